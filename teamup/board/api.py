@@ -1,0 +1,154 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from teamup.board import changes, columns, queries, writing
+from teamup.board.models import MAX_DOCUMENT_LENGTH, Column, Comment, Document, DocumentVersion, WorkItem
+from teamup.ground.api.fields import Reference
+from teamup.ground.api.views import Creates, Deletes, Updates
+from teamup.ground.models import Role
+from teamup.teams.access import visible_seats, visible_teams
+
+
+class ColumnSerializer(serializers.ModelSerializer):
+    team = Reference(visible_teams)
+    key = serializers.SlugField(required=False, max_length=50)
+    position = serializers.IntegerField(required=False, min_value=0, max_value=columns.MAX_COLUMNS)
+
+    class Meta:
+        model = Column
+        fields = ("id", "team", "key", "name", "stage", "position", "created_at")
+        validators = ()
+
+
+class ColumnViewSet(Creates, Updates, Deletes):
+    serializer_class = ColumnSerializer
+    visible = queries.visible_columns
+    filters = ("team",)
+    fixed_fields = ("team", "key")
+
+    def add(self, fields: dict[str, Any]) -> Column:
+        return columns.add_column(actor=self.actor, **fields)
+
+    def change(self, row: Column, fields: dict[str, Any]) -> None:
+        columns.update_column(actor=self.actor, column=row, **fields)
+
+    def remove(self, row: Column) -> None:
+        columns.delete_column(actor=self.actor, column=row)
+
+
+class WorkItemSerializer(serializers.ModelSerializer):
+    team = Reference(visible_teams)
+    key = serializers.CharField(read_only=True)
+    parent = Reference(queries.visible_work_items, optional=True)  # type: ignore[assignment]
+    seat = Reference(visible_seats, optional=True)
+    status = serializers.CharField(required=False, max_length=50, help_text="A column's key.")
+
+    class Meta:
+        model = WorkItem
+        fields = (
+            *("id", "team", "key", "title", "description", "status", "position", "parent", "seat"),
+            *("author_name", "created_at", "updated_at"),
+        )
+        read_only_fields = ("position", "author_name", "updated_at")
+        validators = ()
+
+
+class MoveSerializer(serializers.Serializer):
+    status = serializers.CharField(max_length=50)
+    after = Reference(
+        queries.visible_work_items, optional=True, help_text="Without it, the card goes on top."
+    )
+
+
+@extend_schema_view(
+    list=extend_schema(parameters=[OpenApiParameter("q", description="Words, or a card's key.")])
+)
+class WorkItemViewSet(Creates, Updates, Deletes):
+    serializer_class = WorkItemSerializer
+    visible = queries.visible_work_items
+    write_role = Role.MEMBER
+    filters = {"team": "team", "parent": "parent", "seat": "seat", "status": "column__key"}
+    fixed_fields = ("team",)
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queries.search(super().filter_queryset(queryset), self.request.query_params.get("q", ""))
+
+    def add(self, fields: dict[str, Any]) -> WorkItem:
+        return changes.create_work_item(actor=self.actor, **fields)
+
+    def change(self, row: WorkItem, fields: dict[str, Any]) -> None:
+        changes.update_work_item(actor=self.actor, work_item=row, **fields)
+
+    def remove(self, row: WorkItem) -> None:
+        changes.delete_work_item(actor=self.actor, work_item=row)
+
+    @extend_schema(request=MoveSerializer)
+    @action(detail=True, methods=["post"])
+    def move(self, request: Request, id: str) -> Response:
+        card, fields = self.get_object(), {"after": None} | self.parse(MoveSerializer)
+        return Response(self.present(changes.place_work_item(actor=self.actor, work_item=card, **fields)))
+
+
+class CommentSerializer(serializers.ModelSerializer):
+    work_item = Reference(queries.visible_work_items)
+
+    class Meta:
+        model = Comment
+        fields = ("id", "work_item", "body", "author_name", "by_agent", "created_at")
+        read_only_fields = ("author_name", "by_agent")
+
+
+class CommentViewSet(Creates):
+    serializer_class = CommentSerializer
+    visible = queries.visible_comments
+    write_role = Role.MEMBER
+    filters = ("work_item",)
+
+    def add(self, fields: dict[str, Any]) -> Comment:
+        return writing.add_comment(actor=self.actor, **fields)
+
+
+class DocumentSerializer(serializers.ModelSerializer):
+    work_item = Reference(queries.visible_work_items)
+    body = serializers.CharField(source="latest.body", max_length=MAX_DOCUMENT_LENGTH, trim_whitespace=False)
+    version = serializers.IntegerField(source="latest.number", read_only=True)
+    based_on = serializers.IntegerField(
+        write_only=True, required=False, help_text="The version that you read. If there is a later one: 409."
+    )
+
+    class Meta:
+        model = Document
+        fields = ("id", "work_item", "title", "body", "version", "based_on", "created_at")
+        validators = ()
+
+
+class DocumentVersionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = DocumentVersion
+        fields = ("id", "number", "body", "author_name", "by_agent", "created_at")
+
+
+class DocumentViewSet(Creates, Updates):
+    serializer_class = DocumentSerializer
+    visible = queries.visible_documents
+    write_role = Role.MEMBER
+    filters = ("work_item",)
+    fixed_fields = ("work_item", "title")
+
+    def add(self, fields: dict[str, Any]) -> Document:
+        return writing.write_document(actor=self.actor, **fields.pop("latest"), **fields)
+
+    def change(self, row: Document, fields: dict[str, Any]) -> None:
+        if "latest" in fields:
+            self.add({"work_item": row.work_item, "title": row.title} | fields)
+
+    @extend_schema(responses=DocumentVersionSerializer(many=True), filters=False)
+    @action(detail=True)
+    def versions(self, request: Request, id: str) -> Response:
+        return self.paged(self.get_object().versions.all(), DocumentVersionSerializer)

@@ -1,0 +1,146 @@
+"""Creating, changing, moving and deleting work items."""
+
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+from django.db import transaction
+from django.db.models import F, Max, Min
+from django.utils import timezone
+
+from teamup.board.models import Column, Stage, WorkItem
+from teamup.board.queries import column_for
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Invalid
+from teamup.ground.events import emit
+from teamup.ground.journal.writer import record
+from teamup.ground.rows import apply, locked, save_valid
+from teamup.teams.access import require_works_on
+from teamup.teams.models import Seat, Team
+
+
+@dataclass(frozen=True)
+class WorkItemAssigned:
+    """Its seat changed, perhaps to none."""
+
+    actor: Actor
+    work_item: WorkItem
+
+
+@dataclass(frozen=True)
+class WorkItemClosed:
+    """It was moved to a finished column, or is about to be deleted."""
+
+    actor: Actor
+    work_item: WorkItem
+    deleted: bool
+
+
+class WorkItemFields(TypedDict, total=False):
+    title: str
+    description: str
+    status: str
+    parent: WorkItem | None
+    seat: Seat | None
+
+
+@transaction.atomic
+def create_work_item(*, actor: Actor, team: Team, **fields: Unpack[WorkItemFields]) -> WorkItem:
+    require_works_on(actor, team.pk)
+    # The counter is the only lock taken before the card exists, so numbers have no gaps or twins.
+    team = locked(team)
+    status = fields.pop("status", "")
+    column = column_for(team.pk, status) if status else _first_column(team)
+    card = WorkItem(
+        team=team, number=team.last_card_number + 1, column=column, author_name=actor.name, **fields
+    )
+    _check_links(card, card.parent, card.seat)
+    card.position = (column.work_items.aggregate(last=Max("position"))["last"] or 0) + 1
+    save_valid(card)
+    Team.objects.filter(pk=team.pk).update(last_card_number=card.number)
+    if card.seat:
+        emit(WorkItemAssigned(actor, card))
+    record(actor, "work_item.created", card, key=card.key, title=card.title, seat=str(card.seat or ""))
+    return card
+
+
+@transaction.atomic
+def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[WorkItemFields]) -> WorkItem:
+    require_works_on(actor, work_item.team_id)
+    card = locked(work_item, "team", "column")
+    _check_links(card, changes.get("parent"), changes.get("seat"))
+    values: dict[str, Any] = dict(changes)
+    if "status" in values:
+        values["column"] = column_for(card.team_id, values.pop("status"))
+    changed = apply(card, values)
+    if not changed:
+        return card
+    top = {"position": _top_of(card.column)} if "column" in changed else {}
+    apply(card, {"updated_at": timezone.now(), **top})
+    if "column" in changed and card.column.stage == Stage.DONE:
+        emit(WorkItemClosed(actor, card, deleted=False))
+    if "seat" in changed:
+        emit(WorkItemAssigned(actor, card))
+    record(
+        actor,
+        "work_item.changed",
+        card,
+        key=card.key,
+        changes={n: str(getattr(card, n) or "") for n in changed},
+    )
+    return card
+
+
+@transaction.atomic
+def place_work_item(*, actor: Actor, work_item: WorkItem, status: str, after: WorkItem | None) -> WorkItem:
+    """Puts the card in a column, just below another card or else at the top."""
+    card = update_work_item(actor=actor, work_item=work_item, status=status)
+    if after is None or after.column_id != card.column_id:
+        position = _top_of(card.column)
+    else:
+        below = card.column.work_items.exclude(pk=card.pk).filter(position__gt=after.position)
+        following = below.aggregate(first=Min("position"))["first"]
+        if following is not None and following - after.position < 1e-6:
+            below.update(position=F("position") + 1)
+            following += 1
+        position = after.position + 1 if following is None else (after.position + following) / 2
+    apply(card, {"position": position})
+    return card
+
+
+def move_to_stage(card: WorkItem, stage: str) -> None:
+    """For a run that holds the card's lock. The run's own journal entries already say why."""
+    column = Column.objects.filter(team=card.team_id, stage=stage).first()
+    if column and column.pk != card.column_id:
+        apply(card, {"column": column, "position": _top_of(column), "updated_at": timezone.now()})
+
+
+@transaction.atomic
+def delete_work_item(*, actor: Actor, work_item: WorkItem) -> None:
+    """Its comments and documents go with it. Its children stay on the board."""
+    require_works_on(actor, work_item.team_id)
+    card = locked(work_item, "team")
+    emit(WorkItemClosed(actor, card, deleted=True))
+    WorkItem.objects.filter(pk=card.pk).delete()
+    record(actor, "work_item.deleted", card, key=card.key, title=card.title)
+
+
+def _first_column(team: Team) -> Column:
+    columns = list(team.columns.all())
+    return next((column for column in columns if column.stage == Stage.TODO), columns[0])
+
+
+def _top_of(column: Column) -> float:
+    return (column.work_items.aggregate(first=Min("position"))["first"] or 0) - 1
+
+
+def _check_links(card: WorkItem, parent: WorkItem | None, seat: Seat | None) -> None:
+    if seat and seat.team_id != card.team_id:
+        raise Invalid.field("seat", "That seat is on another team.")
+    if parent and parent.team_id != card.team_id:
+        raise Invalid.field("parent", "That card is on another team's board.")
+    ancestors = {card.pk}
+    while parent:
+        if parent.pk in ancestors:
+            raise Invalid.field("parent", "A card can't be its own ancestor.")
+        ancestors.add(parent.pk)
+        parent = parent.parent

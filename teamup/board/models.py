@@ -1,0 +1,99 @@
+from django.db import models
+from django.utils import timezone
+
+from teamup.ground.models import TenantModel
+from teamup.ground.web.links import org_url
+from teamup.teams.models import Seat, Team
+
+MAX_TITLE_LENGTH = 300
+MAX_TEXT_LENGTH = 100_000
+MAX_DOCUMENT_LENGTH = 400_000
+
+
+class Stage(models.TextChoices):
+    """What a column means. A run moves its card to the first column of each stage."""
+
+    TODO = "todo", "Not started"
+    DOING = "doing", "Being worked on"
+    REVIEW = "review", "Waiting for a person"
+    DONE = "done", "Finished"
+
+
+class Column(TenantModel):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="columns")
+    key = models.SlugField(max_length=50, db_index=False)
+    name = models.CharField(max_length=50)
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.TODO)
+    position = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ("position", "id")
+        constraints = [models.UniqueConstraint(fields=["team", "key"], name="column_key_once")]
+
+
+class WorkItem(TenantModel):
+    team = models.ForeignKey(Team, models.RESTRICT, related_name="work_items")
+    number = models.PositiveIntegerField(editable=False)
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
+    description = models.TextField(max_length=MAX_TEXT_LENGTH, blank=True)
+    column = models.ForeignKey(Column, models.RESTRICT, related_name="work_items")
+    position = models.FloatField(default=0, help_text="Lower is nearer the top of its column.")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="children")
+    seat = models.ForeignKey(Seat, models.SET_NULL, null=True, blank=True, related_name="work_items")
+    author_name = models.CharField(max_length=254)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "number"], name="card_number_once")]
+        indexes = [models.Index(fields=["column", "position"], name="card_order")]
+
+    def get_absolute_url(self) -> str:
+        return org_url("work_item", self.pk)
+
+    @property
+    def key(self) -> str:
+        return f"{self.team.key}-{self.number}"
+
+    @property
+    def status(self) -> str:
+        return self.column.key
+
+
+class Authored(TenantModel):
+    author_name = models.CharField(max_length=254)
+    by_agent = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Comment(Authored):
+    work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="comments")
+    body = models.TextField(max_length=MAX_TEXT_LENGTH)
+
+    def __str__(self) -> str:
+        return self.body[:80]
+
+
+class Document(TenantModel):
+    work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="documents")
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
+    latest = models.ForeignKey("DocumentVersion", models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["work_item", "title"], name="document_title_once")]
+
+    def get_absolute_url(self) -> str:
+        return org_url("document", self.pk)
+
+
+class DocumentVersion(Authored):
+    document = models.ForeignKey(Document, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    body = models.TextField(max_length=MAX_DOCUMENT_LENGTH)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["document", "number"], name="document_version_once")]
+
+    def __str__(self) -> str:
+        return f"{self.document}, version {self.number}"

@@ -1,0 +1,124 @@
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count, F, Window
+from django.db.models.functions import RowNumber
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from teamup.board import changes, queries, writing
+from teamup.board.forms import CommentForm, NewWorkItemForm, PlacementForm, TextForm
+from teamup.board.models import WorkItem
+from teamup.ground.errors import Invalid
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.web.forms import posted, refusals_shown_on
+from teamup.ground.web.links import org_url
+from teamup.ground.web.pages import OrgRequest, page
+from teamup.members.access import go_back, member_view
+from teamup.teams.access import visible_teams
+
+CARDS_PER_COLUMN = 50
+
+
+@member_view()
+def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
+    team, query = find(visible_teams(request.actor), team_id), request.GET.get("q", "").strip()
+    asked = request.GET.get("limit", "")
+    limit = int(asked) if asked.isdecimal() and len(asked) < 5 else CARDS_PER_COLUMN
+    matching = queries.search(queries.visible_work_items(request.actor).filter(team=team), query)
+    counts = dict(matching.values_list("column").annotate(Count("pk")))
+    rank = Window(RowNumber(), partition_by=F("column"), order_by=("position", "id"))
+    cards = list(
+        matching.defer("description").annotate(rank=rank).filter(rank__lte=limit).order_by("position", "id")
+    )
+    lanes = [
+        {
+            "column": column,
+            "count": counts.get(column.pk, 0),
+            "cards": [c for c in cards if c.column_id == column.pk],
+        }
+        for column in team.columns.all()
+    ]
+    return page(request, "board/board.html", team=team, lanes=lanes, cards=cards, query=query, limit=limit)
+
+
+@member_view(Role.MEMBER)
+def work_item_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
+    team, parent = find(visible_teams(request.actor), team_id), None
+    if parent_id := request.GET.get("parent"):
+        parent = find(team.work_items.all(), parent_id)
+    form = NewWorkItemForm(posted(request), team=team, initial=request.GET.dict())
+    if form.is_valid():
+        with refusals_shown_on(form):
+            return redirect(
+                changes.create_work_item(actor=request.actor, team=team, parent=parent, **form.cleaned_data)
+            )
+    return page(request, "board/work_item_form.html", team=team, form=form, parent=parent)
+
+
+@member_view(writes=Role.MEMBER)
+def work_item(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
+    card, form = _card(request, work_item_id), CommentForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            writing.add_comment(actor=request.actor, work_item=card, **form.cleaned_data)
+            return redirect(card)
+    return page(
+        request,
+        "board/work_item.html",
+        team=card.team,
+        card=card,
+        form=form,
+        placement=PlacementForm(team=card.team, initial={"status": card.column.key, "seat": card.seat_id}),
+        children=queries.visible_work_items(request.actor).filter(parent=card).order_by("number"),
+        documents=card.documents.select_related("latest").order_by("pk"),
+        comments=card.comments.order_by("pk"),
+    )
+
+
+@member_view(Role.MEMBER)
+def work_item_edit(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
+    card = _card(request, work_item_id)
+    form = TextForm(posted(request), initial={"title": card.title, "description": card.description})
+    if form.is_valid():
+        with refusals_shown_on(form):
+            return redirect(
+                changes.update_work_item(actor=request.actor, work_item=card, **form.cleaned_data)
+            )
+    return page(request, "board/work_item_form.html", team=card.team, form=form, card=card)
+
+
+@member_view(Role.MEMBER, post_only=True)
+def work_item_assign(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
+    card = _card(request, work_item_id)
+    form = PlacementForm(request.POST, team=card.team)
+    if not form.is_valid():
+        raise Invalid.field("seat", "That seat is not on this team.")
+    changes.update_work_item(actor=request.actor, work_item=card, seat=form.cleaned_data["seat"])
+    return go_back(request, card.get_absolute_url())
+
+
+@member_view(Role.MEMBER, post_only=True)
+def work_item_move(request: Any, work_item_id: UUID) -> HttpResponse:
+    card, after = _card(request, work_item_id), request.POST.get("after")
+    status = request.POST.get("status", "")
+    changes.place_work_item(
+        actor=request.actor, work_item=card, status=status, after=_card(request, after) if after else None
+    )
+    if request.htmx:
+        return HttpResponse(status=204, headers={"HX-Trigger": "refresh-live"})
+    return go_back(request, card.get_absolute_url())
+
+
+@member_view(Role.MEMBER, post_only=True)
+def work_item_delete(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
+    card = _card(request, work_item_id)
+    changes.delete_work_item(actor=request.actor, work_item=card)
+    messages.success(request, f"{card.key} is deleted.")
+    return redirect(org_url("board", card.team_id))
+
+
+def _card(request: OrgRequest, key: object) -> WorkItem:
+    return find(queries.visible_work_items(request.actor), key)

@@ -1,0 +1,53 @@
+"""Comments and documents on a work item."""
+
+from django.db import transaction
+
+from teamup.board.models import Comment, Document, DocumentVersion, WorkItem
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict
+from teamup.ground.journal.writer import record
+from teamup.ground.rows import apply, locked, save_valid, validate
+from teamup.teams.access import require_works_on
+
+
+@transaction.atomic
+def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
+    require_works_on(actor, work_item.team_id)
+    card = locked(work_item, "team")
+    comment = save_valid(
+        Comment(work_item=card, body=body, author_name=actor.name, by_agent=bool(actor.seat_id))
+    )
+    record(actor, "comment.added", card, key=card.key, comment=str(comment.pk))
+    return comment
+
+
+@transaction.atomic
+def write_document(
+    *, actor: Actor, work_item: WorkItem, title: str, body: str, based_on: int | None = None
+) -> Document:
+    """Adds a document, or a version of the one that has this title.
+
+    `based_on` is the version that the writer saw, 0 for none; a later one is then not overwritten.
+    """
+    require_works_on(actor, work_item.team_id)
+    card = locked(work_item, "team")
+    new = Document(work_item=card, title=title.strip())
+    validate(new)
+    document = card.documents.select_related("latest").filter(title=new.title).first() or save_valid(new)
+    latest = document.latest
+    if latest and based_on is not None and based_on != latest.number:
+        raise Conflict(
+            f"{latest.author_name} has saved version {latest.number} of “{document.title}” meanwhile."
+        )
+    if latest and latest.body == body:
+        return document
+    version = DocumentVersion(
+        document=document,
+        number=latest.number + 1 if latest else 1,
+        body=body,
+        author_name=actor.name,
+        by_agent=bool(actor.seat_id),
+    )
+    apply(document, {"latest": save_valid(version)})
+    record(actor, "document.written", card, key=card.key, title=document.title, version=version.number)
+    return document

@@ -1,0 +1,85 @@
+"""The `teamup` command. It names what it runs by dotted string, so each command loads only what it needs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from teamup import installation
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    target, prepare = options.pop("target"), options.pop("prepare", None)
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamup.settings")
+    refused = resolve_name("teamup.ground.errors:Refused")
+    try:
+        if prepare:
+            resolve_name(prepare)()
+        resolve_name(target)(**options)
+    except (ImproperlyConfigured, refused) as error:
+        print(f"teamup: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def print_keys() -> None:
+    for name, value in installation.new_keys().items():
+        print(f"{name}={value}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="teamup", description="AI agents in seats on your teams.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(group: Any, name: str, summary: str, target: str, **defaults: str) -> Any:
+        added = group.add_parser(name, help=summary, description=summary)
+        added.set_defaults(target=target, **defaults)
+        return added
+
+    def group(name: str, summary: str) -> Any:
+        return commands.add_parser(name, help=summary).add_subparsers(required=True, metavar="COMMAND")
+
+    processes, migrated = "teamup.ground.processes", "teamup.ground.startup:migrate"
+    for name, summary in (
+        ("serve", "Migrate, then run the web server and a worker."),
+        ("web", "Run the web server alone."),
+    ):
+        server = command(commands, name, summary, f"{processes}:{name}")
+        server.add_argument("--host", default="127.0.0.1")
+        server.add_argument("--port", type=int, default=8000)
+    command(commands, "worker", "Run a worker alone.", f"{processes}:worker")
+    command(commands, "migrate", "Bring the database up to date.", migrated)
+    command(commands, "keys", "Print new keys for a production environment.", "teamup.cli:print_keys")
+
+    members = "teamup.members.commands"
+    create = command(
+        group("org", "Organizations."), "create", "Make one.", f"{members}:org_create", prepare=migrated
+    )
+    create.add_argument("slug")
+    create.add_argument("--owner", required=True, metavar="EMAIL")
+    create.add_argument("--name", default="")
+    create.add_argument("--json", action="store_true", dest="as_json")
+
+    summary = "Print a one-time link to set a password."
+    command(
+        group("user", "Accounts."), "link", summary, f"{members}:user_link", prepare=migrated
+    ).add_argument("email")
+
+    check = command(
+        group("skill", "Skills."), "check", "Read one as import would.", "skills.formats.commands:check"
+    )
+    check.add_argument("path", help="A SKILL.md, or the folder that holds one.")
+    check.add_argument("--json", action="store_true", dest="as_json")
+
+    target = "teamup.ground.journal.verify:verify_file"
+    verify = command(group("journal", "The journal."), "verify", "Check an export, with no database.", target)
+    verify.add_argument("file")
+    verify.add_argument("--key", required=True, metavar="PUBLIC_KEY")
+    return parser

@@ -1,0 +1,66 @@
+from dataclasses import dataclass
+from uuid import UUID
+
+from teamup.ground.errors import Forbidden
+from teamup.ground.models import Role, User
+
+_RANK = {role: rank for rank, role in enumerate(Role.values)}
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who is making a change, and with what role."""
+
+    kind: str
+    name: str
+    role: str
+    user: User | None = None
+    seat_id: UUID | None = None
+    team_id: UUID | None = None
+    # The run or outside caller on whose behalf it acts. That journal chain gets its entries.
+    source: str = ""
+
+    @classmethod
+    def person(cls, user: User, role: str) -> "Actor":
+        return cls("person", str(user), role, user)
+
+    @classmethod
+    def operator(cls, user: User | None = None) -> "Actor":
+        """Without a user, the operator is at the command line."""
+        return cls("operator", str(user or "Operator"), Role.OWNER, user)
+
+    @classmethod
+    def system(cls, source: str = "") -> "Actor":
+        return cls("system", "TeamUp", Role.ADMIN, source=source)
+
+    @property
+    def label(self) -> str:
+        key = self.user.pk if self.user else self.seat_id
+        return f"{self.kind}:{key}" if key else self.kind
+
+    @property
+    def is_operator(self) -> bool:
+        return self.kind == "operator" or bool(self.user and self.user.is_operator)
+
+    @property
+    def is_member(self) -> bool:
+        return self.has(Role.MEMBER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.has(Role.ADMIN)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.has(Role.OWNER)
+
+    def has(self, role: str) -> bool:
+        return _RANK[self.role] >= _RANK[role]
+
+    def require(self, role: str) -> None:
+        if not self.has(role):
+            raise Forbidden(f"This needs the {role} role, and yours is {self.role}.")
+
+    def require_operator(self) -> None:
+        if not self.is_operator:
+            raise Forbidden("Only an operator of this installation can do this.")

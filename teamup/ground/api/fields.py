@@ -1,0 +1,36 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Missing
+from teamup.ground.rows import find
+
+
+@extend_schema_field({"type": "string", "format": "id"})
+class Reference(serializers.RelatedField):
+    """The id of a row that the caller can see. Any other id gets one and the same answer."""
+
+    def __init__(
+        self, visible: Callable[[Actor], QuerySet[Any]], *, optional: bool = False, **kwargs: Any
+    ) -> None:
+        self.visible = visible
+        super().__init__(required=not optional, allow_null=optional, **kwargs)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return self.visible(self.context["actor"])
+
+    def use_pk_only_optimization(self) -> bool:
+        return True
+
+    def to_representation(self, value: Any) -> str:
+        return str(value.pk)
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return find(self.get_queryset(), data)
+        except Missing:
+            raise serializers.ValidationError("Not found.") from None

@@ -1,0 +1,38 @@
+"""Migration operations for the walls that the database itself keeps."""
+
+from typing import Any
+
+from django.db.migrations.operations.base import Operation
+
+_IN_SCOPE = """
+    organization_id = nullif(nullif(current_setting('teamup.tenant', true), ''), 'operator')::uuid
+    OR current_setting('teamup.tenant', true) = 'operator'
+"""
+
+
+class SealTenants(Operation):
+    """Forces row-level security on these models' tables. SQLite has none."""
+
+    def __init__(self, *model_names: str) -> None:
+        self.model_names = model_names
+
+    def state_forwards(self, app_label: str, state: Any) -> None:
+        """Policies are not part of a model's state."""
+
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        for table in self._tables(app_label, schema_editor, to_state):
+            schema_editor.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+            schema_editor.execute(f"CREATE POLICY tenant ON {table} USING ({_IN_SCOPE})")
+
+    def database_backwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        for table in self._tables(app_label, schema_editor, from_state):
+            schema_editor.execute(f"DROP POLICY tenant ON {table}")
+            schema_editor.execute(f"ALTER TABLE {table} DISABLE ROW LEVEL SECURITY")
+
+    def describe(self) -> str:
+        return f"Force row-level security on {', '.join(self.model_names)}"
+
+    def _tables(self, app_label: str, schema_editor: Any, state: Any) -> list[str]:
+        if schema_editor.connection.vendor != "postgresql":
+            return []
+        return [state.apps.get_model(app_label, name)._meta.db_table for name in self.model_names]

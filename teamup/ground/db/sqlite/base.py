@@ -1,0 +1,47 @@
+"""SQLite, with this process's writers queued on one lock.
+
+SQLite's own busy handler sleeps and tries again, which starves some writers under load.
+"""
+
+import threading
+
+from django.db import OperationalError
+from django.db.backends.sqlite3 import base
+
+_writers = threading.Lock()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _is_writer = False
+
+    def _start_transaction_under_autocommit(self) -> None:
+        if not _writers.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
+            raise OperationalError("database is locked")
+        self._is_writer = True
+        try:
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+        except BaseException:
+            self._let_next_writer_in()
+            raise
+
+    def _commit(self) -> None:
+        # A commit that fails leaves the transaction open, and the rollback that follows lets go.
+        super()._commit()  # type: ignore[misc]
+        self._let_next_writer_in()
+
+    def _rollback(self) -> None:
+        try:
+            super()._rollback()  # type: ignore[misc]
+        finally:
+            self._let_next_writer_in()
+
+    def _close(self) -> None:
+        try:
+            super()._close()  # type: ignore[misc]
+        finally:
+            self._let_next_writer_in()
+
+    def _let_next_writer_in(self) -> None:
+        if self._is_writer:
+            self._is_writer = False
+            _writers.release()

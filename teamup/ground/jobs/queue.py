@@ -1,0 +1,31 @@
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict
+from teamup.ground.jobs import broker
+from teamup.ground.journal.writer import record
+from teamup.ground.models import Job
+from teamup.ground.tenancy import scoped_organization
+
+
+def enqueue(kind: str, *, delay: float = 0, **payload: Any) -> Job:
+    """Writes the job in the caller's transaction. The payload holds ids, never a secret in clear."""
+    due_at = timezone.now() + timedelta(seconds=delay)
+    job = Job.objects.create(organization=scoped_organization(), kind=kind, payload=payload, due_at=due_at)
+    if not delay:
+        transaction.on_commit(partial(broker.deliver, job.pk))
+    return job
+
+
+@transaction.atomic
+def retry_job(*, actor: Actor, job: Job) -> None:
+    actor.require_operator()
+    set_aside = Job.objects.filter(pk=job.pk, status=Job.Status.SET_ASIDE)
+    if not set_aside.update(status=Job.Status.QUEUED, attempts=0, due_at=timezone.now()):
+        raise Conflict("Only a job that was set aside can be tried again.")
+    record(actor, "job.retried", job, kind=job.kind)

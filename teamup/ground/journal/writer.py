@@ -1,0 +1,77 @@
+import base64
+import json
+import secrets
+from datetime import UTC
+from functools import lru_cache
+from typing import Any
+
+import rfc8785
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from django.conf import settings
+from django.db import models
+
+from teamup.ground.actors import Actor
+from teamup.ground.journal import format
+from teamup.ground.models import JournalChain, JournalEntry
+from teamup.ground.rows import lock
+from teamup.ground.tenancy import scoped_organization
+
+
+def signing_key() -> Ed25519PrivateKey:
+    return _load_key(settings.TEAMUP_SIGNING_KEY)
+
+
+@lru_cache(maxsize=1)
+def _load_key(text: str) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(base64.urlsafe_b64decode(text))
+
+
+def lock_chain(name: str) -> JournalChain:
+    """Holds the chain until the transaction ends, starting it if it is new."""
+    return lock(JournalChain.objects.all()).get_or_create(name=name)[0]
+
+
+def record(
+    actor: Actor, code: str, subject: models.Model, /, *, chain: str = "", **content: Any
+) -> JournalEntry:
+    """Appends one entry, in the transaction of the change that it describes."""
+    organization = scoped_organization()
+    own_chain = f"organization:{organization.pk}" if organization else "installation"
+    head = lock_chain(chain or actor.source or own_chain)
+    is_team = subject._meta.model_name == "team"
+    content = {"actor_name": actor.name, **content}
+    entry = JournalEntry(
+        organization=organization,
+        chain=head.name,
+        position=head.length,
+        code=code,
+        actor=actor.label,
+        subject=f"{subject._meta.model_name}:{subject.pk}",
+        team=str((subject.pk if is_team else getattr(subject, "team_id", None)) or ""),
+        content=rfc8785.dumps(content).decode(),
+        salt=secrets.token_hex(16),
+        previous=head.head,
+        key_id=format.key_id(signing_key().public_key()),
+    )
+    entry.content_hash = format.content_hash(entry.salt, content)
+    entry.hash = format.entry_hash(_signed_part(entry))
+    entry.signature = base64.b64encode(signing_key().sign(bytes.fromhex(entry.hash))).decode()
+    entry.save()
+    JournalChain.objects.filter(pk=head.pk).update(length=head.length + 1, head=entry.hash)
+    return entry
+
+
+def export_line(entry: JournalEntry) -> str:
+    line = _signed_part(entry) | {"hash": entry.hash, "signature": entry.signature}
+    if entry.salt:
+        line |= {"salt": entry.salt, "content": json.loads(entry.content)}
+    return json.dumps(line) + "\n"
+
+
+def _signed_part(entry: JournalEntry) -> dict[str, Any]:
+    derived = {
+        "version": format.VERSION,
+        "organization": str(entry.organization_id or ""),
+        "at": entry.created_at.astimezone(UTC).isoformat(timespec="microseconds"),
+    }
+    return {name: derived[name] if name in derived else getattr(entry, name) for name in format.SIGNED_FIELDS}

@@ -1,0 +1,95 @@
+"""The steps that change functions share: find, lock, validate, save and change status."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, models, transaction
+from django.utils.text import slugify
+
+from teamup.ground.errors import Conflict, Invalid, Missing
+from teamup.ground.ids import parse_id
+from teamup.ground.text import text_problem
+
+M = TypeVar("M", bound=models.Model)
+
+
+def find(rows: models.QuerySet[M], key: object) -> M:
+    """Turns an id into a row. One that is malformed, hidden or another tenant's is just missing."""
+    row_id = parse_id(key)
+    if row_id and (row := rows.filter(pk=row_id).first()):
+        return row
+    raise Missing
+
+
+def lock(rows: models.QuerySet[M]) -> models.QuerySet[M]:
+    # NO KEY lets other transactions go on inserting rows that point at these.
+    return rows.select_for_update(no_key=True, of=("self",))
+
+
+def locked(row: M, *related: str) -> M:
+    """The row as it is now, held until the transaction ends."""
+    rows = lock(row.__class__._default_manager.all())
+    return find(rows.select_related(*related) if related else rows, row.pk)
+
+
+def validate(row: models.Model, only: Iterable[str] | None = None) -> None:
+    problems: dict[str, list[str]] = {}
+    names = None if only is None else set(only)
+    for field in row._meta.concrete_fields:
+        if field.is_relation or not field.editable or (names is not None and field.name not in names):
+            continue
+        value = getattr(row, field.attname)
+        if isinstance(value, str) and (problem := text_problem(value)):
+            problems[field.name] = [problem]
+        elif isinstance(value, str) and field.max_length and len(value) > field.max_length:
+            problems[field.name] = [f"At most {field.max_length:,} characters; this has {len(value):,}."]
+        elif not (field.blank and value in field.empty_values):
+            try:
+                field.clean(value.strip() if isinstance(value, str) else value, row)
+            except ValidationError as error:
+                problems[field.name] = error.messages
+    if problems:
+        raise Invalid.of(problems)
+
+
+def save_valid(row: M, *, unique: str = "", only: list[str] | None = None) -> M:
+    """`unique` names the field to blame if the database finds a duplicate."""
+    validate(row, only)
+    try:
+        with transaction.atomic() if unique else nullcontext():
+            row.save(update_fields=only)
+    except IntegrityError:
+        if not unique:
+            raise
+        raise Invalid.field(unique, f"Another {row._meta.verbose_name} already has this {unique}.") from None
+    return row
+
+
+def apply(row: models.Model, changes: Mapping[str, Any], *, unique: str = "") -> list[str]:
+    """Saves the values that differ, and returns their names."""
+    changed = [name for name, value in changes.items() if getattr(row, name) != value]
+    for name in changed:
+        setattr(row, name, changes[name])
+    if changed:
+        save_valid(row, unique=unique, only=changed)
+    return changed
+
+
+def transition(row: Any, status: str, **fields: Any) -> None:
+    """Changes status along the model's TRANSITIONS. The row count settles a race."""
+    name = row._meta.verbose_name
+    if status not in row.TRANSITIONS.get(row.status, ()):
+        raise Conflict(f"This {name} is {row.status}, so it can't become {status}.")
+    if not type(row).objects.filter(pk=row.pk, status=row.status).update(status=status, **fields):
+        raise Conflict(f"This {name} was just changed by someone else.")
+    for field, value in {"status": status, **fields}.items():
+        setattr(row, field, value)
+
+
+def free_slug(rows: models.QuerySet[Any], name: str, *, fallback: str, field: str = "slug") -> str:
+    stem = slugify(name.replace("_", " "))[:40].strip("-") or fallback
+    taken = set(rows.filter(**{f"{field}__startswith": stem}).values_list(field, flat=True))
+    candidates = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(taken) + 2))
+    return next(slug for slug in candidates if slug not in taken)

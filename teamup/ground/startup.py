@@ -1,0 +1,72 @@
+"""Gets Django and the database ready. Imported before Django is set up."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from teamup.ground.db.connections import release_connection, role_bypasses_row_security
+
+logger = logging.getLogger(__name__)
+_MIGRATION_LOCK = int.from_bytes(b"teamup")
+
+
+def migrate() -> None:
+    _connect()
+    with _alone():
+        if _is_behind():
+            print("Preparing the database…", file=sys.stderr, flush=True)
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    release_connection()
+
+
+def require_migrated() -> None:
+    _connect()
+    if _is_behind():
+        raise ImproperlyConfigured("The database is not up to date. Run `teamup migrate` first.")
+    release_connection()
+
+
+def _connect() -> None:
+    django.setup()
+    try:
+        if connection.vendor == "postgresql":
+            # Directly, because the pool would try for 30 seconds and then hide the cause.
+            connection.Database.connect(**connection.get_connection_params(), connect_timeout=10).close()  # type: ignore[attr-defined]
+        connection.ensure_connection()
+    except (OperationalError, connection.Database.OperationalError) as error:  # type: ignore[attr-defined]
+        cause = str(error).partition("\n")[0]
+        raise ImproperlyConfigured(f"The database can't be opened: {cause}") from None
+    if role_bypasses_row_security():
+        logger.warning(
+            "The database role bypasses row-level security, the second wall between organizations. "
+            "Connect as a plain role that owns the database."
+        )
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Two commands started together must not both migrate."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.TEAMUP_HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])

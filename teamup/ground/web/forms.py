@@ -1,0 +1,72 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, QueryDict
+
+from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.ids import parse_id
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+class TextArea(forms.CharField):
+    def __init__(self, *, rows: int = 4, code: bool = False, placeholder: str = "", **kwargs: Any) -> None:
+        attrs = {"rows": rows, "class": "code" if code else False, "placeholder": placeholder or False}
+        super().__init__(widget=forms.Textarea(attrs), **kwargs)
+
+    def to_python(self, value: Any) -> str:
+        # Browsers send CRLF, which would make untouched text look edited.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        # No maxlength: the browser would cut pasted text without a word.
+        return {}
+
+
+class DescribedRadios(forms.RadioSelect):
+    """Shows a label written as "Name: explanation" on two lines."""
+
+    template_name = "forms/choices.html"
+
+
+class DescribedChecks(forms.CheckboxSelectMultiple):
+    template_name = "forms/choices.html"
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals_shown_on(form: forms.BaseForm) -> Iterator[None]:
+    """Puts a refusal on the form, so that the page is shown again with what was typed."""
+    try:
+        yield
+    except (Invalid, Conflict) as refusal:
+        for name, notes in refusal.fields.items():
+            field = next((part for part in name.split(".") if part in form.fields), None)
+            form.add_error(field, notes if field else [f"{name}: {note}" for note in notes])
+        if not refusal.fields:
+            form.add_error(None, refusal.message)
+
+
+class RowChoice(forms.ModelChoiceField):
+    """A choice of rows, whose queryset the form sets once it knows who is asking."""
+
+    def __init__(self, *, describe: Callable[[Any], str] = str, **kwargs: Any) -> None:
+        super().__init__(queryset=None, **kwargs)
+        self.describe = describe
+
+    def label_from_instance(self, obj: Any) -> str:
+        return self.describe(obj)
+
+    def to_python(self, value: Any) -> Any:
+        if value and not parse_id(value):
+            raise forms.ValidationError(self.error_messages["invalid_choice"])
+        return super().to_python(value)

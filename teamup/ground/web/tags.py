@@ -1,0 +1,121 @@
+"""Tags and filters that every template has."""
+
+import json
+import re
+import unicodedata
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+from teamup.ground.jobs.worker import any_worker_alive
+from teamup.ground.web import differences, links, markdown
+
+register = template.Library()
+register.simple_tag(links.org_url, name="org_url")
+register.simple_tag(any_worker_alive, name="any_worker_alive")
+register.filter("markdown", markdown.render_markdown)
+
+_CURRENT = mark_safe(' aria-current="page"')
+# Letters and marks that draw nothing, though Unicode does not class them as format characters.
+_BLANKS = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("vendor/icons.svg"), name
+    )
+
+
+@register.simple_block_tag
+def empty_state(content: str, symbol: str, title: str) -> SafeString:
+    return render_to_string("parts/empty.html", {"symbol": symbol, "title": title, "content": content})
+
+
+@register.simple_block_tag
+def notice(content: str, tone: str = "") -> SafeString:
+    symbol = {"good": "circle-check", "warn": "triangle-alert", "bad": "circle-alert"}.get(tone, "info")
+    return render_to_string("parts/notice.html", {"tone": tone, "symbol": symbol, "content": content})
+
+
+@register.simple_tag(takes_context=True)
+def current_under(context: template.Context, route: str) -> str:
+    """Marks a link as current on its page and on those below it."""
+    return _CURRENT if context["request"].path.startswith(links.org_url(route)) else ""
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, label: str, route: str, *args: Any) -> SafeString:
+    url = links.org_url(route, *args)
+    return format_html(
+        '<a href="{}"{}>{}</a>', url, _CURRENT if context["request"].path == url else "", label
+    )
+
+
+@register.filter
+def name_and_note(label: str) -> tuple[str, str]:
+    name, _, note = label.partition(": ")
+    return name, note
+
+
+@register.simple_tag
+def live(url: str, seconds: int = 2) -> SafeString:
+    """Attributes for an element that keeps itself fresh. Its id names the partial that it shows."""
+    return format_html('hx-get="{}" hx-trigger="every {}s, refresh" hx-swap="morph" data-live', url, seconds)
+
+
+@register.simple_tag
+def difference(before: str, after: str) -> SafeString:
+    tags = {"same": "span", "removed": "del", "added": "ins"}
+    pieces = ((tags[kind], visible(text)) for kind, text in differences.differences(before, after))
+    return format_html('<pre class="diff">{}</pre>', format_html_join("", "<{0}>{1}</{0}>", pieces))
+
+
+@register.filter
+def ago(moment: datetime) -> SafeString:
+    seconds = (timezone.now() - moment).total_seconds()
+    words = "just now"
+    for unit, size in (("m", 60), ("h", 3600), ("d", 86400)):
+        if abs(seconds) >= size:
+            amount = f"{int(abs(seconds) // size)}{unit}"
+            words = f"{amount} ago" if seconds > 0 else f"in {amount}"
+    exact = moment.strftime("%Y-%m-%d %H:%M UTC")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def duration(milliseconds: int) -> str:
+    return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+
+
+@register.filter
+def initials(name: object) -> str:
+    return "".join(word[0] for word in re.findall(r"\w+", str(name).partition("@")[0])[:2]).upper()
+
+
+@register.filter
+def pretty_json(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def visible(text: str) -> SafeString:
+    """Escaped text in which characters that draw nothing are spelled out."""
+    return mark_safe(
+        "".join(f"<mark>U+{ord(char):04X}</mark>" if _is_invisible(char) else char for char in escape(text))
+    )
+
+
+@register.filter
+def has_invisible(text: str) -> bool:
+    return any(map(_is_invisible, set(text)))
+
+
+def _is_invisible(char: str) -> bool:
+    return char not in "\n\t" and (unicodedata.category(char) in ("Cc", "Cf") or bool(_BLANKS.match(char)))

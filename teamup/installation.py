@@ -1,0 +1,101 @@
+"""What an installation keeps outside its database: the data folder, its address and its keys."""
+
+import base64
+import json
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+KEY_VARIABLES = ("TEAMUP_SECRET_KEY", "TEAMUP_ENCRYPTION_KEYS", "TEAMUP_SIGNING_KEY")
+
+
+def home() -> Path:
+    folder = Path(os.environ.get("TEAMUP_HOME") or "~/.teamup").expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"The data folder {folder} is not writable ({error.strerror}). Set TEAMUP_HOME to one that is."
+        ) from None
+    return folder
+
+
+def public_url(folder: Path) -> str:
+    """The address for links: the configured one, or else the one that was last served."""
+    remembered = folder / "address"
+    url = os.environ.get("TEAMUP_PUBLIC_URL", "").strip().rstrip("/")
+    if not url:
+        return remembered.read_text().strip() if remembered.exists() else "http://127.0.0.1:8000"
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path or parts.query:
+        raise ImproperlyConfigured(
+            f"TEAMUP_PUBLIC_URL is {url!r}. Give a scheme and a host only, such as https://teamup.example.com."
+        )
+    return url
+
+
+def remember_address(folder: Path, url: str) -> None:
+    (folder / "address").write_text(url)
+
+
+def positive_number(variable: str, default: int) -> int:
+    text = os.environ.get(variable, "").strip() or str(default)
+    if not text.isdecimal() or int(text) < 1:
+        raise ImproperlyConfigured(f"{variable} is {text!r}. Set it to a whole number, 1 or more.")
+    return int(text)
+
+
+def new_keys() -> dict[str, str]:
+    return {name: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode() for name in KEY_VARIABLES}
+
+
+def load_keys(folder: Path, *, generate: bool) -> dict[str, str]:
+    """Keys from the environment, and those that it lacks from the data folder."""
+    keys = {name: os.environ[name] for name in KEY_VARIABLES if os.environ.get(name)}
+    missing = [name for name in KEY_VARIABLES if name not in keys]
+    path = folder / "keys.json"
+    if missing and not path.exists():
+        if not generate:
+            raise ImproperlyConfigured(
+                f"Missing: {', '.join(missing)}. Run `teamup keys` once, and set its output "
+                "in the environment of every TeamUp process."
+            )
+        _write_once(path, json.dumps(new_keys(), indent=2))
+    if missing:
+        keys = _read_keys(path) | keys
+    for name in KEY_VARIABLES[1:]:
+        if not all(_is_key(key) for key in keys[name].split(",")):
+            raise ImproperlyConfigured(f"{name} is not 32 bytes in URL-safe base64. `teamup keys` makes one.")
+    return keys
+
+
+def _read_keys(path: Path) -> dict[str, str]:
+    try:
+        stored = json.loads(path.read_text())
+        return {name: str(stored[name]) for name in KEY_VARIABLES}
+    except (OSError, ValueError, KeyError, TypeError):
+        raise ImproperlyConfigured(f"The keys in {path} can't be read. Restore it from a backup.") from None
+
+
+def _is_key(text: str) -> bool:
+    try:
+        return len(base64.urlsafe_b64decode(text.strip())) == 32
+    except ValueError:
+        return False
+
+
+def _write_once(path: Path, text: str) -> None:
+    # Linking a finished file means that two processes starting together agree on one set of keys.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return

@@ -1,0 +1,86 @@
+"""Accounts, which belong to the installation and not to any organization."""
+
+from typing import TypedDict, Unpack
+
+from allauth.account.forms import default_token_generator
+from allauth.account.utils import user_pk_to_url_str
+from django.db import transaction
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict, Missing
+from teamup.ground.journal.writer import lock_chain, record
+from teamup.ground.models import User
+from teamup.ground.rows import apply, locked, save_valid
+from teamup.ground.tenancy import operator_scope
+from teamup.ground.web.links import public_link
+
+
+class AccountFields(TypedDict, total=False):
+    name: str
+    is_active: bool
+    is_operator: bool
+
+
+def account_for(email: str) -> User:
+    """The account with this address, made without a password if there is none."""
+    user = User(email=email.strip().lower())
+    user.set_unusable_password()
+    return User.objects.filter(email=user.email).first() or save_valid(user, unique="email")
+
+
+@transaction.atomic
+def update_account(*, actor: Actor, user: User, **changes: Unpack[AccountFields]) -> User:
+    if user != actor.user or set(changes) - {"name"}:
+        actor.require_operator()
+    with operator_scope():
+        lock_chain("installation")
+        user = locked(user)
+        was_operator = user.is_staff
+        if apply(user, changes):
+            record(actor, "account.changed", user, email=user.email, **changes)
+        if was_operator and not User.objects.filter(is_operator=True, is_active=True).exists():
+            raise Conflict("The installation needs an operator. Make someone else one first.")
+    return user
+
+
+@transaction.atomic
+def password_link(*, actor: Actor, user: User) -> str:
+    """Lets its holder set this account's password, once, within three days."""
+    actor.require_operator()
+    with operator_scope():
+        record(actor, "account.link_made", user, email=user.email)
+    parts = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
+    return public_link(reverse("account_reset_password_from_key", kwargs=parts))
+
+
+def needs_first_operator() -> bool:
+    return not User.objects.filter(is_operator=True).exists()
+
+
+def setup_link() -> str:
+    return public_link(reverse("setup", args=[_setup_token()]))
+
+
+def check_setup_token(token: str) -> None:
+    if not (constant_time_compare(token, _setup_token()) and needs_first_operator()):
+        raise Missing
+
+
+@transaction.atomic
+def create_first_operator(*, token: str, name: str, email: str, password: str) -> User:
+    with operator_scope():
+        lock_chain("installation")
+        check_setup_token(token)
+        user = account_for(email)
+        user.name, user.is_operator = name, True
+        user.set_password(password)
+        save_valid(user)
+        record(Actor.operator(user), "installation.set_up", user, email=user.email)
+    return user
+
+
+def _setup_token() -> str:
+    # Derived, so it survives restarts; it stops working once an operator exists.
+    return salted_hmac("first-operator", "", algorithm="sha256").hexdigest()[:40]

@@ -1,0 +1,74 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from teamup.ground.api.views import Creates, Deletes, Updates
+from teamup.ground.models import Role
+from teamup.members import changes, invitations, tokens
+from teamup.members.models import ApiToken, Invitation, Membership
+
+
+class MemberSerializer(serializers.ModelSerializer):
+    name = serializers.CharField(source="user.name", read_only=True)
+    email = serializers.CharField(source="user.email", read_only=True)
+
+    class Meta:
+        model = Membership
+        fields = ("id", "name", "email", "role", "created_at")
+
+
+class MemberViewSet(Updates, Deletes):
+    serializer_class = MemberSerializer
+    visible = changes.visible_members
+    write_role = Role.VIEWER
+
+    def change(self, row: Membership, fields: dict[str, Any]) -> None:
+        changes.change_role(actor=self.actor, member=row, role=fields.get("role", row.role))
+
+    def remove(self, row: Membership) -> None:
+        changes.remove_member(actor=self.actor, member=row)
+
+
+class InvitationSerializer(serializers.ModelSerializer):
+    role = serializers.ChoiceField(Role.choices, default=Role.MEMBER)
+    link = serializers.CharField(read_only=True)
+
+    class Meta:
+        model = Invitation
+        fields = ("id", "email", "role", "link", "expires_at", "created_at")
+        read_only_fields = ("expires_at",)
+
+
+class InvitationViewSet(Creates, Deletes):
+    serializer_class = InvitationSerializer
+    visible = invitations.visible_invitations
+
+    def add(self, fields: dict[str, Any]) -> Invitation:
+        return invitations.invite(actor=self.actor, **fields)
+
+    def remove(self, row: Invitation) -> None:
+        invitations.revoke_invitation(actor=self.actor, invitation=row)
+
+
+class TokenSerializer(serializers.ModelSerializer):
+    token = serializers.CharField(source="secret", read_only=True, help_text="Empty except when it is made.")
+
+    class Meta:
+        model = ApiToken
+        fields = ("id", "name", "member", "token", "last_used_at", "created_at")
+        read_only_fields = ("member", "last_used_at")
+
+
+class TokenViewSet(Creates, Deletes):
+    serializer_class = TokenSerializer
+    visible = tokens.visible_tokens
+    write_role = Role.VIEWER
+
+    def add(self, fields: dict[str, Any]) -> ApiToken:
+        return tokens.create_token(actor=self.actor, **fields)
+
+    def present(self, row: Any) -> Any:
+        return self.get_serializer(row).data
+
+    def remove(self, row: ApiToken) -> None:
+        tokens.revoke_token(actor=self.actor, token=row)

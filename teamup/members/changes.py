@@ -1,0 +1,118 @@
+"""Organizations and who belongs to them."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict, Forbidden
+from teamup.ground.journal.writer import record
+from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, User
+from teamup.ground.rows import apply, free_slug, locked, save_valid, validate
+from teamup.ground.tenancy import current_organization, operator_scope, tenant_scope
+from teamup.members.accounts import account_for
+from teamup.members.models import Invitation, Membership
+
+
+def visible_members(actor: Actor) -> QuerySet[Membership]:
+    return Membership.objects.select_related("user")
+
+
+@transaction.atomic
+def create_organization(*, actor: Actor, name: str, owner: User, slug: str = "") -> Organization:
+    actor.require_operator()
+    slug = slug or free_slug(Organization.objects.all(), name, fallback="org")
+    organization = save_valid(Organization(name=name, slug=slug), unique="slug")
+    with tenant_scope(organization):
+        record(actor, "organization.created", organization, name=name)
+        add_member(actor=actor, user=owner, role=Role.OWNER)
+    return organization
+
+
+@transaction.atomic
+def rename_organization(*, actor: Actor, name: str) -> Organization:
+    actor.require(Role.ADMIN)
+    organization = locked(current_organization())
+    if apply(organization, {"name": name}):
+        record(actor, "organization.renamed", organization, name=name)
+    return organization
+
+
+@transaction.atomic
+def delete_organization(*, actor: Actor) -> None:
+    """Removes every row of the organization, and leaves a tombstone in the installation's chain."""
+    actor.require(Role.OWNER)
+    organization = current_organization()
+    heads = dict(JournalChain.objects.values_list("name", "head"))
+    with operator_scope():
+        last = heads.get(f"organization:{organization.pk}", "")
+        record(
+            actor, "organization.deleted", organization, slug=organization.slug, chains=len(heads), head=last
+        )
+    Organization.objects.filter(pk=organization.pk).delete()
+    JournalEntry.objects.all().delete()
+
+
+@transaction.atomic
+def add_member(*, actor: Actor, user: User, role: str) -> Membership:
+    require_may_grant(actor, role)
+    member = save_valid(Membership(user=user, role=role))
+    record(actor, "member.added", member, email=user.email, role=role)
+    return member
+
+
+@transaction.atomic
+def change_role(*, actor: Actor, member: Membership, role: str) -> Membership:
+    member = _locked_with_owners(member)
+    require_may_grant(actor, member.role)
+    require_may_grant(actor, role)
+    validate(Membership(role=role))
+    if role != Role.OWNER:
+        _keep_an_owner(member)
+    if apply(member, {"role": role}):
+        beyond_them = [] if role == Role.OWNER else [Role.OWNER] if role == Role.ADMIN else Role.values
+        Invitation.objects.filter(invited_by=member, role__in=beyond_them).delete()
+        record(actor, "member.role_changed", member, email=member.user.email, role=role)
+    return member
+
+
+@transaction.atomic
+def remove_member(*, actor: Actor, member: Membership) -> None:
+    """Their tokens and invitations go too, and their seats become open. Anyone may leave."""
+    member = _locked_with_owners(member)
+    if member.user != actor.user:
+        require_may_grant(actor, member.role)
+    _keep_an_owner(member)
+    Membership.objects.filter(pk=member.pk).delete()
+    record(actor, "member.removed", member, email=member.user.email)
+
+
+@transaction.atomic
+def replace_owners(*, actor: Actor, email: str) -> User:
+    """Makes this person the only owner. The former owners stay, as viewers."""
+    actor.require_operator()
+    user = account_for(email)
+    if member := Membership.objects.filter(user=user).first():
+        change_role(actor=actor, member=member, role=Role.OWNER)
+    else:
+        add_member(actor=actor, user=user, role=Role.OWNER)
+    for former in Membership.objects.filter(role=Role.OWNER).exclude(user=user):
+        change_role(actor=actor, member=former, role=Role.VIEWER)
+    return user
+
+
+def require_may_grant(actor: Actor, role: str) -> None:
+    actor.require(Role.ADMIN)
+    if role == Role.OWNER and not actor.is_owner:
+        raise Forbidden("Only an owner manages owners.")
+
+
+def _locked_with_owners(member: Membership) -> Membership:
+    # The organization's row, so that two owners can't each remove the other at once.
+    locked(current_organization())
+    return locked(member, "user")
+
+
+def _keep_an_owner(leaving: Membership) -> None:
+    others = Membership.objects.filter(role=Role.OWNER).exclude(pk=leaving.pk)
+    if leaving.role == Role.OWNER and not others.exists():
+        raise Conflict("An organization needs an owner. Make someone else one first.", code="last_owner")

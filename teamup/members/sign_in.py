@@ -1,0 +1,36 @@
+"""How allauth is fitted to TeamUp."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest
+from django.urls import reverse
+
+from teamup.ground.jobs.registry import chore
+from teamup.ground.mail import queue_mail
+from teamup.ground.web.links import public_link
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        user_part, _, key_part = key.partition("-")
+        return public_link(reverse("account_reset_password_from_key", args=[user_part, key_part]))
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        message = self.render_mail(template_prefix, email, context)
+        queue_mail(to=email, subject=message.subject, body=message.body)
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: Any = None, *args: Any, **kwargs: Any
+    ) -> None:
+        if message_template not in ("account/messages/logged_in.txt", "account/messages/logged_out.txt"):
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+
+@chore
+def forget_expired_sessions() -> None:
+    SessionStore.clear_expired()

@@ -1,0 +1,66 @@
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Missing, Refused
+from teamup.ground.journal.writer import record
+from teamup.ground.models import Organization
+from teamup.ground.rows import save_valid
+from teamup.ground.secrets import token_hash
+from teamup.members.changes import require_may_grant
+from teamup.members.models import ApiToken, Membership
+
+# Coarse, so that reading through the API is not a write every time.
+LAST_USE_PRECISION = timedelta(minutes=5)
+
+
+class Unauthenticated(Refused):
+    status = 401
+    code = "unauthenticated"
+
+
+def visible_tokens(actor: Actor) -> QuerySet[ApiToken]:
+    tokens = ApiToken.objects.select_related("member__user")
+    return tokens if actor.is_admin else tokens.filter(member__user=actor.user)
+
+
+@transaction.atomic
+def create_token(*, actor: Actor, name: str, member: Membership | None = None) -> ApiToken:
+    if member is None:
+        member = Membership.objects.get(user=actor.user)
+    elif member.user != actor.user:
+        actor.require_operator()
+    secret = f"tu_{secrets.token_urlsafe(32)}"
+    token = save_valid(ApiToken(member=member, name=name, token_hash=token_hash(secret)))
+    token.secret = secret
+    record(actor, "token.created", token, name=name, holder=member.user.email)
+    return token
+
+
+@transaction.atomic
+def revoke_token(*, actor: Actor, token: ApiToken) -> None:
+    if token.member.user != actor.user:
+        require_may_grant(actor, token.member.role)
+    record(actor, "token.revoked", token, name=token.name)
+    token.delete()
+
+
+def authenticate(authorization: str, organization_slug: str) -> tuple[Organization, Actor]:
+    """The token's holder, with the role that they have now."""
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthenticated("Send the header `Authorization: Bearer TOKEN`.")
+    tokens = ApiToken.before_tenant.filter(token_hash=token_hash(secret.strip()))
+    token = tokens.select_related("organization", "member__user").first()
+    if token is None or not token.member.user.is_active:
+        raise Unauthenticated("This token is unknown or was revoked.")
+    if token.organization.slug != organization_slug:
+        raise Missing
+    now = timezone.now()
+    if not token.last_used_at or token.last_used_at < now - LAST_USE_PRECISION:
+        tokens.update(last_used_at=now)
+    return token.organization, Actor.person(token.member.user, token.member.role)

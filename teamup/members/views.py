@@ -1,0 +1,101 @@
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.tenancy import current_organization
+from teamup.ground.web.forms import posted, refusals_shown_on
+from teamup.ground.web.links import org_url, public_link
+from teamup.ground.web.pages import OrgRequest, page
+from teamup.members import changes, invitations, tokens
+from teamup.members.access import member_view
+from teamup.members.forms import InviteForm, NameForm
+
+
+@member_view(writes=Role.ADMIN)
+def general(request: OrgRequest) -> HttpResponse:
+    form = NameForm(posted(request), initial={"name": current_organization().name})
+    if form.is_valid():
+        with refusals_shown_on(form):
+            changes.rename_organization(actor=request.actor, **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return redirect(request.path)
+    me = changes.visible_members(request.actor).get(user=request.actor.user)
+    return page(request, "members/general.html", form=form, me=me)
+
+
+@member_view(writes=Role.ADMIN)
+def members(request: OrgRequest) -> HttpResponse:
+    actor = request.actor
+    roles = [(value, label) for value, label in Role.choices if actor.has(value)]
+    form = InviteForm(posted(request), roles=roles)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            sent = invitations.invite(actor=actor, **form.cleaned_data)
+            how = (
+                "It is on its way by e-mail." if settings.TEAMUP_SENDS_MAIL else "Copy its link and send it."
+            )
+            messages.success(request, f"The invitation for {sent.email} is ready. {how}")
+            return redirect(request.path)
+    return page(
+        request,
+        "members/members.html",
+        form=form,
+        roles=roles,
+        members=changes.visible_members(actor).order_by("user__name", "user__email"),
+        invitations=invitations.visible_invitations(actor).order_by("-pk") if actor.is_admin else [],
+    )
+
+
+@member_view(Role.ADMIN, post_only=True)
+def member_role(request: OrgRequest, member_id: UUID) -> HttpResponse:
+    member = find(changes.visible_members(request.actor), member_id)
+    role = request.POST.get("role", "")
+    changes.change_role(actor=request.actor, member=member, role=role)
+    messages.success(request, f"{member} now has the {role} role.")
+    return redirect(org_url("members"))
+
+
+@member_view(post_only=True)
+def member_remove(request: OrgRequest, member_id: UUID) -> HttpResponse:
+    member = find(changes.visible_members(request.actor), member_id)
+    changes.remove_member(actor=request.actor, member=member)
+    if member.user == request.actor.user:
+        return redirect("home")
+    messages.success(request, f"{member} was removed, and their API tokens revoked.")
+    return redirect(org_url("members"))
+
+
+@member_view(Role.ADMIN, post_only=True)
+def invitation_revoke(request: OrgRequest, invitation_id: UUID) -> HttpResponse:
+    invitation = find(invitations.visible_invitations(request.actor), invitation_id)
+    invitations.revoke_invitation(actor=request.actor, invitation=invitation)
+    return redirect(org_url("members"))
+
+
+@member_view()
+def api_tokens(request: OrgRequest) -> HttpResponse:
+    form, made = NameForm(posted(request)), None
+    if form.is_valid():
+        with refusals_shown_on(form):
+            made = tokens.create_token(actor=request.actor, **form.cleaned_data)
+            form = NameForm()
+    return page(
+        request,
+        "members/tokens.html",
+        form=form,
+        made=made,
+        tokens=tokens.visible_tokens(request.actor).order_by("-pk"),
+        api_url=public_link(f"/api/v1/orgs/{current_organization().slug}/"),
+    )
+
+
+@member_view(post_only=True)
+def token_revoke(request: OrgRequest, token_id: UUID) -> HttpResponse:
+    tokens.revoke_token(actor=request.actor, token=find(tokens.visible_tokens(request.actor), token_id))
+    messages.success(request, "The token is revoked.")
+    return redirect(org_url("tokens"))

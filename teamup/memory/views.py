@@ -1,0 +1,74 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
+from teamup.ground.web.links import org_url
+from teamup.ground.web.pages import PAGE_SIZE, OrgRequest, newest_page, page
+from teamup.members.access import go_back, member_view
+from teamup.memory import changes
+from teamup.memory.models import MAX_MEMORY_LENGTH, Memory
+from teamup.memory.recall import recall
+from teamup.teams.access import visible_teams
+
+
+class MemoryForm(forms.Form):
+    text = TextArea(
+        label="What should the team's agents know?",
+        rows=3,
+        max_length=MAX_MEMORY_LENGTH,
+        placeholder="We support the last two versions of each browser.",
+    )
+    kind = forms.ChoiceField(choices=[Memory.Kind.choices[0], Memory.Kind.choices[1]])
+
+    def __init__(self, data: Any, *, memory: Memory | None = None) -> None:
+        super().__init__(data, initial={"text": memory.text, "kind": memory.kind} if memory else None)
+        if memory and memory.kind == Memory.Kind.LESSON:
+            del self.fields["kind"]
+
+
+@member_view(writes=Role.MEMBER)
+def memories(request: OrgRequest, team_id: UUID) -> HttpResponse:
+    team, form = find(visible_teams(request.actor), team_id), MemoryForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            changes.add_memory(actor=request.actor, team=team, **form.cleaned_data)
+            return redirect(request.path)
+    query, show = request.GET.get("q", "").strip(), request.GET.get("show", "")
+    if query:
+        rows, older = recall(team.pk, query, limit=PAGE_SIZE), ""
+    else:
+        listed = Memory.objects.filter(team=team, is_retired=show == "retired")
+        rows, older = newest_page(request, listed.filter(kind=show) if show in Memory.Kind.values else listed)
+    filters = [*((value, f"{label}s") for value, label in Memory.Kind.choices), ("retired", "Retired")]
+    listing = {"memories": rows, "older": older, "query": query, "show": show, "filters": filters}
+    return page(request, "memory/list.html", team=team, form=form, **listing)
+
+
+@member_view(writes=Role.MEMBER)
+def memory(request: OrgRequest, memory_id: UUID) -> HttpResponse:
+    found = find(changes.visible_memories(request.actor), memory_id)
+    form = MemoryForm(posted(request), memory=found)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            changes.update_memory(actor=request.actor, memory=found, **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return redirect(org_url("memories", found.team_id))
+    may_change = changes.may_change(request.actor, found.team_id, found.kind)
+    return page(
+        request, "memory/memory.html", team=found.team, memory=found, form=form, may_change=may_change
+    )
+
+
+@member_view(Role.MEMBER, post_only=True)
+def memory_retire(request: OrgRequest, memory_id: UUID) -> HttpResponse:
+    found, retire = find(changes.visible_memories(request.actor), memory_id), "restore" not in request.POST
+    changes.update_memory(actor=request.actor, memory=found, is_retired=retire)
+    messages.success(request, "Retired. Agents are no longer given it." if retire else "Restored.")
+    return go_back(request, found.get_absolute_url())

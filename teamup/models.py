@@ -1,0 +1,9 @@
+"""Django finds an app's models here; each subject defines its own."""
+
+from teamup.board import models as board
+from teamup.ground import models as ground
+from teamup.members import models as members
+from teamup.memory import models as memory
+from teamup.teams import models as teams
+
+__all__ = ["board", "ground", "members", "memory", "teams"]

@@ -1,0 +1,54 @@
+"""Who sees a team, works on it and reviews for it. Lists are filtered in SQL."""
+
+from typing import TypeVar
+from uuid import UUID
+
+from django.db.models import Model, Q, QuerySet
+
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Missing
+from teamup.ground.models import Role
+from teamup.teams.models import Seat, Team, TeamMember
+
+M = TypeVar("M", bound=Model)
+
+
+def visible_teams(actor: Actor) -> QuerySet[Team]:
+    if actor.team_id:
+        return Team.objects.filter(pk=actor.team_id)
+    if actor.is_admin:
+        return Team.objects.all()
+    own = TeamMember.objects.filter(member__user=actor.user).values("team")
+    return Team.objects.filter(Q(is_private=False) | Q(pk__in=own))
+
+
+def of_visible_teams(actor: Actor, rows: QuerySet[M], path: str = "team") -> QuerySet[M]:
+    return rows if actor.is_admin else rows.filter(**{f"{path}__in": visible_teams(actor)})
+
+
+def visible_seats(actor: Actor) -> QuerySet[Seat]:
+    return of_visible_teams(actor, Seat.objects.select_related("team", "member__user"))
+
+
+def visible_team_members(actor: Actor) -> QuerySet[TeamMember]:
+    return of_visible_teams(actor, TeamMember.objects.select_related("member__user"))
+
+
+def reviewed_teams(actor: Actor) -> QuerySet[Team]:
+    """Only people review: no agent does, whatever its role."""
+    if actor.kind != "person" or not actor.has(Role.REVIEWER):
+        return Team.objects.none()
+    if actor.is_admin:
+        return Team.objects.all()
+    named = TeamMember.objects.filter(member__user=actor.user, is_reviewer=True)
+    return Team.objects.filter(pk__in=named.values("team"))
+
+
+def reviews_for(actor: Actor, team_id: UUID) -> bool:
+    return reviewed_teams(actor).filter(pk=team_id).exists()
+
+
+def require_works_on(actor: Actor, team_id: UUID) -> None:
+    actor.require(Role.MEMBER)
+    if not (actor.is_admin or actor.team_id == team_id or visible_teams(actor).filter(pk=team_id).exists()):
+        raise Missing

@@ -1,0 +1,81 @@
+from django.core.validators import RegexValidator
+from django.db import models
+
+from teamup.ground.models import TenantModel
+from teamup.ground.models.accounts import slug_validator
+from teamup.ground.web.links import org_url
+from teamup.members.models import Membership
+
+
+class Autonomy(models.TextChoices):
+    """In rising order."""
+
+    SUPERVISED = "supervised"
+    GATED = "gated"
+    AUTONOMOUS = "autonomous"
+
+
+class Team(TenantModel):
+    name = models.CharField(max_length=100)
+    key = models.CharField(
+        max_length=8,
+        validators=[RegexValidator(r"^[A-Z][A-Z0-9]*\Z", "Use capital letters and digits, a letter first.")],
+        help_text="Starts each card's key, as in PRO-12.",
+    )
+    description = models.CharField(max_length=500, blank=True)
+    is_private = models.BooleanField(default=False)
+    last_card_number = models.PositiveIntegerField(default=0, editable=False)
+    memory_revision = models.BigIntegerField(default=0, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "key"], name="team_key_once")]
+
+    def get_absolute_url(self) -> str:
+        return org_url("team", self.pk)
+
+
+class TeamMember(TenantModel):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="people")
+    member = models.ForeignKey(Membership, models.CASCADE, related_name="+")
+    is_reviewer = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "member"], name="on_team_once")]
+
+    def __str__(self) -> str:
+        return f"{self.member} on {self.team}"
+
+
+class Seat(TenantModel):
+    class Filler(models.TextChoices):
+        """What fills a seat that no person does."""
+
+        NOBODY = "", "Nobody"
+        AGENT = "agent"
+
+    team = models.ForeignKey(Team, models.RESTRICT, related_name="seats")
+    name = models.CharField(max_length=100)
+    slug = models.CharField(max_length=50, validators=[slug_validator])
+    autonomy = models.CharField(max_length=12, choices=Autonomy, default=Autonomy.SUPERVISED)
+    actions = models.JSONField(default=list, blank=True, help_text="The names of the actions it may propose.")
+    member = models.ForeignKey(Membership, models.SET_NULL, null=True, blank=True, related_name="+")
+    filler = models.CharField(max_length=12, choices=Filler, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "slug"], name="seat_slug_once"),
+            models.CheckConstraint(
+                condition=models.Q(member=None) | models.Q(filler=""), name="seat_filled_once"
+            ),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return org_url("seat", self.pk)
+
+    @property
+    def kind(self) -> str:
+        return self.filler or ("person" if self.member_id else "open")
+
+    @property
+    def takes_runs(self) -> bool:
+        return self.filler == self.Filler.AGENT

@@ -1,0 +1,13 @@
+from django import template
+from django.db.models import QuerySet
+
+from teamup.ground.actors import Actor
+from teamup.teams.access import visible_teams
+from teamup.teams.models import Team
+
+register = template.Library()
+
+
+@register.simple_tag
+def teams_of(actor: Actor) -> QuerySet[Team]:
+    return visible_teams(actor).order_by("name")

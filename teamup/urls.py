@@ -1,0 +1,203 @@
+"""Every route. Views are named by dotted string, because they live in the layers above this one."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.routers import SimpleRouter
+
+
+def views(module: str, routes: dict[str, str]) -> list[Any]:
+    """A route is named after its view, unless it is written as "name=view"."""
+    return [
+        path(route, resolve_name(f"{module}:{view.rpartition('=')[2]}"), name=view.partition("=")[0])
+        for route, view in routes.items()
+    ]
+
+
+pages = [
+    *views(
+        "assembler.sample.views",
+        {
+            "": "organization",
+            "sample/open/": "sample_open",
+            "sample/reset/": "sample_reset",
+            "sample/delete/": "sample_delete",
+            "sample/lesson/": "sample_see_lesson",
+        },
+    ),
+    *views(
+        "governance.inbox.views",
+        {"inbox/": "inbox", "inbox/count/": "inbox_count", "inbox/<uuid:inbox_item_id>/": "inbox_item"},
+    ),
+    *views(
+        "teamup.teams.views",
+        {
+            "teams/new/": "team_new",
+            "teams/<uuid:team_id>/": "team",
+            "teams/<uuid:team_id>/settings/": "team_settings",
+            "teams/<uuid:team_id>/delete/": "team_delete",
+            "teams/<uuid:team_id>/people/": "team_people",
+            "team-members/<uuid:team_member_id>/remove/": "team_member_remove",
+        },
+    ),
+    *views(
+        "teamup.board.views",
+        {
+            "teams/<uuid:team_id>/board/": "board",
+            "teams/<uuid:team_id>/cards/new/": "work_item_new",
+            "cards/<uuid:work_item_id>/": "work_item",
+            "cards/<uuid:work_item_id>/edit/": "work_item_edit",
+            "cards/<uuid:work_item_id>/assign/": "work_item_assign",
+            "cards/<uuid:work_item_id>/move/": "work_item_move",
+            "cards/<uuid:work_item_id>/delete/": "work_item_delete",
+        },
+    ),
+    *views(
+        "teamup.board.column_views",
+        {
+            "teams/<uuid:team_id>/columns/": "columns",
+            "columns/<uuid:column_id>/change/": "column_change",
+            "columns/<uuid:column_id>/delete/": "column_delete",
+        },
+    ),
+    *views(
+        "teamup.board.document_views",
+        {
+            "cards/<uuid:work_item_id>/documents/new/": "document_new",
+            "documents/<uuid:document_id>/": "document",
+            "documents/<uuid:document_id>/edit/": "document_edit",
+        },
+    ),
+    *views(
+        "teamup.memory.views",
+        {
+            "teams/<uuid:team_id>/memory/": "memories",
+            "memories/<uuid:memory_id>/": "memory",
+            "memories/<uuid:memory_id>/retire/": "memory_retire",
+        },
+    ),
+    *views(
+        "assembler.agents.views",
+        {
+            "teams/<uuid:team_id>/seats/new/": "seat_new",
+            "seats/<uuid:seat_id>/": "seat",
+            "seats/<uuid:seat_id>/edit/": "seat_edit",
+            "seats/<uuid:seat_id>/delete/": "seat_delete",
+        },
+    ),
+    *views(
+        "assembler.runs.views",
+        {
+            "runs/": "runs",
+            "runs/<uuid:run_id>/": "run",
+            "runs/<uuid:run_id>/cancel/": "run_cancel",
+            "runs/<uuid:run_id>/retry/": "run_retry",
+            "cards/<uuid:work_item_id>/run/": "run_start",
+        },
+    ),
+    *views(
+        "skills.library.views",
+        {
+            "skills/": "skills",
+            "skills/new/": "skill_new=skill_edit",
+            "skills/starters/": "skill_add_starter",
+            "skills/<uuid:skill_id>/": "skill",
+            "skills/<uuid:skill_id>/edit/": "skill_edit",
+            "skills/<uuid:skill_id>/delete/": "skill_delete",
+        },
+    ),
+    *views(
+        "assembler.providers.views",
+        {
+            "settings/models/": "connections",
+            "settings/models/new/": "connection_new=connection",
+            "settings/models/<uuid:model_connection_id>/": "connection",
+            "settings/models/<uuid:model_connection_id>/test/": "connection_test",
+            "settings/models/<uuid:model_connection_id>/delete/": "connection_delete",
+        },
+    ),
+    *views(
+        "teamup.members.views",
+        {
+            "settings/": "settings=general",
+            "settings/members/": "members",
+            "settings/members/<uuid:member_id>/role/": "member_role",
+            "settings/members/<uuid:member_id>/remove/": "member_remove",
+            "settings/invitations/<uuid:invitation_id>/revoke/": "invitation_revoke",
+            "settings/tokens/": "tokens=api_tokens",
+            "settings/tokens/<uuid:token_id>/revoke/": "token_revoke",
+        },
+    ),
+]
+
+api = SimpleRouter(use_regex_path=False)
+for collection, viewset in {
+    "members": "teamup.members.api:MemberViewSet",
+    "invitations": "teamup.members.api:InvitationViewSet",
+    "tokens": "teamup.members.api:TokenViewSet",
+    "teams": "teamup.teams.api:TeamViewSet",
+    "team-members": "teamup.teams.api:TeamMemberViewSet",
+    "columns": "teamup.board.api:ColumnViewSet",
+    "work-items": "teamup.board.api:WorkItemViewSet",
+    "comments": "teamup.board.api:CommentViewSet",
+    "documents": "teamup.board.api:DocumentViewSet",
+    "memories": "teamup.memory.api:MemoryViewSet",
+    "journal": "teamup.ground.journal.api:JournalViewSet",
+    "skills": "skills.library.api:SkillViewSet",
+    "actions": "governance.actions.api:ActionViewSet",
+    "inbox-items": "governance.inbox.api:InboxItemViewSet",
+    "proposals": "governance.reviews.api:ProposalViewSet",
+    "model-connections": "assembler.providers.api:ModelConnectionViewSet",
+    "seats": "assembler.agents.api:SeatViewSet",
+    "runs": "assembler.runs.api:RunViewSet",
+}.items():
+    api.register(collection, resolve_name(viewset), basename=f"api-{collection}")
+
+# Only these parts of allauth are used. Its own sign-up and e-mail pages are not routed.
+sign_in = [
+    *views(
+        "allauth.account.views",
+        {
+            "login/": "account_login=login",
+            "logout/": "account_logout=logout",
+            "inactive/": "account_inactive",
+            "password/change/": "account_change_password=password_change",
+            "password/reset/": "account_reset_password=password_reset",
+            "password/reset/done/": "account_reset_password_done=password_reset_done",
+            "password/reset/key/done/": "account_reset_password_from_key_done=password_reset_from_key_done",
+        },
+    ),
+    re_path(
+        r"^password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
+        resolve_name("allauth.account.views:password_reset_from_key"),
+        name="account_reset_password_from_key",
+    ),
+]
+
+urlpatterns = [
+    *views(
+        "teamup.members.entry_views",
+        {
+            "": "home",
+            "setup/<str:token>/": "setup",
+            "account/": "account",
+            "organizations/new/": "organization_new",
+            "o/<slug:org>/join/<str:token>/": "invitation",
+        },
+    ),
+    path("o/<slug:org>/", include(pages)),
+    path("api/v1/orgs/<slug:org>/", include(api.urls)),
+    path("api/schema/", SpectacularJSONAPIView.as_view(), name="api_schema"),
+    path("favicon.ico", RedirectView.as_view(url="/static/logo.svg"), name="favicon"),
+    path("accounts/", include(sign_in)),
+    path("admin/", admin.site.urls),
+]
+
+handler400 = "teamup.ground.web.failures.bad_request"
+handler403 = "teamup.ground.web.failures.forbidden"
+handler404 = "teamup.ground.web.failures.not_found"
+handler500 = "teamup.ground.web.failures.server_error"
