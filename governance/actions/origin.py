@@ -1,0 +1,19 @@
+from dataclasses import dataclass, field
+
+from teamup.teams.models import Autonomy
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a proposal comes from. It is all that the gate knows of the run behind it."""
+
+    asked_by: str = ""
+    asked_by_name: str = ""
+    # The most autonomy that it may act with, whatever its seat has.
+    ceiling: str = Autonomy.AUTONOMOUS.value
+    read_outside_text: bool = False
+    # Each skill's key, with the id of the version that was used.
+    skills: dict[str, str] = field(default_factory=dict)
+    memories: list[str] = field(default_factory=list)
+    # Of the model, the instructions and the skill versions.
+    configuration_hash: str = ""

@@ -1,0 +1,56 @@
+"""The gate: it allows, holds or denies, and always says why."""
+
+import logging
+from dataclasses import dataclass
+
+from django.db import models
+
+from governance.actions.registry import Action, Call, Risk
+from teamup.teams.models import Autonomy
+
+logger = logging.getLogger(__name__)
+
+ALLOWED_RISKS: dict[str, tuple[Risk, ...]] = {
+    Autonomy.SUPERVISED: (Risk.READ,),
+    Autonomy.GATED: (Risk.READ, Risk.DRAFT),
+    Autonomy.AUTONOMOUS: (Risk.READ, Risk.DRAFT, Risk.PUBLISH),
+}
+
+
+class Effect(models.TextChoices):
+    ALLOW = "allow"
+    HOLD = "hold"
+    DENY = "deny"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    effect: Effect
+    reason: str
+
+
+def lower_autonomy(*levels: str) -> str:
+    return min(levels, key=Autonomy.values.index)
+
+
+def judge(action: Action, call: Call) -> Verdict:
+    try:
+        return _judge(action, call)
+    except Exception:
+        logger.exception("The gate failed on %s.", action.name)
+        return Verdict(Effect.DENY, "The gate hit an error, so it let nothing through.")
+
+
+def _judge(action: Action, call: Call) -> Verdict:
+    seat = call.seat
+    if not seat.filler:
+        return Verdict(Effect.DENY, f"No agent fills the seat {seat.name} any more.")
+    if action.name not in seat.actions:
+        return Verdict(Effect.DENY, f"{action.name} is not among this seat's actions.")
+    if action.risk == Risk.DESTRUCTIVE:
+        return Verdict(Effect.HOLD, "Destructive actions always need a review.")
+    autonomy = lower_autonomy(seat.autonomy, call.origin.ceiling)
+    why = f"The seat is {autonomy}" if autonomy == seat.autonomy else f"This work came from a {autonomy} seat"
+    if action.risk in ALLOWED_RISKS[autonomy]:
+        return Verdict(Effect.ALLOW, f"{why}, so {action.risk} actions need no review.")
+    return Verdict(Effect.HOLD, f"{why}, so {action.risk} actions need a review.")

@@ -1,0 +1,45 @@
+from typing import Any
+
+from django import template
+from django.template.loader import select_template
+
+from governance.actions.registry import find_action
+from governance.proposals.models import Proposal
+
+register = template.Library()
+register.simple_tag(find_action, name="find_action")
+
+
+@register.simple_tag(takes_context=True)
+def effect_of(context: template.Context, proposal: Proposal) -> str:
+    """The proposal as a person would read it."""
+    facts: dict[str, Any] = {"proposal": proposal, "arguments": proposal.arguments, "target": proposal.target}
+    if proposal.action == "write_document" and proposal.target and not proposal.is_settled:
+        documents = proposal.target.documents.select_related("latest")
+        facts["replaced"] = documents.filter(title=proposal.arguments["title"].strip()).first()
+    return select_template(
+        [f"proposals/effects/{proposal.action}.html", "proposals/effects/any.html"]
+    ).render(facts)
+
+
+@register.filter
+def as_text(value: Any) -> str:
+    return "\n".join(map(as_text, value)) if isinstance(value, list) else "" if value is None else str(value)
+
+
+@register.filter
+def edits(proposal: Proposal) -> list[tuple[str, str, str]]:
+    """Each argument that a reviewer changed: its name, and its text before and after."""
+    before, after = proposal.original_arguments or proposal.arguments, proposal.arguments
+    changed = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+    return [(name, as_text(before.get(name)), as_text(after.get(name))) for name in changed]
+
+
+@register.filter
+def exact_text(arguments: dict[str, Any]) -> str:
+    return as_text(list(arguments.values()))
+
+
+@register.filter
+def tone_of(decision: str) -> str:
+    return "bad" if decision == "rejected" else "good"

@@ -1,0 +1,28 @@
+from django.db import models
+
+from governance.proposals.models import Proposal
+from teamup.ground.models import TenantModel, User, VerbatimJSONField
+from teamup.memory.models import Memory
+
+MAX_NOTE_LENGTH = 2000
+
+
+class Review(TenantModel):
+    class Decision(models.TextChoices):
+        APPROVED = "approved"
+        EDITED = "edited"
+        REJECTED = "rejected"
+
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="reviews")
+    reviewer = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    reviewer_name = models.CharField(max_length=254)
+    decision = models.CharField(max_length=10, choices=Decision)
+    note = models.TextField(max_length=MAX_NOTE_LENGTH, blank=True)
+    fingerprint = models.CharField(
+        max_length=64, help_text="Of what the reviewer decided on, after any edit."
+    )
+    arguments = VerbatimJSONField(null=True, blank=True, help_text="The edit, if there was one.")
+    lesson = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="reviews")
+
+    def __str__(self) -> str:
+        return f"{self.reviewer_name} {self.decision} {self.proposal_id}"
