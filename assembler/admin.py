@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.contrib import admin
+
+from assembler.agents.models import Agent
+from assembler.conversations.models import Conversation, Item, Setup, Turn
+from assembler.providers.changes import update_connection
+from assembler.providers.models import ModelConnection
+from assembler.runs.changes import cancel_run
+from assembler.runs.models import Run
+from assembler.sample.models import SampleCompany
+from teamup.ground.actors import Actor
+from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
+
+register_read_only(Agent, Conversation, Item, Setup, Turn, SampleCompany)
+
+
+@admin.register(ModelConnection)
+class ModelConnectionAdmin(OperatorAdmin):
+    editable = ("name", "model", "context_tokens", "max_output_tokens")
+
+    def change(self, actor: Actor, row: ModelConnection, fields: dict[str, Any]) -> None:
+        update_connection(actor=actor, connection=row, **fields)
+
+
+@admin.register(Run)
+class RunAdmin(OperatorAdmin):
+    actions = (row_action("Cancel", lambda actor, row: cancel_run(actor=actor, run=row)),)

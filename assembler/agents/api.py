@@ -1,0 +1,80 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from assembler.agents import changes
+from assembler.agents.models import Agent
+from assembler.agents.seat_templates import SEAT_TEMPLATES
+from assembler.providers.changes import visible_connections
+from teamup.ground.api.fields import Reference
+from teamup.ground.api.views import Creates, Deletes, Updates
+from teamup.members.changes import visible_members
+from teamup.teams.access import visible_teams
+from teamup.teams.changes import delete_seat
+from teamup.teams.models import Seat
+
+
+def _names(**options: Any) -> serializers.ListField:
+    return serializers.ListField(
+        child=serializers.CharField(max_length=128), required=False, max_length=500, **options
+    )
+
+
+class AgentSerializer(serializers.ModelSerializer):
+    model_connection = Reference(visible_connections)
+    fallback_connection = Reference(visible_connections, optional=True)
+    skills = _names(help_text="Keys. The first is the primary skill.")
+    actions = _names(help_text="Names. By default, every built-in action.")
+
+    class Meta:
+        model = Agent
+        fields = tuple(changes.AgentFields.__annotations__)
+
+
+class SeatSerializer(serializers.ModelSerializer):
+    team = Reference(visible_teams)
+    slug = serializers.CharField(required=False, max_length=50)
+    kind = serializers.CharField(read_only=True)
+    member = Reference(visible_members, optional=True, help_text="The person in the seat.")
+    agent = AgentSerializer(required=False, allow_null=True)
+
+    class Meta:
+        model = Seat
+        fields = ("id", "team", "name", "slug", "kind", "autonomy", "member", "agent", "created_at")
+        validators = ()
+
+
+class SeatTemplateSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    summary = serializers.CharField()
+    instructions = serializers.CharField()
+    skills = _names()
+    actions = _names()
+
+
+class SeatViewSet(Creates, Updates, Deletes):
+    serializer_class = SeatSerializer
+    visible = changes.seats_with_agents
+    filters = ("team", "slug")
+    fixed_fields = ("team",)
+
+    def add(self, fields: dict[str, Any]) -> Seat:
+        return changes.add_seat(actor=self.actor, **fields)
+
+    def change(self, row: Seat, fields: dict[str, Any]) -> None:
+        changes.change_seat(actor=self.actor, seat=row, **fields)
+
+    def remove(self, row: Seat) -> None:
+        delete_seat(actor=self.actor, seat=row)
+
+    @extend_schema(responses=SeatTemplateSerializer(many=True), filters=False)
+    @action(detail=False)
+    def templates(self, request: Request) -> Response:
+        """Ready-made values for a seat and its agent."""
+        return Response(
+            {"results": SeatTemplateSerializer(SEAT_TEMPLATES.values(), many=True).data, "next": None}
+        )

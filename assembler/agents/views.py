@@ -1,0 +1,76 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from assembler.agents import changes
+from assembler.agents.forms import SeatForm
+from assembler.agents.seat_templates import SEAT_TEMPLATES
+from governance.actions.registry import all_actions
+from governance.gate.verdicts import ALLOWED_RISKS
+from skills.library.changes import visible_skills
+from teamup.board.models import Stage
+from teamup.board.queries import visible_work_items
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.web.forms import posted, refusals_shown_on
+from teamup.ground.web.pages import OrgRequest, page
+from teamup.members.access import member_view
+from teamup.teams.access import visible_teams
+from teamup.teams.changes import delete_seat
+
+
+@member_view()
+def seat(request: OrgRequest, seat_id: UUID) -> HttpResponse:
+    found = find(changes.seats_with_agents(request.actor), seat_id)
+    keys = found.agent.skills if hasattr(found, "agent") else []
+    skills = {skill.key: skill for skill in visible_skills(request.actor).filter(key__in=keys)}
+    own = [action for action in all_actions() if action.name in found.actions]
+    return page(
+        request,
+        "agents/seat.html",
+        team=found.team,
+        seat=found,
+        skills=[(key, skills.get(key)) for key in keys],
+        allowed=[action for action in own if action.risk in ALLOWED_RISKS[found.autonomy]],
+        held=[action for action in own if action.risk not in ALLOWED_RISKS[found.autonomy]],
+        cards=visible_work_items(request.actor)
+        .filter(seat=found)
+        .exclude(column__stage=Stage.DONE)
+        .order_by("-pk")[:20],
+    )
+
+
+@member_view(Role.ADMIN)
+def seat_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
+    team = find(visible_teams(request.actor), team_id)
+    if request.method == "GET" and "template" not in request.GET:
+        return page(request, "agents/templates.html", team=team, templates=SEAT_TEMPLATES.values())
+    form = SeatForm(
+        posted(request), actor=request.actor, template=SEAT_TEMPLATES.get(request.GET.get("template", ""))
+    )
+    if request.GET.get("template") == "person":
+        form.initial["kind"] = "person"
+    if form.is_valid():
+        with refusals_shown_on(form):
+            return redirect(changes.add_seat(actor=request.actor, team=team, **form.seat_fields()))
+    return page(request, "agents/form.html", team=team, form=form)
+
+
+@member_view(Role.ADMIN)
+def seat_edit(request: OrgRequest, seat_id: UUID) -> HttpResponse:
+    found = find(changes.seats_with_agents(request.actor), seat_id)
+    form = SeatForm(posted(request), actor=request.actor, seat=found)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            return redirect(changes.change_seat(actor=request.actor, seat=found, **form.seat_fields()))
+    return page(request, "agents/form.html", team=found.team, seat=found, form=form)
+
+
+@member_view(Role.ADMIN, post_only=True)
+def seat_delete(request: OrgRequest, seat_id: UUID) -> HttpResponse:
+    found = find(changes.seats_with_agents(request.actor), seat_id)
+    delete_seat(actor=request.actor, seat=found)
+    messages.success(request, f"The seat {found.name} is deleted.")
+    return redirect(found.team)

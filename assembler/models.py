@@ -1,0 +1,9 @@
+"""Django finds an app's models here; each subject defines its own."""
+
+from assembler.agents import models as agents
+from assembler.conversations import models as conversations
+from assembler.providers import models as providers
+from assembler.runs import models as runs
+from assembler.sample import models as sample
+
+__all__ = ["agents", "conversations", "providers", "runs", "sample"]

@@ -1,0 +1,119 @@
+from uuid import UUID
+
+from django.db import models
+
+from assembler.conversations.models import Conversation, Setup
+from assembler.providers.models import ModelConnection
+from teamup.board.models import WorkItem
+from teamup.ground.ids import parse_id
+from teamup.ground.models import TenantModel
+from teamup.ground.web.links import org_url
+from teamup.teams.models import Seat, Team
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (Status.RUNNING, Status.WAITING)
+UNFINISHED = (Status.QUEUED, *ACTIVE)
+
+
+class Run(TenantModel):
+    TRANSITIONS = {
+        Status.QUEUED: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
+        Status.RUNNING: {Status.WAITING, Status.COMPLETED, Status.FAILED, Status.CANCELLED},
+        Status.WAITING: {Status.RUNNING, Status.CANCELLED},
+    }
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="runs")
+    seat_name = models.CharField(max_length=100)
+    work_item = models.ForeignKey(WorkItem, models.SET_NULL, null=True, related_name="runs")
+    title = models.CharField(max_length=300)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
+    retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    origin = models.JSONField()
+
+    status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED)
+    job_id = models.UUIDField(null=True, help_text="The one job that may advance it.")
+    cancel_reason = models.CharField(max_length=300, blank=True, help_text="Set once it is asked to stop.")
+    card_column_id = models.UUIDField(null=True, help_text="Where it last put its card.")
+    failed_calls = models.PositiveIntegerField(
+        default=0, help_text="Model calls that failed since the last reply."
+    )
+
+    # Frozen when it starts.
+    setup = models.ForeignKey(Setup, models.RESTRICT, null=True, related_name="+")
+    input = models.TextField(blank=True)
+    trace = models.JSONField(null=True)
+    model_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
+    fallback_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
+    model = models.CharField(max_length=200, blank=True)
+    limits = models.JSONField(default=dict)
+    result = models.JSONField(
+        null=True, help_text="The primary action, its risk and the skill that names it."
+    )
+
+    warnings = models.JSONField(default=list)
+    output = models.TextField(blank=True)
+    refusal = models.TextField(blank=True, help_text="Why its work did not take effect, though it completed.")
+    error_code = models.CharField(max_length=40, blank=True)
+    error_message = models.TextField(blank=True)
+    steps = models.PositiveIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    uncounted_steps = models.PositiveIntegerField(
+        default=0, help_text="Replies whose usage was not reported."
+    )
+    latency_ms = models.BigIntegerField(default=0, help_text="Time spent in model calls.")
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["organization", "status", "id"], name="run_order")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation"], condition=models.Q(status__in=ACTIVE), name="one_active_run"
+            )
+        ]
+
+    def get_absolute_url(self) -> str:
+        return org_url("run", self.pk)
+
+    @property
+    def source(self) -> str:
+        """What its proposals and its journal chain know it by."""
+        return f"run:{self.pk}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def can_be_retried(self) -> bool:
+        stopped_short = self.status in (Status.FAILED, Status.CANCELLED) or bool(self.refusal)
+        return stopped_short and bool(self.seat_id and self.work_item_id)
+
+    @property
+    def prompt(self) -> str:
+        return f"{self.setup.instructions}\n\n{self.input}" if self.setup else ""
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def run_id_of(source: str) -> UUID | None:
+    return parse_id(source.removeprefix("run:"))
+
+
+def behind(source: str) -> models.Q:
+    """Matches the run that has this source, if a run does."""
+    return models.Q(pk=run_id_of(source))

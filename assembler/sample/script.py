@@ -1,0 +1,75 @@
+"""What the sample's model says. It reads the real prompt, and fills in a fixed pattern for each skill."""
+
+import json
+import re
+from typing import Any
+
+_FENCED = r'<data kind="{}">\n(.*?)\n</data>'
+
+
+def reply_to(request: dict[str, Any]) -> dict[str, Any]:
+    """The assistant's message, in the chat protocol."""
+    messages = request["messages"]
+    system, last = messages[0]["content"], messages[-1]
+    if last["role"] == "tool":
+        was_done = '"status": "executed"' in last["content"]
+        return {"content": "Done." if was_done else "Understood. I have changed nothing."}
+    card = re.search(_FENCED.format("work item"), last["content"], re.DOTALL)
+    if card is None:
+        return {"content": "I am a scripted model, so I can only act on cards. Connect a real model to talk."}
+    title = next(iter(re.findall(r"^Title: (.*)", card[1], re.MULTILINE)), "This card")
+    skill = next(iter(re.findall(r"^# Skill: (\S+)", system, re.MULTILINE)), "")
+    name, arguments = _call(skill, title, card[1].partition("\n\n")[2], system)
+    if name not in {tool["function"]["name"] for tool in request.get("tools", [])}:
+        return {"content": arguments.get("body") or "\n".join(f"- {line}" for line in arguments["titles"])}
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return {
+        "content": None,
+        "tool_calls": [{"id": f"call_{len(messages)}", "type": "function", "function": function}],
+    }
+
+
+def _remembered(kinds: str, system: str) -> list[str]:
+    return [text.partition("\n")[0] for text in re.findall(_FENCED.format(f"(?:{kinds})"), system, re.DOTALL)]
+
+
+def _call(skill: str, title: str, description: str, system: str) -> tuple[str, dict[str, Any]]:
+    known, lessons = _remembered("decision|fact", system), _remembered("lesson", system)
+    problem = description or "The card does not describe it yet."
+    learned = "".join(f"\n\n> Following the team's lesson: {lesson}" for lesson in lessons)
+    if skill == "story-breakdown":
+        steps = ("Build the simplest version of", "Handle failures in", "Measure the use of")
+        titles = [f"{step} “{title[:200]}”" for step in steps] + [
+            f"Apply the lesson: {one[:200]}" for one in lessons
+        ]
+        return "create_subtasks", {"titles": titles}
+    if skill == "support-reply":
+        answer = known[0] if known else "I am finding out what we can do for you."
+        body = f"Hello,\n\nThank you for telling us, and I am sorry for the trouble. {answer}\n\nI will write again tomorrow."
+        return "comment", {"body": body + learned}
+    if skill == "bug-triage":
+        lines = (
+            f"**Summary:** {title}.",
+            "**Severity:** S3, because there is a way around it.",
+            "**Missing:** Which app version?",
+        )
+        return "comment", {"body": "\n".join(f"- {line}" for line in lines) + learned}
+    if skill == "test-plan":
+        rows = (
+            "Use it once | It works | Must",
+            "Do it twice at once | It happens once | Must",
+            "Lose the signal | Nothing is lost | Should",
+        )
+        table = "\n".join(f"| {row} |" for row in ("Do | Expect | Priority", "- | - | -", *rows))
+        return "write_document", {
+            "title": f"Test plan: {title[:200]}",
+            "body": f"## Risk\n{problem}\n\n## Cases\n{table}{learned}",
+        }
+    criteria = [
+        "A rider finds it within two taps of the home screen.",
+        "If it fails, the app says why and loses nothing.",
+        *known,
+    ]
+    numbered = "\n".join(f"{number}. {line}" for number, line in enumerate(criteria, start=1))
+    body = f"## Problem\n{problem}\n\n## Acceptance criteria\n{numbered}\n\n## Open questions\n- Which measure would show that it worked?"
+    return "write_document", {"title": f"Spec: {title[:200]}", "body": body + learned}

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django import template
+
+from assembler.providers.models import ModelConnection
+from assembler.sample.models import SampleCompany
+from assembler.sample.server import PROVIDER
+from assembler.sample.tour import current_step
+
+register = template.Library()
+
+
+@register.inclusion_tag("sample/banner.html", takes_context=True)
+def sample_banner(context: template.Context) -> dict[str, Any]:
+    sample = SampleCompany.objects.first()
+    if sample is None:
+        return {}
+    return {
+        "sample": sample,
+        "scripted": ModelConnection.objects.filter(provider=PROVIDER).first(),
+        "step": current_step(sample) if sample.ready_at else None,
+        **{name: context.get(name) for name in ("actor", "csrf_token")},
+    }

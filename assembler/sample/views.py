@@ -1,0 +1,76 @@
+"""An organization's first page, and the sample company's own."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from assembler.agents.models import Agent
+from assembler.providers.models import ModelConnection
+from assembler.runs.models import Run
+from assembler.sample import company
+from assembler.sample.models import SampleCompany
+from assembler.sample.tour import current_step
+from governance.inbox.items import waiting_for
+from teamup.ground.errors import Missing
+from teamup.ground.models import Role
+from teamup.ground.rows import apply
+from teamup.ground.web.links import org_url
+from teamup.ground.web.pages import OrgRequest, page
+from teamup.members.access import member_view
+from teamup.teams.access import visible_teams
+
+
+@member_view()
+def organization(request: OrgRequest) -> HttpResponse:
+    sample, team = SampleCompany.objects.first(), visible_teams(request.actor).order_by("name").first()
+    if sample and not sample.ready_at:
+        return page(
+            request,
+            "sample/building.html",
+            stages=[name for name, _ in company.STAGES],
+            done=sample.stages_done,
+        )
+    if request.actor.is_admin and ("start" in request.GET or not Run.objects.exists()):
+        agent = Agent.objects.select_related("seat").first()
+        return page(
+            request,
+            "sample/welcome.html",
+            has_model=ModelConnection.objects.exists(),
+            first_team=team,
+            agent=agent,
+        )
+    has_reviews = request.actor.is_admin or waiting_for(request.actor).exists()
+    destination = org_url("board", team.pk) if team and not has_reviews else org_url("inbox")
+    return (
+        HttpResponse(headers={"HX-Redirect": destination})
+        if "HX-Request" in request.headers
+        else redirect(destination)
+    )
+
+
+@member_view(Role.ADMIN, post_only=True)
+def sample_open(request: OrgRequest) -> HttpResponse:
+    return redirect(reverse("organization", args=[company.open_sample(actor=request.actor).slug]))
+
+
+@member_view(Role.OWNER, post_only=True)
+def sample_reset(request: OrgRequest) -> HttpResponse:
+    return redirect(reverse("organization", args=[company.reset_sample(actor=request.actor).slug]))
+
+
+@member_view(Role.OWNER, post_only=True)
+def sample_delete(request: OrgRequest) -> HttpResponse:
+    company.delete_sample(actor=request.actor)
+    messages.success(request, "The sample company is deleted.")
+    return redirect("home")
+
+
+@member_view(Role.MEMBER, post_only=True)
+def sample_see_lesson(request: OrgRequest) -> HttpResponse:
+    sample = SampleCompany.objects.filter(ready_at__isnull=False).first()
+    if sample is None:
+        raise Missing
+    run = current_step(sample).run
+    apply(sample, {"saw_lesson_used": sample.saw_lesson_used or run is not None})
+    return redirect(run or org_url("runs"))
