@@ -1,0 +1,124 @@
+import logging
+import os
+import shutil
+
+import pytest
+from django.db import connection
+
+from teamup.ground.actors import Actor
+from teamup.ground.models import Organization
+from teamup.ground.tenancy import tenant_scope
+from teamup.members.changes import delete_organization
+from tests.support.api import Office
+from tests.support.cast import Company, work
+from tests.support.installation import Installation
+from tests.support.model import ScriptedModel
+
+
+def lacking(what):
+    """Skips by name. Where every service should be present, that is a failure."""
+    (pytest.fail if os.environ.get("TEST_REQUIRE_SERVICES") else pytest.skip)(f"Needs {what}.")
+
+
+@pytest.fixture(autouse=True)
+def errors_logged():
+    """A logged error fails the test, unless the test takes it off this list."""
+    records = []
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = records.append
+    logging.root.addHandler(handler)
+    yield records
+    logging.root.removeHandler(handler)
+    assert not [logging.Formatter().format(record) for record in records]
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def other_model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def acme(db):
+    return Company("acme")
+
+
+@pytest.fixture
+def owner(acme):
+    return acme.owner
+
+
+@pytest.fixture
+def office(owner, model):
+    return Office(owner, model)
+
+
+@pytest.fixture
+def give(office, model):
+    """Scripts the model, gives a card to an agent, and lets the worker do what it can."""
+
+    def give(*steps, autonomy="supervised", seat=None, card=None, **agent):
+        model.will(*steps)
+        made = office.card(seat or office.seat(autonomy=autonomy, **agent), **(card or {}))
+        work()
+        return made
+
+    return give
+
+
+@pytest.fixture
+def committed(transactional_db):
+    """For tests with threads, which only see what is committed."""
+    yield
+    if connection.vendor == "sqlite":
+        # Django empties tables with DELETE there, which the journal refuses.
+        for organization in Organization.objects.all():
+            with tenant_scope(organization):
+                delete_organization(actor=Actor.operator())
+        with connection.cursor() as cursor:
+            (trigger,) = cursor.execute(
+                "SELECT sql FROM sqlite_master WHERE name = 'journal_no_delete'"
+            ).fetchone()
+            for statement in ("DROP TRIGGER journal_no_delete", "DELETE FROM teamup_journalentry", trigger):
+                cursor.execute(statement)
+
+
+@pytest.fixture
+def postgresql(db):
+    if connection.vendor != "postgresql":
+        if os.environ.get("TEST_REQUIRE_SERVICES") == "chromium":
+            pytest.skip("Applies to PostgreSQL only.")
+        lacking("PostgreSQL: set TEST_DATABASE_URL")
+
+
+@pytest.fixture
+def install(tmp_path_factory):
+    made = []
+
+    def install(**options):
+        made.append(Installation(tmp_path_factory.mktemp("installation"), **options))
+        return made[-1]
+
+    yield install
+    for installation in made:
+        installation.close()
+        assert not installation.log.exists() or "Traceback" not in installation.log.read_text()
+
+
+@pytest.fixture
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        lacking("Chromium on the PATH")
+    from tests.support.browser import open_browser
+
+    with open_browser(program) as opened:
+        yield opened

@@ -1,0 +1,59 @@
+"""The least role for each route. A route that is not listed here fails the tests."""
+
+
+def each(names, value):
+    return dict.fromkeys(names.split(), value)
+
+
+# Name: (to open, to post). None where the route can't be opened.
+PAGES = {
+    **each("organization inbox inbox_count team board document seat runs run", ("viewer", "viewer")),
+    **each("skills skill connections tokens", ("viewer", "viewer")),
+    **each("work_item memories memory", ("viewer", "member")),
+    **each("inbox_item", ("viewer", "reviewer")),
+    **each("settings members", ("viewer", "admin")),
+    **each("work_item_new work_item_edit document_new document_edit", ("member", "member")),
+    **each("team_new team_settings columns seat_new seat_edit", ("admin", "admin")),
+    **each("skill_new skill_edit connection_new connection", ("admin", "admin")),
+    **each("work_item_assign work_item_move work_item_delete memory_retire", (None, "member")),
+    **each("run_cancel run_retry run_start sample_see_lesson", (None, "member")),
+    **each("team_delete team_people team_member_remove column_change column_delete", (None, "admin")),
+    **each("seat_delete skill_add_starter skill_delete connection_test connection_delete", (None, "admin")),
+    **each("member_role member_remove invitation_revoke token_revoke sample_open", (None, "admin")),
+    **each("sample_reset sample_delete", (None, "owner")),
+}
+
+# Collection: (the kind of its ids, to read, to write).
+COLLECTIONS = {
+    "members": ("member", "viewer", "admin"),
+    "invitations": ("invitation", "admin", "admin"),
+    "tokens": ("token", "viewer", "viewer"),
+    "teams": ("team", "viewer", "admin"),
+    "team-members": ("team_member", "viewer", "admin"),
+    "columns": ("column", "viewer", "admin"),
+    "work-items": ("work_item", "viewer", "member"),
+    "comments": ("comment", "viewer", "member"),
+    "documents": ("document", "viewer", "member"),
+    "memories": ("memory", "viewer", "member"),
+    "journal": (None, "viewer", None),
+    "skills": ("skill", "viewer", "admin"),
+    "actions": (None, "viewer", None),
+    "inbox-items": ("inbox_item", "viewer", None),
+    "proposals": ("proposal", "viewer", "reviewer"),
+    "model-connections": ("model_connection", "viewer", "admin"),
+    "seats": ("seat", "viewer", "admin"),
+    "runs": ("run", "viewer", "member"),
+}
+# The token that is tried is someone else's.
+API_EXCEPTIONS = {"api-journal-export": "admin", "api-tokens-detail": "admin"}
+
+# Outside any organization, and tested where their subjects are.
+OPEN_ROUTES = {"home", "setup", "account", "organization_new", "invitation", "api_schema", "favicon"}
+
+# The kind of id that a field takes, where that is not its name.
+FIELD_KINDS = {"parent": "work_item", "after": "work_item", "fallback_connection": "model_connection"}
+# Ids that belong to a team, and so are hidden with it.
+OF_A_TEAM = {
+    *("team", "seat", "work_item", "run", "proposal", "inbox_item", "column", "memory"),
+    *("comment", "document", "team_member", "conversation"),
+}

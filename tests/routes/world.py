@@ -1,0 +1,44 @@
+"""One of everything, so that every id in a route or a field can be filled."""
+
+from uuid import uuid4
+
+from tests.support.api import Office
+from tests.support.cast import Company, work
+from tests.support.model import call
+
+
+class World:
+    def __init__(self, slug, model):
+        self.company = Company(slug)
+        owner = self.owner = self.company.owner
+        self.office = office = Office(owner, model)
+        team, bystander = office.team["id"], self.company.hire("viewer", "bystander")
+        seat = office.seat()
+        model.will(call("comment", body="Hello"))
+        card = office.card(seat)
+        work()
+        rows = {
+            "team": office.team,
+            "seat": seat,
+            "work_item": card,
+            "model_connection": office.connection,
+            "run": owner.run_of(card),
+            "proposal": owner.held()[0],
+            "inbox_item": owner.all("inbox-items")[0],
+            "column": owner.all("columns")[0],
+            "skill": office.skill("spec"),
+            "memory": owner.add("memories", team=team, text="A fact"),
+            "comment": owner.add("comments", work_item=card["id"], body="A comment"),
+            "document": owner.add("documents", work_item=card["id"], title="Spec", body="Text"),
+            "invitation": owner.add("invitations", email=f"new@{slug}.example"),
+            "member": {"id": str(bystander.member.pk)},
+            "token": bystander.all("tokens")[0],
+            "team_member": owner.add("team-members", team=team, member=str(bystander.member.pk)),
+        }
+        self.ids = {name: row["id"] for name, row in rows.items()} | {
+            "conversation": rows["run"]["conversation"]
+        }
+        self.fingerprint = rows["proposal"]["fingerprint"]
+
+    def missing(self):
+        return {name: str(uuid4()) for name in self.ids}

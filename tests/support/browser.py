@@ -1,0 +1,52 @@
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+]
+
+
+class Browser:
+    """Collects every console error, script error and CSP violation of its pages."""
+
+    def __init__(self, chromium):
+        self.chromium, self.problems = chromium, []
+
+    def page(self, **options):
+        page = self.chromium.new_context(**{"viewport": {"width": 1360, "height": 860}} | options).new_page()
+        page.add_init_script(
+            "addEventListener('securitypolicyviolation', (e) => console.error('CSP', e.violatedDirective))"
+        )
+        page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
+        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("dialog", lambda dialog: dialog.accept())
+        return page
+
+
+@contextmanager
+def open_browser(program):
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = Browser(playwright.chromium.launch(executable_path=program, args=QUIET))
+        yield browser
+        browser.chromium.close()
+    assert browser.problems == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).or_(
+        page.get_by_role("link", name=name, exact=True)
+    ).first.click()
+
+
+def sign_in(page, api):
+    """Through the one-time link that `teamup org create` printed."""
+    page.goto(api.login_url)
+    for field in page.locator("input[type=password]").all():
+        field.fill("a long sample password")
+    press(page, "Set password")
+    expect(page.locator(".sidebar")).to_be_attached()

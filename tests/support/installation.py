@@ -1,0 +1,103 @@
+"""Real `teamup` processes, on a database of their own."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import psycopg
+
+from tests.support.api import Api, eventually
+
+POSTGRESQL = os.environ.get("TEST_DATABASE_URL", "")
+REDIS = os.environ.get("TEST_REDIS_URL", "")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Installation:
+    def __init__(self, folder, *, program=None, embedded=False, **variables):
+        self.folder, self.port, self.processes = Path(folder), free_port(), []
+        self.program = str(program or Path(sys.executable).with_name("teamup"))
+        self.url = f"http://127.0.0.1:{self.port}"
+        ours = ("TEAMUP_", "DJANGO_", "DATABASE_URL", "PYTHONPATH")
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.environment |= {"TEAMUP_HOME": str(self.folder / "home"), "TEAMUP_EGRESS_ALLOW": "127.0.0.1"}
+        self.database = f"teamup_{secrets.token_hex(6)}" if POSTGRESQL and not embedded else ""
+        if self.database:
+            self._sql(f"CREATE DATABASE {self.database}")
+            self.environment["DATABASE_URL"] = (
+                urlsplit(POSTGRESQL)._replace(path=f"/{self.database}").geturl()
+            )
+        if self.database and REDIS:
+            number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 16
+            self.environment["REDIS_URL"] = urlsplit(REDIS)._replace(path=f"/{number}").geturl()
+        self.environment |= variables
+        self.log = self.folder / "output.log"
+
+    def run(self, *arguments, **variables):
+        environment = self.environment | variables
+        return subprocess.run(
+            [self.program, *arguments], env=environment, cwd=self.folder, capture_output=True, text=True
+        )
+
+    def spawn(self, *arguments):
+        with self.log.open("a") as output:
+            command = [self.program, *arguments]
+            process = subprocess.Popen(
+                command, env=self.environment, cwd=self.folder, stdout=output, stderr=output
+            )
+        self.processes.append(process)
+        return process
+
+    def serve(self, command="serve"):
+        self.server = self.spawn(command, "--port", str(self.port))
+        eventually(self._is_ready)
+        return self
+
+    def restart(self):
+        """As a power cut would."""
+        self.kill()
+        return self.serve()
+
+    def organization(self, slug=""):
+        slug = slug or f"org-{secrets.token_hex(4)}"
+        done = self.run("org", "create", slug, "--owner", f"owner@{slug}.example", "--json")
+        assert done.returncode == 0, done.stderr
+        made = json.loads(done.stdout)
+        api = Api(made["org"], made["token"], self.url)
+        api.login_url = made["login_url"]
+        return api
+
+    def kill(self):
+        for process in self.processes:
+            process.send_signal(signal.SIGKILL)
+            process.wait()
+
+    def close(self):
+        self.kill()
+        if self.database:
+            self._sql(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+    def _is_ready(self):
+        assert self.server.poll() is None, self.log.read_text()
+        return self.status_of("/readyz") == 200
+
+    def status_of(self, path):
+        try:
+            return httpx.get(self.url + path, trust_env=False, timeout=60).status_code
+        except httpx.TransportError:
+            return None
+
+    def _sql(self, statement):
+        with psycopg.connect(POSTGRESQL, autocommit=True) as connection:
+            connection.execute(statement)
