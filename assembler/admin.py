@@ -2,17 +2,19 @@ from typing import Any
 
 from django.contrib import admin
 
-from assembler.agents.models import Agent
+from assembler.agents.models import Agent, Delegation, PipelineStep
 from assembler.conversations.models import Conversation, Item, Setup, Turn
 from assembler.providers.changes import update_connection
 from assembler.providers.models import ModelConnection
 from assembler.runs.changes import cancel_run
-from assembler.runs.models import Run
+from assembler.runs.door.models import DoorResponse, OpenAIDoor
+from assembler.runs.models import Question, Run
 from assembler.sample.models import SampleCompany
 from teamup.ground.actors import Actor
 from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
 
-register_read_only(Agent, Conversation, Item, Setup, Turn, SampleCompany)
+register_read_only(Agent, Delegation, PipelineStep, Conversation, Item, Setup, Turn)
+register_read_only(Question, OpenAIDoor, DoorResponse, SampleCompany)
 
 
 @admin.register(ModelConnection)

@@ -1,3 +1,5 @@
+from django.utils.module_loading import import_string
+
 from teamup.apps import SubjectsConfig
 
 
@@ -5,4 +7,12 @@ class AssemblerConfig(SubjectsConfig):
     default = True
     name = "assembler"
     verbose_name = "Agents and runs"
-    registering_modules = ("agents.read_skill", "runs.loop", "runs.triggers", "sample.company")
+    registering_modules = (
+        *("agents.read_skill", "runs.loop", "runs.triggers", "runs.inbox_kinds"),
+        *("runs.door.responses", "sample.company"),
+    )
+
+    def ready(self) -> None:
+        super().ready()
+        # So that a misspelt plugin stops start-up, and not every run.
+        import_string("assembler.runs.plugins.plugins")()

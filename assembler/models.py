@@ -4,6 +4,7 @@ from assembler.agents import models as agents
 from assembler.conversations import models as conversations
 from assembler.providers import models as providers
 from assembler.runs import models as runs
+from assembler.runs.door import models as door
 from assembler.sample import models as sample
 
-__all__ = ["agents", "conversations", "providers", "runs", "sample"]
+__all__ = ["agents", "conversations", "door", "providers", "runs", "sample"]

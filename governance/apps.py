@@ -4,4 +4,9 @@ from teamup.apps import SubjectsConfig
 class GovernanceConfig(SubjectsConfig):
     default = True
     name = "governance"
-    registering_modules = ("actions.reading", "actions.changing", "reviews.inbox_kind")
+    registering_modules = (
+        "actions.reading",
+        "actions.changing",
+        "proposals.lost_targets",
+        "reviews.inbox_kind",
+    )

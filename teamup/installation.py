@@ -50,6 +50,10 @@ def positive_number(variable: str, default: int) -> int:
     return int(text)
 
 
+def listed(variable: str) -> list[str]:
+    return [entry.strip() for entry in os.environ.get(variable, "").split(",") if entry.strip()]
+
+
 def new_keys() -> dict[str, str]:
     return {name: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode() for name in KEY_VARIABLES}
 

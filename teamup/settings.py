@@ -20,9 +20,8 @@ TEAMUP_PUBLIC_URL = installation.public_url(TEAMUP_HOME)
 TEAMUP_LEASE_SECONDS = installation.positive_number("TEAMUP_LEASE_SECONDS", 30)
 TEAMUP_WORKER_THREADS = installation.positive_number("TEAMUP_WORKER_THREADS", 8)
 TEAMUP_MODEL_DEADLINE_SECONDS = installation.positive_number("TEAMUP_MODEL_DEADLINE_SECONDS", 600)
-TEAMUP_EGRESS_ALLOW = [
-    entry.strip() for entry in os.environ.get("TEAMUP_EGRESS_ALLOW", "").split(",") if entry.strip()
-]
+TEAMUP_EGRESS_ALLOW = installation.listed("TEAMUP_EGRESS_ALLOW")
+TEAMUP_RUN_PLUGINS = ["assembler.runs.plugins.RunLog", *installation.listed("TEAMUP_RUN_PLUGINS")]
 REDIS_URL = os.environ.get("REDIS_URL", "")
 _DATABASE_URL = os.environ.get("DATABASE_URL", "")
 
@@ -43,7 +42,8 @@ if _PUBLIC.scheme == "https":
 # Browsers share cookies between ports, so the default names would clash with other local Django sites.
 SESSION_COOKIE_NAME = "teamup_session"
 CSRF_COOKIE_NAME = "teamup_csrf"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+# Room for the longest document in any script, even URL-encoded.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 6 * 1024 * 1024
 
 _DATABASE: dict[str, Any]
 if _DATABASE_URL:

@@ -96,7 +96,17 @@ pages = [
             "runs/<uuid:run_id>/": "run",
             "runs/<uuid:run_id>/cancel/": "run_cancel",
             "runs/<uuid:run_id>/retry/": "run_retry",
+            "runs/<uuid:run_id>/events/": "run_events",
             "cards/<uuid:work_item_id>/run/": "run_start",
+            "settings/openai-door/": "door_switch",
+        },
+    ),
+    *views(
+        "assembler.runs.chat_views",
+        {
+            "seats/<uuid:seat_id>/chat/": "chat_new",
+            "conversations/<uuid:conversation_id>/": "conversation",
+            "conversations/<uuid:conversation_id>/delete/": "conversation_delete",
         },
     ),
     *views(
@@ -154,6 +164,9 @@ for collection, viewset in {
     "model-connections": "assembler.providers.api:ModelConnectionViewSet",
     "seats": "assembler.agents.api:SeatViewSet",
     "runs": "assembler.runs.api:RunViewSet",
+    "questions": "assembler.runs.api:QuestionViewSet",
+    "conversations": "assembler.runs.conversation_api:ConversationViewSet",
+    "settings": "assembler.runs.door.api:SettingsViewSet",
 }.items():
     api.register(collection, resolve_name(viewset), basename=f"api-{collection}")
 
@@ -190,6 +203,7 @@ urlpatterns = [
         },
     ),
     path("o/<slug:org>/", include(pages)),
+    path("api/v1/orgs/<slug:org>/openai/", include("assembler.runs.door.api")),
     path("api/v1/orgs/<slug:org>/", include(api.urls)),
     path("api/schema/", SpectacularJSONAPIView.as_view(), name="api_schema"),
     path("favicon.ico", RedirectView.as_view(url="/static/logo.svg"), name="favicon"),

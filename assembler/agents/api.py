@@ -13,7 +13,7 @@ from assembler.providers.changes import visible_connections
 from teamup.ground.api.fields import Reference
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
-from teamup.teams.access import visible_teams
+from teamup.teams.access import visible_seats, visible_teams
 from teamup.teams.changes import delete_seat
 from teamup.teams.models import Seat
 
@@ -27,6 +27,10 @@ def _names(**options: Any) -> serializers.ListField:
 class AgentSerializer(serializers.ModelSerializer):
     model_connection = Reference(visible_connections)
     fallback_connection = Reference(visible_connections, optional=True)
+    summary_connection = Reference(
+        visible_connections, optional=True, help_text="A cheaper model, for compaction."
+    )
+    delegates = serializers.ListField(child=Reference(visible_seats), required=False, max_length=200)
     skills = _names(help_text="Keys. The first is the primary skill.")
     actions = _names(help_text="Names. By default, every built-in action.")
 
@@ -35,16 +39,35 @@ class AgentSerializer(serializers.ModelSerializer):
         fields = tuple(changes.AgentFields.__annotations__)
 
 
+class PipelineField(serializers.ListField):
+    """The seats that a card passes through, in order."""
+
+    def get_attribute(self, instance: Seat) -> list[Seat | None] | None:
+        return [step.seat for step in instance.pipeline_steps.all()] or None
+
+
 class SeatSerializer(serializers.ModelSerializer):
     team = Reference(visible_teams)
     slug = serializers.CharField(required=False, max_length=50)
     kind = serializers.CharField(read_only=True)
     member = Reference(visible_members, optional=True, help_text="The person in the seat.")
     agent = AgentSerializer(required=False, allow_null=True)
+    pipeline = PipelineField(child=Reference(visible_seats), required=False, allow_null=True, max_length=200)
 
     class Meta:
         model = Seat
-        fields = ("id", "team", "name", "slug", "kind", "autonomy", "member", "agent", "created_at")
+        fields = (
+            "id",
+            "team",
+            "name",
+            "slug",
+            "kind",
+            "autonomy",
+            "member",
+            "agent",
+            "pipeline",
+            "created_at",
+        )
         validators = ()
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypedDict, Unpack
 from django.db import transaction
 from django.db.models import QuerySet
 
-from assembler.agents.models import MAX_SKILLS, Agent
+from assembler.agents.models import MAX_PIPELINE_STEPS, MAX_SKILLS, Agent, Delegation, PipelineStep
 from assembler.providers.models import ModelConnection
 from governance.actions.registry import all_actions, find_action
 from skills.library.changes import add_starter
@@ -25,10 +25,16 @@ from teamup.teams.models import Seat, Team
 class AgentFields(TypedDict, total=False):
     model_connection: ModelConnection
     fallback_connection: ModelConnection | None
+    summary_connection: ModelConnection | None
     instructions: str
     skills: list[str]
     actions: list[str]
+    delegates: list[Seat]
     max_steps: int
+    max_tokens: int
+    max_seconds: int
+    compact_after_turns: int
+    compact_overlap: int
 
 
 class SeatFields(TypedDict, total=False):
@@ -36,18 +42,20 @@ class SeatFields(TypedDict, total=False):
     slug: str
     autonomy: str
     member: Membership | None
-    # None takes the agent out of the seat.
+    # Giving one of these two replaces whatever fills the seat. None takes that one out.
     agent: AgentFields | None
+    pipeline: list[Seat] | None
 
 
 def seats_with_agents(actor: Actor) -> QuerySet[Seat]:
-    return visible_seats(actor).select_related("agent__model_connection")
+    seats = visible_seats(actor).select_related("agent__model_connection")
+    return seats.prefetch_related("agent__delegations__seat", "pipeline_steps__seat")
 
 
 @transaction.atomic
 def add_seat(*, actor: Actor, team: Team, **fields: Unpack[SeatFields]) -> Seat:
     actor.require(Role.ADMIN)
-    seat = teams.create_seat(actor=actor, team=team, **_seat_values(fields, has_agent=False))
+    seat = teams.create_seat(actor=actor, team=team, **_seat_values(fields, Seat.Filler.NOBODY))
     _fill(actor, seat, fields)
     return seat
 
@@ -55,51 +63,75 @@ def add_seat(*, actor: Actor, team: Team, **fields: Unpack[SeatFields]) -> Seat:
 @transaction.atomic
 def change_seat(*, actor: Actor, seat: Seat, **changes: Unpack[SeatFields]) -> Seat:
     actor.require(Role.ADMIN)
-    seat = teams.update_seat(
-        actor=actor, seat=seat, **_seat_values(changes, has_agent=bool(locked(seat).filler))
-    )
+    seat = teams.update_seat(actor=actor, seat=seat, **_seat_values(changes, locked(seat).filler))
     _fill(actor, seat, changes)
     return seat
 
 
-def _seat_values(fields: SeatFields, *, has_agent: bool) -> dict[str, Any]:
-    values = {name: value for name, value in fields.items() if name != "agent"}
-    if "agent" not in fields:
-        return values
-    agent = fields["agent"]
+def _seat_values(fields: SeatFields, filler: str) -> dict[str, Any]:
+    values = {name: value for name, value in fields.items() if name not in Seat.Filler.values}
+    given = [name for name in Seat.Filler.values if fields.get(name) is not None]
+    if len(given) > 1:
+        raise Invalid.field("pipeline", "A seat holds an agent or a pipeline, not both.")
+    if not given:
+        return values | ({"filler": Seat.Filler.NOBODY, "actions": []} if filler in fields else {})
+    agent = fields.get("agent")
     if agent is None:
-        return {**values, "filler": Seat.Filler.NOBODY, "actions": []}
-    if "actions" in agent:
+        values["actions"] = []
+    elif "actions" in agent:
         if unknown := [name for name in agent["actions"] if not find_action(name)]:
             raise Invalid.field("agent.actions", f"No such action: {', '.join(unknown)}.")
         values["actions"] = list(dict.fromkeys(agent["actions"]))
-    elif not has_agent:
+    elif filler != Seat.Filler.AGENT:
         values["actions"] = [action.name for action in all_actions()]
-    return {"member": None, **values, "filler": Seat.Filler.AGENT}
+    return {"member": None, **values, "filler": given[0]}
 
 
 def _fill(actor: Actor, seat: Seat, fields: SeatFields) -> None:
-    if "agent" not in fields:
-        return
-    agent = Agent.objects.filter(seat=seat).first()
-    if fields["agent"] is None:
+    if seat.filler != Seat.Filler.AGENT:
         Agent.objects.filter(seat=seat).delete()
-        return
-    values: dict[str, Any] = {name: value for name, value in fields["agent"].items() if name != "actions"}
+    if seat.filler != Seat.Filler.PIPELINE:
+        PipelineStep.objects.filter(pipeline=seat).delete()
+    if (agent := fields.get("agent")) is not None:
+        _set_agent(actor, seat, agent)
+    if (steps := fields.get("pipeline")) is not None:
+        _set_pipeline(actor, seat, steps)
+
+
+def _set_agent(actor: Actor, seat: Seat, fields: AgentFields) -> None:
+    agent = Agent.objects.filter(seat=seat).first()
+    values: dict[str, Any] = {
+        name: value for name, value in fields.items() if name not in ("actions", "delegates")
+    }
     if "skills" in values:
         values["skills"] = _checked_skills(actor, values["skills"], agent.skills if agent else [])
     if agent is None and not values.get("model_connection"):
         raise Invalid.field("agent.model_connection", "An agent needs a model connection.")
-    changed = apply(agent, values) if agent else list(values)
+    changed = {name: str(values[name] or "") for name in (apply(agent, values) if agent else values)}
     agent = agent or save_valid(Agent(seat=seat, **values))
-    if changed:
-        record(
-            actor,
-            "agent.set",
-            seat,
-            name=seat.name,
-            changes={name: str(values[name] or "") for name in changed},
+    if "delegates" in fields and set(fields["delegates"]) != set(agent.delegates):
+        if seat in fields["delegates"]:
+            raise Invalid.field("agent.delegates", "An agent can't delegate to itself.")
+        agent.delegations.all().delete()
+        Delegation.objects.bulk_create(
+            Delegation(agent=agent, seat=one) for one in dict.fromkeys(fields["delegates"])
         )
+        changed["delegates"] = ", ".join(one.slug for one in fields["delegates"])
+    if changed:
+        record(actor, "agent.set", seat, name=seat.name, changes=changed)
+
+
+def _set_pipeline(actor: Actor, seat: Seat, steps: list[Seat]) -> None:
+    if not 1 <= len(steps) <= MAX_PIPELINE_STEPS:
+        raise Invalid.field("pipeline", f"A pipeline has from 1 to {MAX_PIPELINE_STEPS} steps.")
+    for step in steps:
+        if step == seat or step.team_id != seat.team_id or step.filler != Seat.Filler.AGENT:
+            raise Invalid.field("pipeline", f"{step.name} is not another agent's seat on this team.")
+    PipelineStep.objects.filter(pipeline=seat).delete()
+    PipelineStep.objects.bulk_create(
+        PipelineStep(pipeline=seat, position=place, seat=step) for place, step in enumerate(steps)
+    )
+    record(actor, "pipeline.set", seat, name=seat.name, steps=[step.slug for step in steps])
 
 
 def _checked_skills(actor: Actor, keys: list[str], had: list[str]) -> list[str]:

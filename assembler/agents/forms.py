@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from assembler.agents.changes import AgentFields
-from assembler.agents.models import MAX_INSTRUCTIONS_LENGTH, Agent
+from assembler.agents.models import MAX_INSTRUCTIONS_LENGTH, MAX_PIPELINE_STEPS, Agent
 from assembler.agents.seat_templates import SeatTemplate
 from assembler.providers.changes import visible_connections
 from governance.actions.registry import all_actions
@@ -12,10 +12,12 @@ from skills.starters import starter_sources
 from teamup.ground.actors import Actor
 from teamup.ground.web.forms import DescribedChecks, DescribedRadios, RowChoice, TextArea
 from teamup.members.changes import visible_members
-from teamup.teams.models import Autonomy, Seat
+from teamup.teams.access import visible_seats
+from teamup.teams.models import Autonomy, Seat, Team
 
 KINDS = (
     ("agent", "An agent: It works on the cards that it is given."),
+    ("pipeline", "A pipeline: Each card passes through several agents."),
     ("person", "A person: A member of this organization."),
     ("open", "Nobody yet: An open seat."),
 )
@@ -24,14 +26,26 @@ AUTONOMIES = (
     (Autonomy.GATED, "Gated: Comments and documents go through. The rest is reviewed."),
     (Autonomy.AUTONOMOUS, "Autonomous: Only destructive actions are reviewed."),
 )
+LIMITS = {
+    "max_steps": "Step limit",
+    "max_tokens": "Token limit",
+    "max_seconds": "Working time",
+    "compact_after_turns": "Summarize after",
+    "compact_overlap": "Overlap",
+}
+STEPS = [f"step_{number}" for number in range(1, MAX_PIPELINE_STEPS + 1)]
 
 
 class SeatForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="The role, such as Spec writer.")
+    slug = forms.CharField(
+        max_length=50, required=False, help_text="For mentions and scripts. Made from the name if empty."
+    )
     kind = forms.ChoiceField(label="Filled by", choices=KINDS, widget=DescribedRadios)
     member = RowChoice(label="Person", required=False)
     model_connection = RowChoice(label="Model", required=False, empty_label=None)
     fallback_connection = RowChoice(label="Fallback", required=False, empty_label="None")
+    summary_connection = RowChoice(label="Model for summaries", required=False, empty_label="The same")
     autonomy = forms.ChoiceField(choices=AUTONOMIES, widget=DescribedRadios)
     instructions = TextArea(rows=4, required=False, max_length=MAX_INSTRUCTIONS_LENGTH)
     primary_skill = forms.ChoiceField(required=False, help_text="Its instructions are in every prompt.")
@@ -44,11 +58,21 @@ class SeatForm(forms.Form):
     actions = forms.MultipleChoiceField(
         label="Actions that it may propose", required=False, widget=DescribedChecks
     )
-    slug = forms.CharField(max_length=50, required=False, help_text="What scripts and other agents call it.")
-    max_steps = forms.IntegerField(label="Step limit", required=False, help_text="Model calls in one run.")
+    delegates = forms.MultipleChoiceField(
+        label="May delegate to",
+        required=False,
+        widget=DescribedChecks,
+        help_text="It also needs the Delegate action. Delegated work has the lower of the two autonomies.",
+    )
 
     def __init__(
-        self, data: Any, *, actor: Actor, seat: Seat | None = None, template: SeatTemplate | None = None
+        self,
+        data: Any,
+        *,
+        actor: Actor,
+        team: Team,
+        seat: Seat | None = None,
+        template: SeatTemplate | None = None,
     ) -> None:
         super().__init__(data, initial=_initial(seat, template))
         fields: dict[str, Any] = self.fields
@@ -61,25 +85,53 @@ class SeatForm(forms.Form):
             (one.name, f"{one.verb.capitalize()}: {one.risk}") for one in all_actions()
         ]
         fields["member"].queryset = visible_members(actor).order_by("user__name")
-        for name in ("model_connection", "fallback_connection"):
+        for name in ("model_connection", "fallback_connection", "summary_connection"):
             fields[name].queryset = visible_connections(actor).order_by("-pk")
+        for name, label in LIMITS.items():
+            fields[name] = Agent._meta.get_field(name).formfield(label=label, required=False)  # type: ignore[union-attr]
+        agents = visible_seats(actor).filter(filler=Seat.Filler.AGENT).order_by("name")
+        self.others = {str(other.pk): other for other in agents if other != seat}
+        fields["delegates"].choices = [
+            (key, f"{other.name}: {other.team}") for key, other in self.others.items()
+        ]
+        teammates = [
+            ("", "—"),
+            *((key, other.name) for key, other in self.others.items() if other.team == team),
+        ]
+        for number, name in enumerate(STEPS, start=1):
+            fields[name] = forms.ChoiceField(label=f"Step {number}", choices=teammates, required=False)
+
+    def steps(self) -> list[forms.BoundField]:
+        return [self[name] for name in STEPS]
+
+    def limits(self) -> list[forms.BoundField]:
+        return [self[name] for name in (*LIMITS, "summary_connection")]
 
     def clean(self) -> None:
-        needed = {"agent": "model_connection", "person": "member"}.get(self.cleaned_data.get("kind", ""))
-        if needed and needed not in self.errors and not self.cleaned_data.get(needed):
-            self.add_error(needed, "Choose one.")
+        entered = self.cleaned_data
+        needed = {"agent": ["model_connection"], "person": ["member"], "pipeline": STEPS}.get(
+            entered.get("kind", ""), []
+        )
+        if needed and not any(entered.get(name) or name in self.errors for name in needed):
+            self.add_error(needed[0], "Choose one.")
 
     def seat_fields(self) -> dict[str, Any]:
         entered = self.cleaned_data
-        agent = {name: entered[name] for name in AgentFields.__annotations__ if name in entered}
+        agent = {
+            name: entered[name]
+            for name in AgentFields.__annotations__
+            if name not in LIMITS or entered[name] is not None
+        }
         agent["skills"] = [key for key in (entered["primary_skill"], *entered["skills"]) if key]
-        agent["max_steps"] = (
-            self.initial["max_steps"] if entered["max_steps"] is None else entered["max_steps"]
-        )
+        agent["delegates"] = [self.others[key] for key in entered["delegates"]]
+        fillers = {
+            "agent": agent,
+            "pipeline": [self.others[entered[name]] for name in STEPS if entered[name]],
+        }
         return {
             **{name: entered[name] for name in ("name", "slug", "autonomy")},
+            **{kind: value if entered["kind"] == kind else None for kind, value in fillers.items()},
             "member": entered["member"] if entered["kind"] == "person" else None,
-            "agent": agent if entered["kind"] == "agent" else None,
         }
 
 
@@ -97,6 +149,11 @@ def _initial(seat: Seat | None, template: SeatTemplate | None) -> dict[str, Any]
         values |= {name: getattr(template, name) for name in ("name", "instructions", "skills", "actions")}
     if seat:
         values |= {name: seat.serializable_value(name) for name in ("name", "slug", "autonomy", "member")}
-        values |= {"kind": seat.kind, "actions": seat.actions if seat.filler else values["actions"]}
+        values |= {"kind": seat.kind, "actions": seat.actions if seat.kind == "agent" else values["actions"]}
+        values |= {name: step.seat_id for name, step in zip(STEPS, seat.pipeline_steps.all(), strict=False)}
     primary, *others = values["skills"] or [""]
-    return values | {"primary_skill": primary, "skills": others}
+    return values | {
+        "primary_skill": primary,
+        "skills": others,
+        "delegates": [one.pk for one in agent.delegates],
+    }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-_READS = ("read_work_item", "search_board", "search_memory", "read_skill")
+_READS = ("read_work_item", "search_board", "search_memory", "read_skill", "ask_person")
 
 
 @dataclass(frozen=True)

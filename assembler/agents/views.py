@@ -48,10 +48,13 @@ def seat_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
     if request.method == "GET" and "template" not in request.GET:
         return page(request, "agents/templates.html", team=team, templates=SEAT_TEMPLATES.values())
     form = SeatForm(
-        posted(request), actor=request.actor, template=SEAT_TEMPLATES.get(request.GET.get("template", ""))
+        posted(request),
+        actor=request.actor,
+        team=team,
+        template=SEAT_TEMPLATES.get(request.GET.get("template", "")),
     )
-    if request.GET.get("template") == "person":
-        form.initial["kind"] = "person"
+    if request.GET.get("template") in ("person", "pipeline"):
+        form.initial["kind"] = request.GET["template"]
     if form.is_valid():
         with refusals_shown_on(form):
             return redirect(changes.add_seat(actor=request.actor, team=team, **form.seat_fields()))
@@ -61,7 +64,7 @@ def seat_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
 @member_view(Role.ADMIN)
 def seat_edit(request: OrgRequest, seat_id: UUID) -> HttpResponse:
     found = find(changes.seats_with_agents(request.actor), seat_id)
-    form = SeatForm(posted(request), actor=request.actor, seat=found)
+    form = SeatForm(posted(request), actor=request.actor, team=found.team, seat=found)
     if form.is_valid():
         with refusals_shown_on(form):
             return redirect(changes.change_seat(actor=request.actor, seat=found, **form.seat_fields()))

@@ -1,21 +1,44 @@
 from django.db import models
 
 from teamup.board.models import WorkItem
-from teamup.ground.models import TenantModel, VerbatimJSONField
+from teamup.ground.models import TenantModel, User, VerbatimJSONField
+from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
+
+MAX_MESSAGE_LENGTH = 400_000
 
 
 class Conversation(TenantModel):
-    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
-    seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="+")
+    # Both are empty until a seat first takes part. Until then, only its starter and the admins see it.
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="+")
+    seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="conversations")
     work_item = models.ForeignKey(WorkItem, models.SET_NULL, null=True, related_name="+")
+    started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    is_internal = models.BooleanField(
+        default=False, help_text="It serves one run, and can't be opened by itself."
+    )
+    key = models.CharField(
+        max_length=200, blank=True, help_text="A name that its caller chose, unique for its seat."
+    )
+    title = models.CharField(max_length=300, blank=True)
+    state = models.JSONField(default=dict, blank=True)
     revision = models.PositiveIntegerField(default=0, help_text="Rises with every append.")
     length = models.PositiveIntegerField(default=0)
+    history_start = models.PositiveIntegerField(
+        default=0, help_text="A summary stands in for the items before this."
+    )
+    last_turn_id = models.UUIDField(null=True)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["work_item", "seat"], name="one_conversation_per_card_and_seat")
+            models.UniqueConstraint(fields=["work_item", "seat"], name="one_conversation_per_card_and_seat"),
+            models.UniqueConstraint(
+                fields=["seat", "key"], condition=~models.Q(key=""), name="conversation_key_once"
+            ),
         ]
+
+    def get_absolute_url(self) -> str:
+        return org_url("conversation", self.pk)
 
 
 class Setup(TenantModel):
@@ -29,6 +52,7 @@ class Turn(TenantModel):
     """One reply of a model, and how it was asked for."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
+    previous_id = models.UUIDField(null=True, help_text="The turn before it.")
     setup = models.ForeignKey(Setup, models.CASCADE, related_name="+")
     model = models.CharField(max_length=200)
     tool_choice = models.CharField(max_length=10)
@@ -39,19 +63,20 @@ class Turn(TenantModel):
 
 
 class Item(TenantModel):
-    """Appended and never changed. docs/architecture.md lists each kind's data."""
+    """Appended and never changed. docs/conversations.md lists each kind's data."""
 
     class Kind(models.TextChoices):
         MESSAGE = "message"
         CALL = "call"
         RESULT = "result"
+        SUMMARY = "summary"
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="items", db_index=False)
     number = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
     data = VerbatimJSONField()
     turn = models.ForeignKey(
-        Turn, models.CASCADE, null=True, related_name="+", help_text="Set on a model's items."
+        Turn, models.SET_NULL, null=True, related_name="+", help_text="Set on a model's items."
     )
     run_id = models.UUIDField(null=True, db_index=True)
 
@@ -61,3 +86,7 @@ class Item(TenantModel):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.number}"
+
+    @property
+    def role(self) -> str:
+        return self.data.get("role", "")

@@ -1,28 +1,90 @@
-from collections.abc import Sequence
+"""Reading and appending. Who may do so is decided in `changes`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
 from assembler.conversations.models import Conversation, Item
-from teamup.ground.errors import Conflict
+from teamup.ground.errors import Conflict, Invalid, Missing
+
+MAX_STATE_LENGTH = 100_000
 
 
 class ConversationLocked(Conflict):
     code = "conversation_locked"
 
 
-def message(role: str, text: str, **more: str) -> Item:
+class StaleRevision(Exception):
+    """The cause of a ConversationLocked that was a lost race."""
+
+    def __init__(self, read: int, current: int) -> None:
+        super().__init__(f"Revision {read} was read, and the conversation is now at {current}.")
+        self.read = read
+        self.current = current
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    items: list[Item]
+    state: dict[str, Any]
+    revision: int
+
+
+def message(role: str, text: str, **more: Any) -> Item:
     return Item(kind=Item.Kind.MESSAGE, data={"role": role, "text": text, **more})
 
 
-@transaction.atomic(savepoint=False)
-def append(conversation: Conversation, items: Sequence[Item], *, run_id: UUID | None = None) -> None:
-    """Writes all of the items, or none if the conversation has changed since it was read."""
-    revision, length = conversation.revision + 1, conversation.length + len(items)
-    as_read = Conversation.objects.filter(pk=conversation.pk, revision=conversation.revision)
-    if not as_read.update(revision=revision, length=length):
-        raise ConversationLocked("The conversation changed since it was read.")
+def snapshot(conversation: Conversation) -> Snapshot:
+    """As of the conversation's revision. Items never change, so this needs no lock."""
+    items = conversation.items.filter(number__lt=conversation.length).order_by("number")
+    return Snapshot(list(items), conversation.state, conversation.revision)
+
+
+@transaction.atomic
+def append(
+    conversation: Conversation,
+    items: Sequence[Item],
+    *,
+    revision: int | None,
+    state: Mapping[str, Any] | None = None,
+    run_id: UUID | None = None,
+) -> None:
+    """Writes the items and the changes of state together, or nothing. In `state`, None removes a key."""
+    if revision is None:
+        raise Invalid.field("revision", "Appending needs the revision that was read.")
+    fields: dict[str, Any] = {"revision": revision + 1, "length": conversation.length + len(items)}
+    if state:
+        fields["state"] = merged_state(conversation.state, state)
     for number, item in enumerate(items, start=conversation.length):
         item.conversation, item.number, item.run_id = conversation, number, run_id
-    Item.objects.bulk_create(items)
-    conversation.revision, conversation.length = revision, length
+        if item.turn_id:
+            fields["last_turn_id"] = item.turn_id
+        if item.kind == Item.Kind.SUMMARY:
+            fields["history_start"] = item.data["keep_from"]
+    row = Conversation.objects.filter(pk=conversation.pk)
+    if revision != conversation.revision or not row.filter(revision=revision).update(**fields):
+        current = row.values_list("revision", flat=True).first()
+        if current is None:
+            raise Missing
+        cause = StaleRevision(revision, current)
+        raise ConversationLocked(f"The conversation has changed. {cause}") from cause
+    Item.objects.bulk_create(items, batch_size=500)
+    for name, value in fields.items():
+        setattr(conversation, name, value)
+
+
+def merged_state(state: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {key: value for key, value in {**state, **changes}.items() if value is not None}
+    if len(json.dumps(merged)) > MAX_STATE_LENGTH:
+        raise Invalid.field("state", f"At most {MAX_STATE_LENGTH:,} characters of JSON.")
+    return merged
+
+
+def copy_into(target: Conversation, source: Conversation, *, length: int) -> None:
+    """Starts an empty conversation with another's first items."""
+    originals = source.items.filter(number__lt=length).order_by("number")
+    append(target, [Item(kind=item.kind, data=item.data) for item in originals], revision=0)

@@ -19,6 +19,99 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Agent",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("instructions", models.TextField(blank=True, max_length=50000)),
+                (
+                    "skills",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Keys, in order. The first is the primary skill."
+                    ),
+                ),
+                (
+                    "max_steps",
+                    models.PositiveIntegerField(
+                        default=20,
+                        help_text="Model calls in one run.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(500),
+                        ],
+                    ),
+                ),
+                (
+                    "max_tokens",
+                    models.PositiveIntegerField(
+                        default=1000000,
+                        help_text="In and out, in one run.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000000000),
+                        ],
+                    ),
+                ),
+                (
+                    "max_seconds",
+                    models.PositiveIntegerField(
+                        default=1800,
+                        help_text="Seconds in model calls. Waiting is not counted.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(86400),
+                        ],
+                    ),
+                ),
+                (
+                    "compact_after_turns",
+                    models.PositiveIntegerField(
+                        default=40,
+                        help_text="Turns before older ones are summarized.",
+                        validators=[
+                            django.core.validators.MinValueValidator(2),
+                            django.core.validators.MaxValueValidator(1000),
+                        ],
+                    ),
+                ),
+                (
+                    "compact_overlap",
+                    models.PositiveIntegerField(
+                        default=2,
+                        help_text="Summarized turns that are still shown whole.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="agent", to="teamup.seat"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="Conversation",
             fields=[
                 (
@@ -28,8 +121,31 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "is_internal",
+                    models.BooleanField(
+                        default=False, help_text="It serves one run, and can't be opened by itself."
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        blank=True,
+                        help_text="A name that its caller chose, unique for its seat.",
+                        max_length=200,
+                    ),
+                ),
+                ("title", models.CharField(blank=True, max_length=300)),
+                ("state", models.JSONField(blank=True, default=dict)),
                 ("revision", models.PositiveIntegerField(default=0, help_text="Rises with every append.")),
                 ("length", models.PositiveIntegerField(default=0)),
+                (
+                    "history_start",
+                    models.PositiveIntegerField(
+                        default=0, help_text="A summary stands in for the items before this."
+                    ),
+                ),
+                ("last_turn_id", models.UUIDField(null=True)),
                 (
                     "organization",
                     models.ForeignKey(
@@ -44,14 +160,26 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
+                        related_name="conversations",
                         to="teamup.seat",
+                    ),
+                ),
+                (
+                    "started_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
                 (
                     "team",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.team",
                     ),
                 ),
                 (
@@ -64,6 +192,44 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Delegation",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="delegations",
+                        to="assembler.agent",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.seat"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
         ),
         migrations.CreateModel(
             name="ModelConnection",
@@ -113,8 +279,40 @@ class Migration(migrations.Migration):
                 "base_manager_name": "objects",
             },
         ),
+        migrations.AddField(
+            model_name="agent",
+            name="fallback_connection",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="assembler.modelconnection",
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="model_connection",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="assembler.modelconnection",
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="summary_connection",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="assembler.modelconnection",
+            ),
+        ),
         migrations.CreateModel(
-            name="Agent",
+            name="OpenAIDoor",
             fields=[
                 (
                     "id",
@@ -123,24 +321,32 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("instructions", models.TextField(blank=True, max_length=50000)),
+                ("is_open", models.BooleanField()),
                 (
-                    "skills",
-                    models.JSONField(
-                        blank=True, default=list, help_text="Keys, in order. The first is the primary skill."
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
                     ),
                 ),
+            ],
+            options={
+                "verbose_name": "OpenAI door",
+            },
+        ),
+        migrations.CreateModel(
+            name="PipelineStep",
+            fields=[
                 (
-                    "max_steps",
-                    models.PositiveIntegerField(
-                        default=20,
-                        help_text="Model calls in one run.",
-                        validators=[
-                            django.core.validators.MinValueValidator(1),
-                            django.core.validators.MaxValueValidator(500),
-                        ],
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("position", models.PositiveIntegerField()),
                 (
                     "organization",
                     models.ForeignKey(
@@ -151,15 +357,170 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pipeline_steps",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
                     "seat",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="agent", to="teamup.seat"
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("position",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("seat_name", models.CharField(max_length=100)),
+                ("title", models.CharField(max_length=300)),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("assignment", "Assignment"),
+                            ("mention", "Mention"),
+                            ("chat", "Chat"),
+                            ("step", "Pipeline step"),
+                            ("delegation", "Delegation"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "message",
+                    models.TextField(blank=True, help_text="The comment, chat message or delegated task."),
+                ),
+                (
+                    "options",
+                    models.JSONField(default=dict, help_text="What the caller set for this run alone."),
+                ),
+                ("origin", models.JSONField()),
+                (
+                    "first_cause_id",
+                    models.UUIDField(
+                        help_text="The run that began a chain of agents starting agents.", null=True
+                    ),
+                ),
+                (
+                    "hops",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Hand-overs since a person last took part."
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("waiting", "Waiting"),
+                            ("completed", "Completed"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "needs_person",
+                    models.BooleanField(
+                        default=False, help_text="It waits for a person, and not only for other runs."
+                    ),
+                ),
+                ("job_id", models.UUIDField(help_text="The one job that may advance it.", null=True)),
+                (
+                    "cancel_reason",
+                    models.CharField(blank=True, help_text="Set once it is asked to stop.", max_length=300),
+                ),
+                ("card_column_id", models.UUIDField(help_text="Where it last put its card.", null=True)),
+                (
+                    "failed_calls",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Model calls that failed since the last reply."
+                    ),
+                ),
+                (
+                    "checkpoints",
+                    models.JSONField(
+                        default=list, help_text="A pipeline's steps: each one's seat, run, and whether done."
+                    ),
+                ),
+                ("input", models.TextField(blank=True)),
+                ("trace", models.JSONField(null=True)),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("limits", models.JSONField(default=dict)),
+                (
+                    "result",
+                    models.JSONField(
+                        help_text="The primary action, its risk and the skill that names it.", null=True
+                    ),
+                ),
+                ("warnings", models.JSONField(default=list)),
+                ("output", models.TextField(blank=True)),
+                (
+                    "refusal",
+                    models.TextField(
+                        blank=True, help_text="Why its work did not take effect, though it completed."
+                    ),
+                ),
+                ("error_code", models.CharField(blank=True, max_length=40)),
+                ("error_message", models.TextField(blank=True)),
+                ("steps", models.PositiveIntegerField(default=0)),
+                ("input_tokens", models.BigIntegerField(default=0)),
+                ("output_tokens", models.BigIntegerField(default=0)),
+                ("cached_tokens", models.BigIntegerField(default=0)),
+                (
+                    "uncounted_steps",
+                    models.PositiveIntegerField(default=0, help_text="Replies whose usage was not reported."),
+                ),
+                (
+                    "estimated_tokens",
+                    models.BigIntegerField(
+                        default=0, help_text="Our estimate for those, which limits count."
+                    ),
+                ),
+                ("latency_ms", models.BigIntegerField(default=0, help_text="Time spent in model calls.")),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "comment",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.comment",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="assembler.conversation",
                     ),
                 ),
                 (
                     "fallback_connection",
                     models.ForeignKey(
-                        blank=True,
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
@@ -175,10 +536,149 @@ class Migration(migrations.Migration):
                         to="assembler.modelconnection",
                     ),
                 ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="children",
+                        to="assembler.run",
+                    ),
+                ),
+                (
+                    "retry_of",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="assembler.run",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="runs",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "summary_connection",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="assembler.modelconnection",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+                    ),
+                ),
+                (
+                    "work_item",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="runs",
+                        to="teamup.workitem",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Question",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("question", models.TextField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("open", "Open"), ("answered", "Answered"), ("withdrawn", "Withdrawn")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("answer", models.TextField(blank=True, max_length=20000)),
+                ("answered_by", models.CharField(blank=True, max_length=254)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="questions",
+                        to="assembler.run",
+                    ),
+                ),
             ],
             options={
                 "abstract": False,
                 "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="DoorResponse",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("echo", models.JSONField()),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="response",
+                        to="assembler.run",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "OpenAI response",
             },
         ),
         migrations.CreateModel(
@@ -243,155 +743,15 @@ class Migration(migrations.Migration):
                 "base_manager_name": "objects",
             },
         ),
-        migrations.CreateModel(
-            name="Run",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(
-                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("seat_name", models.CharField(max_length=100)),
-                ("title", models.CharField(max_length=300)),
-                ("origin", models.JSONField()),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("waiting", "Waiting"),
-                            ("completed", "Completed"),
-                            ("failed", "Failed"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        default="queued",
-                        max_length=12,
-                    ),
-                ),
-                ("job_id", models.UUIDField(help_text="The one job that may advance it.", null=True)),
-                (
-                    "cancel_reason",
-                    models.CharField(blank=True, help_text="Set once it is asked to stop.", max_length=300),
-                ),
-                ("card_column_id", models.UUIDField(help_text="Where it last put its card.", null=True)),
-                (
-                    "failed_calls",
-                    models.PositiveIntegerField(
-                        default=0, help_text="Model calls that failed since the last reply."
-                    ),
-                ),
-                ("input", models.TextField(blank=True)),
-                ("trace", models.JSONField(null=True)),
-                ("model", models.CharField(blank=True, max_length=200)),
-                ("limits", models.JSONField(default=dict)),
-                (
-                    "result",
-                    models.JSONField(
-                        help_text="The primary action, its risk and the skill that names it.", null=True
-                    ),
-                ),
-                ("warnings", models.JSONField(default=list)),
-                ("output", models.TextField(blank=True)),
-                (
-                    "refusal",
-                    models.TextField(
-                        blank=True, help_text="Why its work did not take effect, though it completed."
-                    ),
-                ),
-                ("error_code", models.CharField(blank=True, max_length=40)),
-                ("error_message", models.TextField(blank=True)),
-                ("steps", models.PositiveIntegerField(default=0)),
-                ("input_tokens", models.BigIntegerField(default=0)),
-                ("output_tokens", models.BigIntegerField(default=0)),
-                ("cached_tokens", models.BigIntegerField(default=0)),
-                (
-                    "uncounted_steps",
-                    models.PositiveIntegerField(default=0, help_text="Replies whose usage was not reported."),
-                ),
-                ("latency_ms", models.BigIntegerField(default=0, help_text="Time spent in model calls.")),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
-                (
-                    "conversation",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="runs",
-                        to="assembler.conversation",
-                    ),
-                ),
-                (
-                    "fallback_connection",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="assembler.modelconnection",
-                    ),
-                ),
-                (
-                    "model_connection",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="assembler.modelconnection",
-                    ),
-                ),
-                (
-                    "organization",
-                    models.ForeignKey(
-                        editable=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="teamup.organization",
-                    ),
-                ),
-                (
-                    "retry_of",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="assembler.run",
-                    ),
-                ),
-                (
-                    "seat",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="runs",
-                        to="teamup.seat",
-                    ),
-                ),
-                (
-                    "team",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
-                    ),
-                ),
-                (
-                    "work_item",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="runs",
-                        to="teamup.workitem",
-                    ),
-                ),
-                (
-                    "setup",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.RESTRICT,
-                        related_name="+",
-                        to="assembler.setup",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="run",
+            name="setup",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.RESTRICT,
+                related_name="+",
+                to="assembler.setup",
+            ),
         ),
         migrations.CreateModel(
             name="Turn",
@@ -403,6 +763,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("previous_id", models.UUIDField(help_text="The turn before it.", null=True)),
                 ("model", models.CharField(max_length=200)),
                 ("tool_choice", models.CharField(max_length=10)),
                 ("input_tokens", models.PositiveIntegerField(null=True)),
@@ -452,7 +813,12 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("message", "Message"), ("call", "Call"), ("result", "Result")],
+                        choices=[
+                            ("message", "Message"),
+                            ("call", "Call"),
+                            ("result", "Result"),
+                            ("summary", "Summary"),
+                        ],
                         max_length=10,
                     ),
                 ),
@@ -481,7 +847,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         help_text="Set on a model's items.",
                         null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="assembler.turn",
                     ),
@@ -498,12 +864,32 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="conversation",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("key", ""), _negated=True),
+                fields=("seat", "key"),
+                name="conversation_key_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="delegation",
+            constraint=models.UniqueConstraint(fields=("agent", "seat"), name="delegation_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="openaidoor",
+            constraint=models.UniqueConstraint(fields=("organization",), name="one_door"),
+        ),
+        migrations.AddConstraint(
             model_name="samplecompany",
             constraint=models.UniqueConstraint(fields=("organization",), name="sample_once"),
         ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["organization", "status", "id"], name="run_order"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["conversation", "status"], name="run_turn_to_write"),
         ),
         migrations.AddConstraint(
             model_name="run",
@@ -518,6 +904,18 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("conversation", "number"), name="item_number_once"),
         ),
         SealTenants(
-            "Agent", "Conversation", "Item", "ModelConnection", "Run", "SampleCompany", "Setup", "Turn"
+            "ModelConnection",
+            "Agent",
+            "Delegation",
+            "PipelineStep",
+            "Conversation",
+            "Setup",
+            "Turn",
+            "Item",
+            "Run",
+            "Question",
+            "OpenAIDoor",
+            "DoorResponse",
+            "SampleCompany",
         ),
     ]

@@ -1,12 +1,9 @@
 """Fits a prompt's parts into a budget of tokens."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
-# Cautious for English, which has about four, and near the mark for code and other scripts.
-BYTES_PER_TOKEN = 3
-CUT_MARK = "\n[Cut to fit the model's context.]"
+from assembler.providers.tokens import count_tokens, cut_to, fair_shares, fenced
 
 
 @dataclass
@@ -29,30 +26,9 @@ class Part:
         return {"kind": self.kind, "name": self.name, **self.facts, **sizes}
 
 
-def count_tokens(text: str) -> int:
-    return -(-len(text.encode()) // BYTES_PER_TOKEN)
-
-
-def cut_to(text: str, tokens: int) -> str:
-    if count_tokens(text) <= tokens:
-        return text
-    return (
-        text.encode()[: max(tokens * BYTES_PER_TOKEN - len(CUT_MARK), 0)].decode(errors="ignore") + CUT_MARK
-    )
-
-
-def fenced(kind: str, text: str) -> str:
-    """Nothing inside can close the fence or open another."""
-    inside = re.sub(r"<(?=\s{0,20}/?\s{0,20}data\b)", "&lt;", text, flags=re.IGNORECASE)
-    return f'<data kind="{kind}">\n{inside}\n</data>'
-
-
 def fit(parts: list[Part], budget: int) -> None:
     """Short parts stay whole and long ones share the rest, so a huge card can't push out a lesson."""
-    left = budget - sum(count_tokens(part.render()) - count_tokens(part.text) + 1 for part in parts)
-    by_size = sorted(parts, key=lambda part: count_tokens(part.text))
-    for done, part in enumerate(by_size):
-        wanted = count_tokens(part.text)
-        part.text = cut_to(part.text, max(left, 0) // (len(parts) - done))
-        part.cut_tokens = max(wanted - count_tokens(part.text), 0)
-        left -= count_tokens(part.text)
+    sizes = [count_tokens(part.text) for part in parts]
+    framing = sum(count_tokens(part.render()) + 1 for part in parts) - sum(sizes)
+    for part, size, share in zip(parts, sizes, fair_shares(sizes, budget - framing), strict=True):
+        part.text, part.cut_tokens = cut_to(part.text, share), size - share

@@ -45,7 +45,7 @@ def call_model(
     connection: ModelConnection,
     request: Request,
     *,
-    on_text: OnText = lambda text: None,
+    on_text: OnText | None = None,
     seconds: float | None = None,
 ) -> Reply:
     """Raises ProviderFailure, and nothing else, whatever the server does."""
@@ -62,7 +62,7 @@ def call_model(
         with client, client.stream("POST", base_url + chat.PATH, json=body, headers=headers) as response:
             if not response.is_success:
                 raise classify(response.status_code, _start_of(response), response.headers)
-            reply = chat.read_reply(_events(response), on_text)
+            reply = chat.read_reply(_events(response), _showable(on_text, key))
     except AddressNotAllowed:
         raise ProviderFailure("address_not_allowed") from None
     except httpx.TransportError:
@@ -103,6 +103,23 @@ def _events(response: httpx.Response) -> Iterator[Any]:
             yield None if data == "[DONE]" else json.loads(data, strict=False)
 
 
+def _showable(on_text: OnText | None, key: str) -> OnText:
+    """Holds back the end of the text for as long as it could be the start of the key."""
+    held = ""
+
+    def show(piece: str) -> None:
+        nonlocal held
+        text, held = scrub(held + piece), ""
+        if len(key) >= _SHORTEST_REAL_KEY:
+            text = text.replace(key, "[key]")
+            size = next((n for n in range(min(len(key), len(text)), 0, -1) if text.endswith(key[:n])), 0)
+            text, held = text[: len(text) - size], text[len(text) - size :]
+        if text and on_text:
+            on_text(text)
+
+    return show
+
+
 def _storable(reply: Reply, key: str) -> Reply:
     def clean(text: str) -> str:
         return scrub(text.replace(key, "[key]") if len(key) >= _SHORTEST_REAL_KEY else text)
@@ -116,4 +133,6 @@ def _storable(reply: Reply, key: str) -> Reply:
         # Escaped, not replaced, so that the arguments are refused and the model is told why.
         arguments = re.sub("[\0\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", call.arguments)
         calls.append(ToolCall(call_id, clean(call.name)[:200], clean(arguments).strip() or "{}"))
-    return replace(reply, text=clean(reply.text), calls=tuple(calls))
+    # Some local models write their reasoning into the text. It is not their answer.
+    answer = re.sub(r"\A\s*<think>.*?</think>", "", reply.text, flags=re.DOTALL)
+    return replace(reply, text=clean(answer), calls=tuple(calls))

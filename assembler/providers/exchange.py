@@ -1,8 +1,11 @@
 """What goes to a model and what comes back, in no provider's own terms."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from assembler.providers.tokens import count_tokens
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,14 @@ class Request:
     tools: list[dict[str, Any]] = field(default_factory=list)
     tool_choice: Literal["auto", "none"] = "auto"
     max_output_tokens: int | None = None
+
+    @property
+    def tokens(self) -> int:
+        """An estimate, on the cautious side."""
+        said = (part for one in self.messages for part in (one.text, *(call.arguments for call in one.calls)))
+        return count_tokens(self.instructions + json.dumps(self.tools)) + sum(
+            count_tokens(part) + 4 for part in said
+        )
 
 
 @dataclass(frozen=True)

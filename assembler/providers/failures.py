@@ -12,7 +12,8 @@ MESSAGES = {
     "provider_misconfigured": "The provider refused the key, or has no such API. Check the key and the base URL.",
     "request_too_large": "The request was too long for the model. Lower the connection's context size.",
     "model_refusal": "The model declined to answer.",
-    "provider_rejected": "The provider rejected the request. Check that this model supports tool calls.",
+    "provider_rejected": "The provider rejected the request. Check the connection's model and limits.",
+    "tools_unsupported": "This model or its server does not take tools.",
     "provider_rate_limited": "The provider is limiting the rate of requests. Try again later.",
     "provider_unavailable": "The provider did not answer properly. Check that it is running, and the base URL.",
     "provider_bad_reply": "The reply was not what a model server sends. Check the connection's base URL.",
@@ -23,6 +24,9 @@ RETRYABLE = ("provider_rate_limited", "provider_unavailable")
 
 _QUOTA = re.compile(r"insufficient_quota|credit.balance|spend_limit|usage_limit_exceeded|billing_error")
 _NO_MODEL = re.compile(r"model_not_found|invalid_model|\bmodel\b.{0,120}(not found|does not exist)")
+_NO_TOOLS = re.compile(
+    r"not support (tool|function)|enable-auto-tool-choice|tools param requires|support tool use"
+)
 _TOO_LONG = re.compile(r"context_length_exceeded|maximum context length|exceed_context_size|too.long")
 
 
@@ -45,6 +49,8 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> ProviderFail
 def _code(status: int, body: str) -> str:
     if status == 402 or _QUOTA.search(body):
         return "provider_quota_exhausted"
+    if _NO_TOOLS.search(body):
+        return "tools_unsupported"
     if status < 500 and _NO_MODEL.search(body):
         return "model_unavailable"
     if status in (401, 403, 404) or 300 <= status < 400:

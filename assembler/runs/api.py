@@ -1,6 +1,8 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -8,12 +10,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assembler.providers.api import FailureSerializer
-from assembler.runs import changes
-from assembler.runs.models import Run
+from assembler.runs import changes, questions
+from assembler.runs.following import run_events
+from assembler.runs.models import MAX_ANSWER_LENGTH, Question, Run
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import Reference
-from teamup.ground.api.views import Creates
+from teamup.ground.api.views import Collection, Creates
 from teamup.ground.models import Role
+from teamup.ground.web.streams import stream_batches
 
 
 class UsageSerializer(serializers.Serializer):
@@ -37,16 +41,16 @@ class RunSerializer(serializers.ModelSerializer):
             *(
                 "id",
                 "status",
+                "needs_person",
+                "trigger",
                 "team",
                 "seat",
                 "conversation",
+                "parent",
                 "retry_of",
-                "model",
-                "trace",
-                "output",
-                "result",
             ),
-            *("refusal", "cancel_reason", "steps", "latency_ms", "created_at", "started_at", "finished_at"),
+            *("message", "model", "trace", "checkpoints", "output", "result", "refusal", "cancel_reason"),
+            *("steps", "latency_ms", "created_at", "started_at", "finished_at"),
         )
         fields = (*read_only_fields, "work_item", "prompt", "warnings", "error", "usage")
         validators = ()
@@ -60,7 +64,7 @@ class RunViewSet(Creates):
     serializer_class = RunSerializer
     visible = changes.visible_runs
     write_role = Role.MEMBER
-    filters = ("work_item", "status", "seat", "team", "conversation")
+    filters = ("work_item", "status", "seat", "team", "conversation", "parent")
 
     def get_queryset(self) -> QuerySet[Run]:
         return super().get_queryset().select_related("setup")
@@ -77,3 +81,46 @@ class RunViewSet(Creates):
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, id: str) -> Response:
         return Response(self.present(changes.retry_run(actor=self.actor, run=self.get_object())), status=201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def dismiss(self, request: Request, id: str) -> Response:
+        """Leaves a run that hit the hop limit stopped, and closes its inbox item."""
+        run = self.get_object()
+        changes.dismiss_hop_limit(actor=self.actor, run=run)
+        return Response(self.present(run))
+
+    @extend_schema(responses={(200, "text/event-stream"): OpenApiTypes.STR})
+    @action(detail=True)
+    def events(self, request: Request, id: str) -> HttpResponseBase:
+        """Its saved items, the text being written and each change of status, until it ends."""
+        return stream_batches(
+            request._request, run_events(self.actor, self.get_object()), content_type="text/event-stream"
+        )
+
+
+class QuestionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Question
+        fields = ("id", "team", "run", "question", "status", "answer", "answered_by", "created_at")
+
+
+class AnswerSerializer(serializers.Serializer):
+    answer = serializers.CharField(max_length=MAX_ANSWER_LENGTH)
+
+
+class QuestionViewSet(Collection):
+    serializer_class = QuestionSerializer
+    visible = questions.visible_questions
+    write_role = Role.MEMBER
+    filters = ("run", "team", "status")
+
+    @extend_schema(request=AnswerSerializer)
+    @action(detail=True, methods=["post"])
+    def answer(self, request: Request, id: str) -> Response:
+        question = self.get_object()
+        return Response(
+            self.present(
+                questions.answer_question(actor=self.actor, question=question, **self.parse(AnswerSerializer))
+            )
+        )

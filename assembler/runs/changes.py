@@ -1,28 +1,40 @@
 """Starting, cancelling and retrying runs."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from assembler.conversations.models import Conversation
-from assembler.runs import lifecycle
-from assembler.runs.models import UNFINISHED, Run
-from governance.actions.origin import Origin
-from teamup.board.models import WorkItem
+from assembler.conversations import store
+from assembler.conversations.changes import take_conversation
+from assembler.conversations.models import Conversation, Item
+from assembler.runs import hops, lifecycle, pipelines
+from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, Run, Trigger
+from governance.inbox.items import close_item
+from teamup.board.models import Comment, WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict
-from teamup.ground.rows import locked
+from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.journal.writer import record
+from teamup.ground.rows import apply, locked
+from teamup.ground.text import one_line
 from teamup.teams.access import of_visible_teams, require_works_on
+from teamup.teams.models import Seat
 
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     return of_visible_teams(actor, Run.objects.all())
 
 
+def at_work_on(card: WorkItem) -> QuerySet[Run]:
+    return card.runs.filter(
+        trigger=Trigger.ASSIGNMENT, seat=card.seat_id, status__in=UNFINISHED, cancel_reason=""
+    )
+
+
 @transaction.atomic
 def start_run(*, actor: Actor, work_item: WorkItem, retry_of: Run | None = None) -> Run:
-    """Sets the card's agent to work on it."""
+    """Sets the card's agent or pipeline to work on it."""
     require_works_on(actor, work_item.team_id)
     card = locked(work_item, "team", "seat")
     seat = card.seat
@@ -30,29 +42,74 @@ def start_run(*, actor: Actor, work_item: WorkItem, retry_of: Run | None = None)
         raise Conflict(
             "This card is not with that agent now. Give it to the agent's seat, which starts a run."
         )
-    if card.runs.filter(seat=seat, status__in=UNFINISHED, cancel_reason="").exists():
+    if at_work_on(card).exists():
         raise Conflict(f"{seat.name} is already working on this card.", code="already_running")
-    run = Run(
-        team=card.team,
-        seat=seat,
-        seat_name=seat.name,
-        work_item=card,
-        title=card.title,
-        conversation=Conversation.objects.get_or_create(team=card.team, work_item=card, seat=seat)[0],
-        retry_of=retry_of,
-        origin=asdict(Origin(asked_by=actor.label, asked_by_name=actor.name)),
+    steps = pipelines.first_checkpoints(seat, retry_of) if seat.filler == Seat.Filler.PIPELINE else []
+    return _queue_on_card(actor, card, seat, Trigger.ASSIGNMENT, retry_of=retry_of, checkpoints=steps)
+
+
+def answer_mention(*, actor: Actor, comment: Comment, seat: Seat, retry_of: Run | None = None) -> Run:
+    """Under the card's lock. If the seat is busy with this card, the run waits its turn."""
+    fields = {"comment": comment, "message": comment.body, "retry_of": retry_of}
+    return _queue_on_card(actor, comment.work_item, seat, Trigger.MENTION, **fields)
+
+
+@transaction.atomic
+def chat(
+    *,
+    actor: Actor,
+    conversation: Conversation,
+    seat: Seat,
+    items: Sequence[Item],
+    retry_of: Run | None = None,
+    **options: Any,
+) -> Run:
+    """Saves the person's messages, and starts the seat's agent on them."""
+    require_works_on(actor, seat.team_id)
+    if seat.filler != Seat.Filler.AGENT:
+        raise Invalid.field("seat", f"No agent fills the seat {seat.name}, so there is nobody to talk to.")
+    conversation = take_conversation(actor, conversation)
+    if conversation.team_id not in (None, seat.team_id):
+        raise Invalid.field("conversation", "This conversation belongs to another team than that seat.")
+    if not items and not conversation.length:
+        raise Invalid.field("input", "Say something first.")
+    said = (
+        retry_of.message
+        if retry_of
+        else next((item.data["text"] for item in reversed(items) if item.role == "user"), "")
     )
+    title = "A response that is not stored" if options.get("is_unstored") else one_line(said, 120) or "Chat"
+    apply(
+        conversation,
+        {"team": seat.team, "seat": conversation.seat or seat, "title": conversation.title or title},
+    )
+    run = _new_run(
+        actor, seat, conversation, Trigger.CHAT, title=title, message=said, options=options, retry_of=retry_of
+    )
+    store.append(conversation, items, revision=conversation.revision, run_id=run.pk)
     return lifecycle.queue(actor, run)
 
 
+@transaction.atomic
 def retry_run(*, actor: Actor, run: Run) -> Run:
     """A new run on the same conversation. What the old one did or had rejected is not proposed again."""
     require_works_on(actor, run.team_id)
-    if not run.can_be_retried or run.work_item is None:
+    if not run.can_be_retried or run.seat is None:
         raise Conflict(
-            "Only a run that stopped short, and whose seat and card still exist, can be tried again."
+            "Only a run that stopped short, has no parent, and still has its seat and card, can be tried again."
         )
-    return start_run(actor=actor, work_item=run.work_item, retry_of=run)
+    run = lifecycle.hold(run)
+    if Run.objects.filter(retry_of=run).exists():
+        raise Conflict("This run was already tried again.", code="already_retried")
+    assert run.seat is not None
+    close_item(HOP_LIMIT_KIND, run.pk, outcome="continued", by=actor.name)
+    if run.comment:
+        return answer_mention(actor=actor, comment=run.comment, seat=run.seat, retry_of=run)
+    if run.work_item:
+        return start_run(actor=actor, work_item=run.work_item, retry_of=run)
+    return chat(
+        actor=actor, conversation=run.conversation, seat=run.seat, items=[], retry_of=run, **run.options
+    )
 
 
 @transaction.atomic
@@ -62,4 +119,38 @@ def cancel_run(*, actor: Actor, run: Run) -> Run:
     if run.is_finished:
         raise Conflict(f"This run has already finished: it is {run.status}.", code="run_finished")
     lifecycle.stop(actor, run, f"Cancelled by {actor.name}.")
+    return run
+
+
+@transaction.atomic
+def dismiss_hop_limit(*, actor: Actor, run: Run) -> None:
+    require_works_on(actor, run.team_id)
+    run = lifecycle.hold(run)
+    if run.error_code != "hop_limit":
+        raise Conflict("This run did not stop at the hop limit.")
+    close_item(HOP_LIMIT_KIND, run.pk, outcome="dismissed", by=actor.name)
+    record(actor, "run.left_stopped", run, chain=run.source)
+
+
+def _queue_on_card(actor: Actor, card: WorkItem, seat: Seat, trigger: Trigger, **fields: Any) -> Run:
+    conversation, _ = Conversation.objects.get_or_create(team=card.team, work_item=card, seat=seat)
+    return lifecycle.queue(
+        actor, _new_run(actor, seat, conversation, trigger, work_item=card, title=card.title, **fields)
+    )
+
+
+def _new_run(actor: Actor, seat: Seat, conversation: Conversation, trigger: Trigger, **fields: Any) -> Run:
+    inherited = hops.inherited(actor, fields.get("work_item"))
+    run = Run(
+        team=seat.team,
+        seat=seat,
+        seat_name=seat.name,
+        conversation=conversation,
+        trigger=trigger,
+        **inherited,
+        **fields,
+    )
+    if run.retry_of:
+        # Pressing "Try again" reviews nothing, so it lifts no ceiling.
+        run.origin |= {name: run.retry_of.origin[name] for name in ("ceiling", "read_outside_text")}
     return run

@@ -1,28 +1,30 @@
 """A run's changes of status, and what each does to its card. All but `queue` need the run's lock."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
 
-from assembler.runs import outcomes
-from assembler.runs.models import ACTIVE, Run, Status
+from assembler.conversations.models import Item
+from assembler.conversations.store import append
+from assembler.runs import outcomes, plugins
+from assembler.runs.errors import RunFailed
+from assembler.runs.models import ACTIVE, QUESTION_KIND, UNFINISHED, Question, Run, Status, Trigger
+from governance.inbox.items import close_item
 from governance.proposals.lifecycle import lock_source, withdraw
 from teamup.board.changes import move_to_stage
 from teamup.board.models import Stage, WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.jobs.queue import enqueue
+from teamup.ground.jobs.queue import enqueue, is_being_worked
 from teamup.ground.journal.writer import record
 from teamup.ground.rows import transition
 
 ADVANCE = "runs.advance"
-
-
-class RunFailed(Exception):
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
+WAKE = "runs.wake"
+FORGET = "runs.forget"
+# Long enough for whoever waits on an unstored run to read its end.
+FORGET_AFTER_SECONDS = 30
 
 
 def hold(run: Run) -> Run:
@@ -41,16 +43,23 @@ def warn(run: Run, code: str, message: str) -> None:
     save(run, warnings=[*run.warnings, {"code": code, "message": message}])
 
 
+def add_items(run: Run, items: Sequence[Item], state: dict[str, Any] | None = None) -> None:
+    if items:
+        append(run.conversation, items, revision=run.conversation.revision, state=state, run_id=run.pk)
+    for item in items:
+        plugins.notify("on_event", run, plugins.Event(item.kind, item.data))
+
+
 def queue(actor: Actor, run: Run) -> Run:
     run.job_id = _new_job(run)
     run.save()
-    record(actor, "run.queued", run, chain=run.source, seat=run.seat_name, title=run.title)
+    record(actor, "run.queued", run, chain=run.source, seat=run.seat_name, trigger=run.trigger)
     return run
 
 
 def start(run: Run, **frozen: Any) -> None:
     transition(run, Status.RUNNING, started_at=timezone.now(), **frozen)
-    _move_card(run, Stage.DOING, wherever_it_is=True)
+    _show_progress(run, Stage.DOING, wherever_it_is=run.parent_id is None)
     record(
         Actor.system(run.source),
         "run.started",
@@ -58,25 +67,35 @@ def start(run: Run, **frozen: Any) -> None:
         model=run.model,
         configuration=run.origin["configuration_hash"],
     )
+    plugins.notify("before_run", run)
 
 
-def pause(run: Run) -> None:
-    transition(run, Status.WAITING, job_id=None)
-    _move_card(run, Stage.REVIEW)
+def pause(run: Run, *, needs_person: bool) -> None:
+    plugins.notify("on_event", run, plugins.Event("waiting", {"needs_person": needs_person}))
+    transition(run, Status.WAITING, job_id=None, needs_person=needs_person)
+    if needs_person:
+        _show_progress(run, Stage.REVIEW)
 
 
-def resume(run: Run) -> None:
-    transition(run, Status.RUNNING, job_id=_new_job(run))
-    _move_card(run, Stage.DOING)
+def wake(run: Run) -> None:
+    """Resumes a waiting run, if nothing that it waits for is still open."""
+    if run.status != Status.WAITING:
+        return
+    waits = outcomes.waiting_on(run)
+    if waits.are_decided:
+        transition(run, Status.RUNNING, job_id=_new_job(run), needs_person=False)
+    else:
+        save(run, needs_person=waits.needs_person)
+    _show_progress(run, Stage.REVIEW if waits.needs_person else Stage.DOING)
 
 
-def complete(run: Run) -> None:
-    refusal = outcomes.standing_refusal(run)
-    _finish(run, Status.COMPLETED, Stage.TODO if refusal else Stage.DONE, refusal=refusal)
+def complete(run: Run, *, refusal: str = "") -> None:
+    refusal = refusal or outcomes.standing_refusal(run)
+    _finish(run, Status.COMPLETED, Stage.TODO if refusal else Stage.DONE, None, refusal=refusal)
 
 
 def fail(run: Run, failure: RunFailed) -> None:
-    _finish(run, Status.FAILED, Stage.TODO, error_code=failure.code, error_message=failure.message)
+    _finish(run, Status.FAILED, Stage.TODO, failure, error_code=failure.code, error_message=failure.message)
 
 
 def stop(actor: Actor, run: Run, reason: str) -> None:
@@ -85,40 +104,75 @@ def stop(actor: Actor, run: Run, reason: str) -> None:
         return
     save(run, cancel_reason=reason[:300])
     record(actor, "run.cancel_asked", run, chain=run.source, reason=reason)
-    withdraw(run.source, why="Its run was cancelled.")
-    if run.status != Status.RUNNING or run.failed_calls:
+    if run.status == Status.RUNNING and run.job_id and is_being_worked(run.job_id):
+        _let_go(run, "Its run was cancelled.")
+    else:
         cancel(run)
 
 
 def cancel(run: Run) -> None:
-    _finish(run, Status.CANCELLED, Stage.TODO)
-
-
-def _finish(run: Run, status: Status, stage: Stage, **fields: Any) -> None:
-    withdraw(run.source, why=f"Its run ended as {status}.")
-    # Every call gets a result, so that the next run can go on with this conversation.
-    outcomes.answer_open_calls(run, at_end=True)
-    transition(run, status, job_id=None, finished_at=timezone.now(), **fields)
-    _move_card(run, stage)
-    record(Actor.system(run.source), f"run.{status}", run, error=run.error_code)
-    if following := run.conversation.runs.filter(status=Status.QUEUED).order_by("pk").first():
-        save(following, job_id=_new_job(following))
+    _finish(run, Status.CANCELLED, Stage.TODO, None)
 
 
 def is_behind_another(run: Run) -> bool:
-    others = run.conversation.runs.exclude(pk=run.pk)
-    return (others.filter(status__in=ACTIVE) | others.filter(status=Status.QUEUED, pk__lt=run.pk)).exists()
+    others = run.conversation.runs.filter(status__in=UNFINISHED).exclude(pk=run.pk)
+    return any(status in ACTIVE or key < run.pk for key, status in others.values_list("pk", "status"))
+
+
+def _finish(run: Run, status: Status, stage: Stage, failure: RunFailed | None, **fields: Any) -> None:
+    if status != Status.COMPLETED:
+        _let_go(run, f"Its run {'failed' if failure else 'was cancelled'}.")
+        # Every call gets a result, so that the next run can go on with this conversation.
+        if results := outcomes.open_calls(run, outcomes.last_item(run)).results:
+            append(run.conversation, results, revision=run.conversation.revision, run_id=run.pk)
+    transition(run, status, job_id=None, needs_person=False, finished_at=timezone.now(), **fields)
+    record(Actor.system(run.source), f"run.{status}", run, error=run.error_code)
+    if run.parent_id:
+        # By a job, because a parent's lock comes before its child's.
+        enqueue(WAKE, run_id=str(run.parent_id))
+    else:
+        _show_progress(run, stage)
+    if following := run.conversation.runs.filter(status=Status.QUEUED).order_by("pk").first():
+        save(following, job_id=_new_job(following))
+    if run.options.get("is_unstored"):
+        enqueue(FORGET, delay=FORGET_AFTER_SECONDS, run_id=str(run.pk))
+    try:
+        plugins.notify("after_run", run, failure)
+    except RunFailed as late:
+        warn(run, late.code, late.message)
+
+
+def _let_go(run: Run, why: str) -> None:
+    """Takes back all that the run has left open: proposals, questions and children."""
+    withdraw(run.source, why=why)
+    for question in run.questions.filter(status=Question.Status.OPEN):
+        transition(question, Question.Status.WITHDRAWN)
+        close_item(QUESTION_KIND, question.pk, outcome="withdrawn")
+    for child in run.children.filter(status__in=UNFINISHED).order_by("pk"):
+        stop(Actor.system(run.source), hold(child), "The run that started it ended.")
 
 
 def _new_job(run: Run) -> UUID:
     return enqueue(ADVANCE, run_id=str(run.pk)).pk
 
 
-def _move_card(run: Run, stage: Stage, *, wherever_it_is: bool = False) -> None:
-    """Once someone else has moved the card or taken it, it stays where they put it."""
-    card = (
-        WorkItem.objects.filter(pk=run.work_item_id, seat=run.seat_id).first() if run.work_item_id else None
-    )
-    if card and (wherever_it_is or card.column_id == run.card_column_id):
+def _show_progress(run: Run, stage: Stage, *, wherever_it_is: bool = False) -> None:
+    """Moves the card of an assignment. Once someone else has moved it or taken it, it stays where they put it."""
+    *_, root = run.lineage()
+    if (
+        root.trigger != Trigger.ASSIGNMENT
+        or run.work_item_id is None
+        or (root.is_finished and root is not run)
+    ):
+        return
+    # A child on the same card holds that card's lock, which every holder of the root's lock has too.
+    if root is not run:
+        save(root, needs_person=stage == Stage.REVIEW)
+    card = WorkItem.objects.select_related("seat").get(pk=run.work_item_id)
+    # A card that was taken away goes back too, unless another run is about to move it.
+    is_left = root.status == Status.CANCELLED and not (card.seat and card.seat.takes_runs)
+    if (card.seat_id == root.seat_id or is_left) and (
+        wherever_it_is or card.column_id == root.card_column_id
+    ):
         move_to_stage(card, stage)
-        save(run, card_column_id=card.column_id)
+        save(root, card_column_id=card.column_id)

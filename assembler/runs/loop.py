@@ -3,47 +3,43 @@
 Each step works out what to do from the stored conversation, so any worker can take over at any point.
 """
 
-import random
+import math
+import time
 from dataclasses import dataclass
 
 from django.db import transaction
 
-from assembler.conversations.history import history
 from assembler.conversations.models import Item
-from assembler.conversations.store import append, message
-from assembler.prompts.fitting import fenced
+from assembler.conversations.store import message
 from assembler.providers.calling import call_model
-from assembler.providers.exchange import Reply, Request
+from assembler.providers.exchange import Reply
 from assembler.providers.failures import ProviderFailure
-from assembler.providers.models import ModelConnection
-from assembler.runs import lifecycle, outcomes, preparing, replies
-from assembler.runs.lifecycle import RunFailed
-from assembler.runs.models import Run, Status
+from assembler.providers.tokens import fenced
+from assembler.runs import asking, hops, lifecycle, outcomes, partial_text, pipelines, preparing, replies
+from assembler.runs.asking import Ask
+from assembler.runs.errors import RunFailed
+from assembler.runs.models import Run, Status, Trigger
 from governance.proposals.models import Proposal
 from governance.proposals.models import Status as ProposalStatus
+from teamup.board.models import WorkItem
 from teamup.ground.jobs.registry import job
-from teamup.ground.jobs.runner import Later, Lease
-
-MAX_RETRIES = 3
-MAX_RETRY_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class Ask:
-    connection: ModelConnection
-    request: Request
+from teamup.ground.jobs.runner import Lease
 
 
 @dataclass(frozen=True)
 class Answer:
-    request: Request
+    ask: Ask
     outcome: Reply | ProviderFailure
+    milliseconds: int
+
+
+News = preparing.Plan | RunFailed | Answer | None
 
 
 @transaction.atomic
 def give_up(*, run_id: str) -> None:
     run = lifecycle.hold(Run.objects.get(pk=run_id))
-    if run.status in (Status.QUEUED, Status.RUNNING):
+    if not run.is_finished:
         lifecycle.fail(
             run,
             RunFailed(
@@ -52,97 +48,116 @@ def give_up(*, run_id: str) -> None:
         )
 
 
+@job(lifecycle.WAKE, gave_up=give_up)
+@transaction.atomic
+def wake(lease: Lease, *, run_id: str) -> None:
+    if run := Run.objects.filter(pk=run_id).first():
+        lifecycle.wake(lifecycle.hold(run))
+
+
 @job(lifecycle.ADVANCE, gave_up=give_up)
 def advance(lease: Lease, *, run_id: str) -> None:
-    run = Run.objects.select_related("work_item__team").filter(pk=run_id).first()
+    run = (
+        Run.objects.select_related("work_item__team", "conversation")
+        .filter(pk=run_id, job_id=lease.job_id)
+        .first()
+    )
     if run is None:
         return
-    news: preparing.Plan | RunFailed | Answer | None = (
-        preparing.plan(run) if run.status == Status.QUEUED else None
-    )
+    news: News = preparing.plan(run) if run.status == Status.QUEUED and not run.checkpoints else None
     while True:
         with transaction.atomic():
             lease.confirm()
             run = lifecycle.hold(run)
-            wanted = _step(run, news) if run.job_id == lease.job_id else None
-        if wanted is None:
+            ask = _step(run, news, lease) if run.job_id == lease.job_id else None
+        if ask is None:
             return
-        if isinstance(wanted, Later):
-            raise wanted
+        news = _call(run, ask)
+
+
+def _call(run: Run, ask: Ask) -> Answer:
+    outcome: Reply | ProviderFailure
+    started = time.monotonic()
+    with partial_text.writer(run) as write:
         try:
-            news = Answer(wanted.request, call_model(wanted.connection, wanted.request))
+            outcome = call_model(
+                ask.connection, ask.request, on_text=None if ask.compaction else write, seconds=ask.seconds
+            )
         except ProviderFailure as failure:
-            news = Answer(wanted.request, failure)
+            outcome = failure
+    return Answer(ask, outcome, math.ceil((time.monotonic() - started) * 1000))
 
 
-def _step(run: Run, news: preparing.Plan | RunFailed | Answer | None) -> Ask | Later | None:
+def _step(run: Run, news: News, lease: Lease) -> Ask | None:
     try:
-        if run.status == Status.QUEUED and lifecycle.is_behind_another(run):
-            # The run ahead gives this one a new job when it ends.
+        if run.status == Status.QUEUED:
+            if lifecycle.is_behind_another(run):
+                # The run ahead gives this one a new job when it ends.
+                return None
+            hops.check(run)
+        if run.checkpoints:
+            pipelines.advance(run)
             return None
         if isinstance(news, RunFailed):
             raise news
+        if isinstance(news, preparing.Plan) and news.revision != run.conversation.revision:
+            lease.give_back(attempts=0)
+            return None
         if isinstance(news, preparing.Plan):
             preparing.begin(run, news)
-        elif news and isinstance(news.outcome, Reply):
-            replies.take_reply(run, news.request, news.outcome)
-            run.refresh_from_db(fields=["cancel_reason", "work_item"])
-            if not news.outcome.calls and not news.outcome.text.strip() and not run.cancel_reason:
-                lifecycle.complete(run)
-                return None
-        elif news and isinstance(news.outcome, ProviderFailure) and not run.cancel_reason:
-            return _recover(run, news.outcome) or _go_on(run)
+        elif news and not _take_answer(run, news, lease):
+            return None
         return _go_on(run)
     except RunFailed as failure:
         lifecycle.fail(run, failure)
         return None
 
 
-def _recover(run: Run, failure: ProviderFailure) -> Later | None:
-    """Waits and asks again, or turns to the fallback, or gives up."""
-    if (
-        failure.is_retryable
-        and run.failed_calls < MAX_RETRIES
-        and (failure.retry_after or 0) <= MAX_RETRY_SECONDS
-    ):
-        lifecycle.save(run, failed_calls=run.failed_calls + 1)
-        return Later(max(failure.retry_after or 0, 2**run.failed_calls * random.uniform(0.25, 0.5)))
-    _fall_back(run, RunFailed(failure.code, failure.message))
-    return None
-
-
-def _fall_back(run: Run, cause: RunFailed) -> ModelConnection:
-    fallback = run.fallback_connection
-    if fallback is None:
-        raise cause
-    lifecycle.save(
-        run, model_connection=fallback, model=fallback.model, fallback_connection=None, failed_calls=0
-    )
-    lifecycle.warn(run, "fallback_used", f"{cause.message} The fallback, {fallback.name}, took over.")
-    return fallback
+def _take_answer(run: Run, answer: Answer, lease: Lease) -> bool:
+    """False if there is nothing more to do for now."""
+    lifecycle.save(run, latency_ms=run.latency_ms + answer.milliseconds)
+    ask, outcome = answer.ask, answer.outcome
+    if isinstance(outcome, ProviderFailure):
+        if ask.compaction:
+            replies.give_up_compacting(run, outcome.message)
+        elif not run.cancel_reason and (seconds := asking.recover(run, outcome)):
+            # In this transaction, so that a cancel sees at once that no call is in flight.
+            lease.give_back(seconds, attempts=0)
+            return False
+    elif ask.compaction:
+        replies.take_summary(run, ask, outcome)
+    else:
+        replies.take_reply(run, ask, outcome)
+        if not (outcome.calls or outcome.text.strip() or run.cancel_reason):
+            lifecycle.complete(run)
+            return False
+    return True
 
 
 def _go_on(run: Run) -> Ask | None:
-    last = outcomes.last_item(run)
     if run.cancel_reason:
         lifecycle.cancel(run)
-    elif last and last.data.get("role") == "assistant":
+        return None
+    last = outcomes.last_item(run)
+    if last and last.turn_id and last.role == "assistant":
         return _after_final_answer(run, last)
-    elif not outcomes.answer_open_calls(run):
-        lifecycle.pause(run)
-    elif _has_let_go_of_its_card(run):
+    calls = outcomes.open_calls(run, last)
+    if not calls.are_decided:
+        lifecycle.pause(run, needs_person=calls.needs_person)
+        return None
+    lifecycle.add_items(run, calls.results)
+    if calls.results and _has_let_go_of_its_card(run):
         lifecycle.complete(run)
-    else:
-        return _ask(run)
-    return None
+        return None
+    return asking.next_ask(run)
 
 
 def _after_final_answer(run: Run, answer: Item) -> Ask | None:
-    proposal = Proposal.objects.filter(pk=answer.data.get("proposal")).first()
+    proposal = Proposal.objects.get(pk=answer.data["proposal"]) if "proposal" in answer.data else None
     if proposal is None or proposal.status == ProposalStatus.EXECUTED:
         lifecycle.complete(run)
     elif not proposal.is_settled:
-        lifecycle.pause(run)
+        lifecycle.pause(run, needs_person=True)
     elif proposal.status != ProposalStatus.REJECTED:
         raise RunFailed(
             f"action_{proposal.status}", f"Its answer could not be used to {proposal.verb}. {proposal.error}"
@@ -153,38 +168,19 @@ def _after_final_answer(run: Run, answer: Item) -> Ask | None:
         )
     else:
         review = fenced("review", outcomes.as_text(run, outcomes.report(proposal)))
-        append(
-            run.conversation,
-            [message("user", f"Your answer was proposed as {proposal.action}.\n{review}")],
-            run_id=run.pk,
+        lifecycle.add_items(
+            run, [message("user", f"Your answer was proposed as {proposal.action}.\n{review}")]
         )
-        return _ask(run)
+        return asking.next_ask(run)
     return None
 
 
 def _has_let_go_of_its_card(run: Run) -> bool:
-    """By its own action. When anyone else takes or deletes the card, the run is cancelled instead."""
-    return run.work_item is None or run.work_item.seat_id != run.seat_id
-
-
-def _ask(run: Run) -> Ask:
-    if run.steps >= run.limits["steps"]:
-        raise RunFailed("step_limit", f"The agent used all of its {run.steps} steps without finishing.")
-    gone = RunFailed("model_connection_missing", "The agent's model connection was deleted.")
-    connection = run.model_connection or _fall_back(run, gone)
-    assert run.setup is not None
-    messages = history(run.conversation)
-    return Ask(
-        connection,
-        Request(run.setup.instructions, messages, run.setup.tools, "none" if _is_stuck(run) else "auto"),
+    """By its own action or its child's. When anyone else takes or deletes the card, the run is cancelled."""
+    owner = run.parent if run.trigger == Trigger.STEP else run
+    if owner is None or owner.trigger != Trigger.ASSIGNMENT:
+        return False
+    return (
+        owner.work_item_id is None
+        or not WorkItem.objects.filter(pk=owner.work_item_id, seat=owner.seat_id).exists()
     )
-
-
-def _is_stuck(run: Run) -> bool:
-    """Small models repeat a call whatever they are told. After two repeats, they are asked for words only."""
-    calls = (
-        list(Item.objects.filter(run_id=run.pk, kind=Item.Kind.CALL).order_by("-number")[:2])
-        if run.steps > 1
-        else []
-    )
-    return len(calls) == 2 and all("repeats" in call.data for call in calls)

@@ -1,14 +1,19 @@
+from collections.abc import Iterator
 from uuid import UUID
 
 from django.db import models
 
 from assembler.conversations.models import Conversation, Setup
 from assembler.providers.models import ModelConnection
-from teamup.board.models import WorkItem
+from teamup.board.models import Comment, WorkItem
 from teamup.ground.ids import parse_id
 from teamup.ground.models import TenantModel
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
+
+MAX_ANSWER_LENGTH = 20_000
+QUESTION_KIND = "question"
+HOP_LIMIT_KIND = "hop_limit"
 
 
 class Status(models.TextChoices):
@@ -20,6 +25,14 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+class Trigger(models.TextChoices):
+    ASSIGNMENT = "assignment"
+    MENTION = "mention"
+    CHAT = "chat"
+    STEP = "step", "Pipeline step"
+    DELEGATION = "delegation"
+
+
 ACTIVE = (Status.RUNNING, Status.WAITING)
 UNFINISHED = (Status.QUEUED, *ACTIVE)
 
@@ -28,7 +41,7 @@ class Run(TenantModel):
     TRANSITIONS = {
         Status.QUEUED: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
         Status.RUNNING: {Status.WAITING, Status.COMPLETED, Status.FAILED, Status.CANCELLED},
-        Status.WAITING: {Status.RUNNING, Status.CANCELLED},
+        Status.WAITING: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
     }
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
@@ -36,16 +49,31 @@ class Run(TenantModel):
     seat_name = models.CharField(max_length=100)
     work_item = models.ForeignKey(WorkItem, models.SET_NULL, null=True, related_name="runs")
     title = models.CharField(max_length=300)
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
+    trigger = models.CharField(max_length=12, choices=Trigger)
+    message = models.TextField(blank=True, help_text="The comment, chat message or delegated task.")
+    options = models.JSONField(default=dict, help_text="What the caller set for this run alone.")
+    comment = models.ForeignKey(Comment, models.SET_NULL, null=True, related_name="+")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     origin = models.JSONField()
+    first_cause_id = models.UUIDField(
+        null=True, help_text="The run that began a chain of agents starting agents."
+    )
+    hops = models.PositiveIntegerField(default=0, help_text="Hand-overs since a person last took part.")
 
     status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED)
+    needs_person = models.BooleanField(
+        default=False, help_text="It waits for a person, and not only for other runs."
+    )
     job_id = models.UUIDField(null=True, help_text="The one job that may advance it.")
     cancel_reason = models.CharField(max_length=300, blank=True, help_text="Set once it is asked to stop.")
     card_column_id = models.UUIDField(null=True, help_text="Where it last put its card.")
     failed_calls = models.PositiveIntegerField(
         default=0, help_text="Model calls that failed since the last reply."
+    )
+    checkpoints = models.JSONField(
+        default=list, help_text="A pipeline's steps: each one's seat, run, and whether done."
     )
 
     # Frozen when it starts.
@@ -54,6 +82,7 @@ class Run(TenantModel):
     trace = models.JSONField(null=True)
     model_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
     fallback_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
+    summary_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
     model = models.CharField(max_length=200, blank=True)
     limits = models.JSONField(default=dict)
     result = models.JSONField(
@@ -72,12 +101,18 @@ class Run(TenantModel):
     uncounted_steps = models.PositiveIntegerField(
         default=0, help_text="Replies whose usage was not reported."
     )
+    estimated_tokens = models.BigIntegerField(
+        default=0, help_text="Our estimate for those, which limits count."
+    )
     latency_ms = models.BigIntegerField(default=0, help_text="Time spent in model calls.")
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["organization", "status", "id"], name="run_order")]
+        indexes = [
+            models.Index(fields=["organization", "status", "id"], name="run_order"),
+            models.Index(fields=["conversation", "status"], name="run_turn_to_write"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["conversation"], condition=models.Q(status__in=ACTIVE), name="one_active_run"
@@ -99,15 +134,48 @@ class Run(TenantModel):
     @property
     def can_be_retried(self) -> bool:
         stopped_short = self.status in (Status.FAILED, Status.CANCELLED) or bool(self.refusal)
-        return stopped_short and bool(self.seat_id and self.work_item_id)
+        has_its_place = (
+            self.work_item_id if self.trigger != Trigger.CHAT else not self.options.get("is_unstored")
+        )
+        return stopped_short and bool(self.seat_id and has_its_place and not self.parent_id)
+
+    @property
+    def has_said_its_message(self) -> bool:
+        said_before = self.retry_of is not None and self.retry_of.has_said_its_message
+        return self.started_at is not None or self.trigger == Trigger.CHAT or said_before
 
     @property
     def prompt(self) -> str:
-        return f"{self.setup.instructions}\n\n{self.input}" if self.setup else ""
+        return f"{self.setup.instructions}\n\n{self.input or self.message}" if self.setup else ""
 
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    def lineage(self) -> Iterator["Run"]:
+        """Itself, then its parent, and so on."""
+        yield self
+        if self.parent:
+            yield from self.parent.lineage()
+
+
+class Question(TenantModel):
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        WITHDRAWN = "withdrawn"
+
+    TRANSITIONS = {Status.OPEN: {Status.ANSWERED, Status.WITHDRAWN}}
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="questions")
+    question = models.TextField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    answer = models.TextField(max_length=MAX_ANSWER_LENGTH, blank=True)
+    answered_by = models.CharField(max_length=254, blank=True)
+
+    def __str__(self) -> str:
+        return self.question[:80]
 
 
 def run_id_of(source: str) -> UUID | None:

@@ -1,16 +1,33 @@
-"""What became of a run's calls, worded for its model."""
+"""What became of a run's calls, worded for its model. It only reads."""
 
 import json
+from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import QuerySet
+
 from assembler.conversations.models import Item
-from assembler.conversations.store import append
-from assembler.prompts.fitting import cut_to
-from assembler.runs.models import Run
-from governance.actions.registry import Risk
+from assembler.providers.tokens import cut_to
+from assembler.runs.models import Question, Run
+from assembler.runs.models import Status as RunStatus
+from governance.actions.registry import Risk, find_action
 from governance.proposals.models import Proposal, Status
 
+MAX_RETRIES_FOLLOWED = 20
 _NO_EFFECT = "Nothing was changed."
+
+
+@dataclass
+class OpenCalls:
+    """The last turn's calls, while they have no results."""
+
+    results: list[Item] = field(default_factory=list)
+    needs_person: bool = False
+    needs_agent: bool = False
+
+    @property
+    def are_decided(self) -> bool:
+        return not (self.needs_person or self.needs_agent)
 
 
 def report(proposal: Proposal) -> dict[str, Any]:
@@ -42,53 +59,114 @@ def last_item(run: Run) -> Item | None:
     ).first()
 
 
-def answer_open_calls(run: Run, *, at_end: bool = False) -> bool:
-    """Gives the last turn's calls their results, all together. False while one is still undecided."""
-    last = last_item(run)
+def open_calls(run: Run, last: Item | None) -> OpenCalls:
+    found = OpenCalls()
     if last is None or last.kind != Item.Kind.CALL:
-        return True
+        return found
     calls = [
         item.data for item in Item.objects.filter(turn=last.turn_id, kind=Item.Kind.CALL).order_by("number")
     ]
-    found = Proposal.objects.filter(
-        pk__in=[key for call in calls if (key := call.get("proposal") or call.get("repeats"))]
-    )
-    proposals = {str(proposal.pk): proposal for proposal in found}
-    if not at_end and not all(proposal.is_settled for proposal in proposals.values()):
-        return False
-    results = []
+    keys = [key for call in calls if (key := call.get("proposal") or call.get("repeats"))]
+    proposals = {str(proposal.pk): proposal for proposal in Proposal.objects.filter(pk__in=keys)}
+    told: dict[str, Any]
     for call in calls:
-        told = _told(call, proposals)
+        if "error" in call:
+            told = {"status": "error", "message": f"{call['error']} {_NO_EFFECT}"}
+        elif "repeats" in call:
+            message = (
+                "You made this same call before, so it was not run again. Go on, or give your final answer."
+            )
+            told = {
+                "status": "repeated",
+                "message": message,
+                "first_time": _outcome(proposals[call["repeats"]], OpenCalls()),
+            }
+        else:
+            told = _outcome(proposals[call["proposal"]], found)
         data = {
             "id": call["id"],
             "name": call["name"],
             "text": as_text(run, told),
             "is_error": told["status"] != "executed",
         }
-        results.append(Item(kind=Item.Kind.RESULT, data=data))
-    append(run.conversation, results, run_id=run.pk)
-    return True
+        found.results.append(Item(kind=Item.Kind.RESULT, data=data))
+    return found
 
 
-def _told(call: dict[str, Any], proposals: dict[str, Proposal]) -> dict[str, Any]:
-    if "proposal" in call:
-        return report(proposals[call["proposal"]])
-    if "repeats" in call:
-        message = "You made this same call before, so it was not run again. Go on, or give your final answer."
-        return {"status": "repeated", "message": message, "first_time": report(proposals[call["repeats"]])}
-    return {"status": "error", "message": f"{call['error']} {_NO_EFFECT}"}
+def waiting_on(run: Run) -> OpenCalls:
+    """Like `open_calls`, but also for an answer that was proposed as the primary action."""
+    last = last_item(run)
+    if last and last.kind == Item.Kind.MESSAGE and "proposal" in last.data:
+        return OpenCalls(needs_person=not Proposal.objects.get(pk=last.data["proposal"]).is_settled)
+    return open_calls(run, last)
 
 
-def changes_of(run: Run) -> Any:
-    return Proposal.objects.filter(source=run.source).exclude(risk=Risk.READ)
+def _outcome(proposal: Proposal, waits: OpenCalls) -> dict[str, Any]:
+    """A question or a delegation is executed once it exists, and its real result comes later."""
+    told = report(proposal)
+    waits.needs_person |= not proposal.is_settled
+    if proposal.status == Status.EXECUTED and proposal.action == "ask_person":
+        question = Question.objects.get(pk=(proposal.result or {})["question"])
+        waits.needs_person |= question.status == Question.Status.OPEN
+        if question.status != Question.Status.ANSWERED:
+            return {"status": "withdrawn", "message": "The run ended before anyone answered."}
+        told["result"] = {"answer": question.answer, "answered_by": question.answered_by}
+    elif proposal.status == Status.EXECUTED and proposal.action == "delegate":
+        child = Run.objects.filter(pk=(proposal.result or {})["run"]).first()
+        waits.needs_agent |= child is not None and not child.is_finished
+        if child is None or child.status != RunStatus.COMPLETED:
+            why = child.error_message or child.cancel_reason if child else ""
+            return {"status": "failed", "message": f"The other agent did not finish. {why}".strip()}
+        told["result"] = {"answer": child.output, **({"not_done": child.refusal} if child.refusal else {})}
+    return told
+
+
+def retried_sources(run: Run) -> list[str]:
+    sources: list[str] = []
+    while run.retry_of and len(sources) < MAX_RETRIES_FOLLOWED:
+        run = run.retry_of
+        sources.append(run.source)
+    return sources
+
+
+def changes_of(run: Run, *, with_retried: bool = False) -> QuerySet[Proposal]:
+    sources = [run.source, *(retried_sources(run) if with_retried else [])]
+    # Delegating changes nothing by itself, so the answer that follows is still the run's own work.
+    return Proposal.objects.filter(source__in=sources).exclude(risk=Risk.READ).exclude(action="delegate")
+
+
+def answer_was_proposed(run: Run) -> bool:
+    last = Item.objects.filter(run_id=run.pk).order_by("number").last()
+    return last is not None and last.kind == Item.Kind.MESSAGE and "proposal" in last.data
 
 
 def standing_refusal(run: Run) -> str:
     """Why the work is not done: a change was refused, and no later one of its kind took effect."""
-    latest = {
-        proposal.action: proposal for proposal in changes_of(run).order_by("pk").defer("arguments", "result")
-    }
-    for proposal in latest.values():
+    changes = list(changes_of(run, with_retried=True).order_by("pk").defer("arguments", "result"))
+    # An earlier attempt's rejection stands only while this one has proposed nothing.
+    own = [one for one in changes if one.source == run.source]
+    changes = own or [one for one in changes if one.status == Status.REJECTED]
+    last_batch = {one.action: one.batch for one in changes}
+    standing = [one for one in changes if one.batch == last_batch[one.action]]
+    for proposal in standing:
         if proposal.status == Status.REJECTED:
             return f"Rejected by {proposal.decided_by}" + (f": {proposal.note}" if proposal.note else ".")
-    return next((proposal.error for proposal in latest.values() if proposal.error), "")
+    return next((proposal.error for proposal in standing if proposal.error), "") or _unmended_call(run, own)
+
+
+def calls_of(run: Run) -> list[dict[str, Any]]:
+    return list(
+        Item.objects.filter(run_id=run.pk, kind=Item.Kind.CALL)
+        .order_by("number")
+        .values_list("data", flat=True)
+    )
+
+
+def _unmended_call(run: Run, changes: list[Proposal]) -> str:
+    """A change whose arguments were invalid, and that was never made in any other way."""
+    made = {one.action for one in changes} | {"delegate"}
+    for call in calls_of(run):
+        action = find_action(call["name"])
+        if "error" in call and action and action.risk != Risk.READ and action.name not in made:
+            return "" if answer_was_proposed(run) else f"It could not {action.verb}. {call['error']}"
+    return ""

@@ -5,14 +5,15 @@ from typing import Any
 
 from assembler.agents.models import Agent
 from assembler.conversations.models import Setup
-from assembler.conversations.store import append, message
-from assembler.prompts.assembly import Prompt, assemble
+from assembler.conversations.store import message
+from assembler.prompts.assembly import LEAST_BUDGET, Prompt, Task, assemble
 from assembler.providers.calling import api_key_of
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from assembler.runs import lifecycle
-from assembler.runs.lifecycle import RunFailed
-from assembler.runs.models import Run
+from assembler.runs.errors import RunFailed
+from assembler.runs.models import Run, Trigger
+from assembler.runs.tasks import task_of
 from governance.actions.registry import find_action
 from skills.formats.skill_file import DEFAULT_ACTION
 from teamup.ground.journal.format import digest
@@ -25,24 +26,33 @@ RESULT_SHARE = 0.25
 class Plan:
     agent: Agent
     connection: ModelConnection
+    task: Task
     prompt: Prompt
+    # Of the conversation that the task was written for.
+    revision: int
 
 
 def plan(run: Run) -> Plan | RunFailed:
     """Only reads, so it runs outside any lock: a cold recall can take a second."""
     agents = Agent.objects.select_related("seat__team", "model_connection", "fallback_connection")
     agent = agents.filter(seat=run.seat_id).first()
-    if agent is None or run.work_item is None:
-        return RunFailed("seat_unavailable", "Its agent or its work item no longer exists.")
+    if agent is None:
+        return RunFailed("seat_unavailable", "No agent fills its seat any more.")
     problem = _problem(agent.model_connection)
     connection = agent.fallback_connection if problem else agent.model_connection
     if connection is None or (problem and _problem(connection)):
         return problem or RunFailed("model_connection_missing", "The agent has no model connection.")
-    prompt = assemble(agent, run.work_item, connection)
+    task = task_of(run)
+    prompt = assemble(agent, task, connection)
+    if prompt.trace["budget_tokens"] < LEAST_BUDGET:
+        advice = "Raise the connection's context size, or give the seat fewer actions."
+        return RunFailed(
+            "request_too_large", f"The seat's actions leave the model no room for the work. {advice}"
+        )
     if problem:
         news = f"{problem.message} The fallback, {connection.name}, was used."
         prompt.warnings.insert(0, {"code": "fallback_used", "message": news})
-    return Plan(agent, connection, prompt)
+    return Plan(agent, connection, task, prompt, run.conversation.revision)
 
 
 def begin(run: Run, planned: Plan) -> None:
@@ -54,20 +64,37 @@ def begin(run: Run, planned: Plan) -> None:
         "memories": [str(one.pk) for one in prompt.memories],
         "configuration_hash": digest(configuration),
     }
-    lifecycle.start(
-        run,
-        setup=Setup.objects.create(instructions=prompt.instructions, tools=prompt.tools),
-        input=prompt.input,
-        trace=prompt.trace,
-        result=_primary_action(prompt),
-        warnings=prompt.warnings,
-        origin=run.origin | used,
-        model=connection.model,
-        model_connection=connection,
-        fallback_connection=None if agent.fallback_connection == connection else agent.fallback_connection,
-        limits={"steps": agent.max_steps, "result_tokens": int(connection.context_tokens * RESULT_SHARE)},
-    )
-    append(run.conversation, [message("user", prompt.input)], run_id=run.pk)
+    limits = {
+        "steps": agent.max_steps,
+        "tokens": agent.max_tokens,
+        "seconds": agent.max_seconds,
+        "compact_after_turns": agent.compact_after_turns,
+        "compact_overlap": agent.compact_overlap,
+        "result_tokens": int(connection.context_tokens * RESULT_SHARE),
+    }
+    try:
+        lifecycle.start(
+            run,
+            setup=Setup.objects.create(instructions=prompt.instructions, tools=prompt.tools),
+            input=prompt.input,
+            trace=prompt.trace,
+            result=_primary_action(run, prompt),
+            warnings=prompt.warnings,
+            origin=run.origin | used,
+            model=connection.model,
+            model_connection=connection,
+            fallback_connection=None
+            if agent.fallback_connection == connection
+            else agent.fallback_connection,
+            summary_connection=agent.summary_connection,
+            limits=limits,
+        )
+    finally:
+        # Also when a plugin stops the run: a run that has started has always said its message.
+        if run.started_at:
+            lifecycle.add_items(
+                run, [message("user", prompt.input)] if prompt.input else [], planned.task.state
+            )
 
 
 def _problem(connection: ModelConnection | None) -> RunFailed | None:
@@ -85,9 +112,12 @@ def _problem(connection: ModelConnection | None) -> RunFailed | None:
     return None
 
 
-def _primary_action(prompt: Prompt) -> dict[str, Any]:
-    first = prompt.skills[0] if prompt.skills else None
-    name = first.action if first else DEFAULT_ACTION
+def _primary_action(run: Run, prompt: Prompt) -> dict[str, Any] | None:
+    """What a plain answer is proposed as. In a chat, or to another agent, it is simply the answer."""
+    if run.trigger in (Trigger.CHAT, Trigger.DELEGATION):
+        return None
+    first = prompt.skills[0] if prompt.skills and run.trigger != Trigger.MENTION else None
+    name = first.action if first else "comment" if run.trigger == Trigger.MENTION else DEFAULT_ACTION
     action = find_action(name)
     if action is None or not action.can_be_primary:
         news = f"A plain answer can't be proposed as “{name}”, so {DEFAULT_ACTION} is the primary action."

@@ -3,11 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from assembler.conversations.models import Item, Turn
-from assembler.conversations.store import append, message
-from assembler.providers.exchange import Reply, Request, ToolCall
+from assembler.conversations.models import Item, Setup, Turn
+from assembler.conversations.store import message
+from assembler.providers.exchange import Reply, ToolCall
+from assembler.providers.tokens import count_tokens
 from assembler.runs import lifecycle, outcomes
-from assembler.runs.lifecycle import RunFailed
+from assembler.runs.asking import Ask
+from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, Call, Risk, find_action
@@ -19,14 +21,14 @@ from teamup.ground.errors import Invalid
 from teamup.ground.text import BadJSON, one_line, parse_json
 
 MAX_CALLS_PER_TURN = 100
-MAX_RETRIES_FOLLOWED = 20
 
 
-def take_reply(run: Run, request: Request, reply: Reply) -> None:
+def take_reply(run: Run, ask: Ask, reply: Reply) -> None:
     """Raises RunFailed, after recording the reply, if nothing can be made of it."""
-    turn = _record_turn(run, request, reply)
+    assert run.setup is not None
     text = reply.text.strip()
-    said = message("assistant", text)
+    turn = _record_turn(run, ask, reply, run.setup, steps=run.steps + 1, output=text or run.output)
+    said = message("assistant", text, step=run.steps)
     items = [said] if text else []
     try:
         if run.cancel_reason:
@@ -34,44 +36,90 @@ def take_reply(run: Run, request: Request, reply: Reply) -> None:
                 _call_item(call, error="The run was cancelled.") for call in reply.calls[:MAX_CALLS_PER_TURN]
             ]
         elif reply.is_cut_off:
-            raise RunFailed(
-                "output_truncated", "The model's reply was cut off. Raise the connection's longest reply."
-            )
+            raise _cut_off(run, ask)
         elif len(reply.calls) > MAX_CALLS_PER_TURN:
             raise RunFailed(
                 "output_unusable", f"The model made more than {MAX_CALLS_PER_TURN} calls in one turn."
             )
         elif reply.calls:
             items += _propose_calls(run, reply.calls)
-        elif not outcomes.changes_of(run).exists():
+        elif not _has_proposed_a_change(run):
             said.data |= _propose_text(run, text)
-    finally:
-        for item in items:
-            item.turn = turn
-        append(run.conversation, items, run_id=run.pk)
+    except RunFailed:
+        _save(run, turn, items)
+        raise
+    _save(run, turn, items)
     carry_out(run.source, run.steps)
+    # An action may have deleted the run's own card.
+    run.refresh_from_db(fields=["work_item"])
 
 
-def _record_turn(run: Run, request: Request, reply: Reply) -> Turn:
-    assert run.setup is not None
+def take_summary(run: Run, ask: Ask, reply: Reply) -> None:
+    assert ask.compaction is not None
+    turn = _record_turn(
+        run, ask, reply, Setup.objects.create(instructions=ask.request.instructions, tools=[])
+    )
+    if reply.is_cut_off or not reply.text.strip():
+        give_up_compacting(run, "The summary was empty or cut off.")
+    else:
+        _save(run, turn, [ask.compaction.item(reply.text.strip())])
+
+
+def give_up_compacting(run: Run, why: str) -> None:
+    lifecycle.save(run, limits=run.limits | {"compact_after_turns": None})
+    lifecycle.warn(
+        run,
+        "compaction_failed",
+        f"The conversation could not be summarized, so the run went on without. {why}",
+    )
+
+
+def _save(run: Run, turn: Turn, items: list[Item]) -> None:
+    for item in items:
+        item.turn = turn
+    lifecycle.add_items(run, items)
+
+
+def _record_turn(run: Run, ask: Ask, reply: Reply, setup: Setup, **progress: Any) -> Turn:
     usage = asdict(reply.usage) if reply.usage else {}
+    written = count_tokens(reply.text + "".join(call.arguments for call in reply.calls))
     lifecycle.save(
         run,
-        steps=run.steps + 1,
         failed_calls=0,
         uncounted_steps=run.uncounted_steps + (not usage),
-        latency_ms=run.latency_ms + reply.latency_ms,
-        output=reply.text.strip() or run.output,
+        estimated_tokens=run.estimated_tokens + (0 if usage else ask.request.tokens + written),
         **{name: getattr(run, name) + count for name, count in usage.items()},
+        **progress,
     )
     return Turn.objects.create(
         conversation=run.conversation,
-        setup=run.setup,
-        model=run.model,
-        tool_choice=request.tool_choice,
+        previous_id=run.conversation.last_turn_id,
+        setup=setup,
+        model=ask.connection.model,
+        tool_choice=ask.request.tool_choice,
         latency_ms=reply.latency_ms,
         **usage,
     )
+
+
+def _cut_off(run: Run, ask: Ask) -> RunFailed:
+    if ask.is_held_to_token_limit:
+        return RunFailed(
+            "token_limit", f"The agent used all of its {run.limits['tokens']:,} tokens in mid-reply."
+        )
+    return RunFailed(
+        "output_truncated", "The model's reply was cut off. Raise the connection's longest reply."
+    )
+
+
+def _has_proposed_a_change(run: Run) -> bool:
+    if outcomes.changes_of(run).exists():
+        return True
+    if not run.retry_of_id:
+        return False
+    # Otherwise a retry's "that is done already" would be proposed as the work.
+    has_repeated = any("repeats" in call for call in outcomes.calls_of(run))
+    return has_repeated or outcomes.changes_of(run, with_retried=True).filter(status=Status.EXECUTED).exists()
 
 
 def _call_item(call: ToolCall, **fate: str) -> Item:
@@ -129,14 +177,7 @@ def _propose_text(run: Run, text: str) -> dict[str, str]:
 
 def _propose(run: Run, action: Action, arguments: Arguments) -> Proposal:
     assert run.seat is not None
-    call = Call(run.seat, arguments, run.source, Origin(**run.origin))
-    drafted = draft(action, call, run.work_item)
-    return propose(drafted, batch=run.steps, work_item=run.work_item, earlier_sources=_retried_sources(run))
-
-
-def _retried_sources(run: Run) -> list[str]:
-    sources: list[str] = []
-    while run.retry_of and len(sources) < MAX_RETRIES_FOLLOWED:
-        run = run.retry_of
-        sources.append(run.source)
-    return sources
+    drafted = draft(action, Call(run.seat, arguments, run.source, Origin(**run.origin)), run.work_item)
+    return propose(
+        drafted, batch=run.steps, work_item=run.work_item, earlier_sources=outcomes.retried_sources(run)
+    )

@@ -4,28 +4,43 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import template
-from django.db.models import Count, F, QuerySet, Window
+from django.db.models import Case, Count, F, QuerySet, When, Window
 from django.db.models.functions import RowNumber
 
-from assembler.runs.models import UNFINISHED, Run, Status, run_id_of
-from governance.inbox.models import InboxItem
-from teamup.board.models import WorkItem
+from assembler.conversations.changes import visible_conversations
+from assembler.conversations.models import Conversation
+from assembler.runs import timeline
+from assembler.runs.door.switch import is_door_open
+from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
+from teamup.ground.actors import Actor
+from teamup.teams.models import Seat
 
 register = template.Library()
-register.filter(run_id_of)
+register.simple_tag(timeline.waiting_item, name="waiting_item")
+register.simple_tag(timeline.pipeline_steps, name="pipeline_steps")
+register.simple_tag(is_door_open, name="is_door_open")
 
 
 def _light(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.defer("input", "trace", "output", "origin")
+    return runs.defer("input", "trace", "output", "message", "origin")
+
+
+def _first_by_status(*statuses: str) -> Case:
+    return Case(When(status__in=statuses, then=0), default=1)
 
 
 @register.simple_tag
 def attach_latest_runs(cards: Iterable[Any]) -> str:
-    """Sets `latest_run` on each card that is still with the seat that ran it, in one query."""
-    by_id = {card.pk: card for card in cards if card.seat_id}
-    rank = Window(RowNumber(), partition_by=F("work_item"), order_by="-id")
-    for run in _light(Run.objects.filter(work_item__in=by_id).annotate(rank=rank).filter(rank=1)):
-        if run.seat_id == by_id[run.work_item_id].seat_id:
+    """Sets `latest_run` on each card, in one query: a run that is under way, or else its assignee's last."""
+    by_id = {card.pk: card for card in cards}
+    order = (_first_by_status(Status.RUNNING, Status.WAITING), "-id")
+    ranked = Run.objects.filter(work_item__in=by_id, parent=None).annotate(
+        rank=Window(RowNumber(), F("work_item"), order)
+    )
+    for run in _light(ranked.filter(rank=1)):
+        if not run.is_finished or (
+            run.seat_id == by_id[run.work_item_id].seat_id and run.trigger == Trigger.ASSIGNMENT
+        ):
             by_id[run.work_item_id].latest_run = run
     return ""
 
@@ -35,10 +50,8 @@ def attach_activity(seats: Iterable[Any]) -> str:
     """Sets `current_run` and `other_runs` on each seat, in one query. A running run comes first."""
     by_id = {seat.pk: seat for seat in seats}
     unfinished = Run.objects.filter(seat__in=by_id, status__in=UNFINISHED).annotate(
-        rank=Window(
-            RowNumber(), partition_by=F("seat"), order_by=(F("started_at").desc(nulls_last=True), "id")
-        ),
-        among=Window(Count("id"), partition_by=F("seat")),
+        rank=Window(RowNumber(), F("seat"), (_first_by_status(Status.RUNNING), "id")),
+        among=Window(Count("id"), F("seat")),
     )
     for run in _light(unfinished.filter(rank=1)):
         by_id[run.seat_id].current_run, by_id[run.seat_id].other_runs = run, run.among - 1  # type: ignore[attr-defined]
@@ -47,15 +60,22 @@ def attach_activity(seats: Iterable[Any]) -> str:
 
 @register.simple_tag
 def recent_runs(owner: Any) -> list[Run]:
-    """Of a card or a seat."""
+    """Of a seat, or the outermost ones of a card. One that is under way comes first."""
+    runs = owner.runs.all() if isinstance(owner, Seat) else owner.runs.filter(parent=None)
+    ordered = runs.order_by(_first_by_status(Status.RUNNING, Status.WAITING), "-pk")
+    return list(ordered.select_related("team", "work_item__team").defer("input", "trace")[:10])
+
+
+@register.simple_tag
+def recent_chats(actor: Actor, seat: Seat) -> list[Conversation]:
     return list(
-        owner.runs.select_related("team", "work_item__team").defer("input", "trace").order_by("-pk")[:10]
+        visible_conversations(actor).filter(seat=seat, work_item=None).exclude(title="").order_by("-pk")[:10]
     )
 
 
 @register.simple_tag
-def open_inbox_item(card: WorkItem) -> InboxItem | None:
-    return InboxItem.objects.filter(work_item=card, status=InboxItem.Status.OPEN).order_by("pk").first()
+def run_behind(source: str) -> Run | None:
+    return Run.objects.filter(behind(source)).defer("input", "trace", "output").first()
 
 
 @register.filter
@@ -66,4 +86,18 @@ def doing(run: Run) -> str:
         return "Retrying the model" if run.failed_calls else "Working"
     if run.refusal:
         return "Rejected" if run.refusal.startswith("Rejected") else "Not done"
-    return "Needs a person" if run.status == Status.WAITING else run.get_status_display()
+    if run.status == Status.WAITING:
+        return "Needs a person" if run.needs_person else "Working" if run.checkpoints else "Delegated"
+    return run.get_status_display()
+
+
+@register.filter
+def look(run: Run) -> str:
+    """The class that colours its state."""
+    return (
+        "rejected"
+        if run.refusal
+        else "running"
+        if run.status == Status.WAITING and not run.needs_person
+        else run.status
+    )

@@ -3,18 +3,16 @@
 from typing import Any
 
 from assembler.conversations.models import Item
-from assembler.runs.models import Run
+from assembler.runs.models import UNFINISHED, Run
+from governance.inbox.items import items_about
 from governance.inbox.models import InboxItem
 from governance.proposals.models import Proposal
 from teamup.ground.models import JournalEntry
 from teamup.ground.web.links import org_url
 
 _FIXED_ON_THE_SEAT = (
-    "model_connection_missing",
-    "step_limit",
-    "action_denied",
-    "output_unusable",
-    "output_empty",
+    *("model_connection_missing", "seat_unavailable", "action_denied", "output_unusable", "output_empty"),
+    *("step_limit", "token_limit", "time_limit"),
 )
 
 
@@ -23,9 +21,9 @@ def timeline(run: Run) -> list[dict[str, Any]]:
     proposals = {
         str(one.pk): one for one in Proposal.objects.filter(source=run.source).select_related("target__team")
     }
-    inbox_items = {
-        str(one.subject_id): one for one in InboxItem.objects.filter(subject_id__in=proposals).order_by("pk")
-    }
+    # What an executed question or delegation led to, by the id in its result.
+    sequels = {str(one.pk): one for one in (*run.questions.all(), *run.children.all())}
+    inbox_items = items_about([*proposals, *sequels])
     executed = JournalEntry.objects.filter(chain=run.source, code="proposal.executed")
     receipts = {entry.subject.partition(":")[2]: entry for entry in executed}
     turns: dict[Any, dict[str, Any]] = {}
@@ -34,16 +32,39 @@ def timeline(run: Run) -> list[dict[str, Any]]:
     ):
         turn = turns.setdefault(item.turn_id, {"turn": item.turn, "text": "", "calls": []})
         key = item.data.get("proposal")
-        if item.kind == Item.Kind.MESSAGE:
-            turn["text"] = item.data["text"]
+        if item.kind != Item.Kind.CALL:
+            turn |= {"text": item.data["text"], "is_summary": item.kind == Item.Kind.SUMMARY}
         if item.kind == Item.Kind.CALL or key in proposals:
-            linked = {
-                "proposal": proposals.get(key),
-                "inbox_item": inbox_items.get(key),
-                "receipt": receipts.get(key),
-            }
-            turn["calls"].append({**item.data, **linked, "is_text": item.kind == Item.Kind.MESSAGE})
+            result = getattr(proposals.get(key), "result", None) or {}
+            question, child = (sequels.get(result.get(name, "")) for name in ("question", "run"))
+            inbox_item = inbox_items.get(str(question.pk) if question else key)
+            linked = {"proposal": proposals.get(key), "inbox_item": inbox_item, "receipt": receipts.get(key)}
+            turn["calls"].append(
+                {
+                    **item.data,
+                    **linked,
+                    "question": question,
+                    "child": child,
+                    "is_text": item.kind != Item.Kind.CALL,
+                }
+            )
     return list(turns.values())
+
+
+def pipeline_steps(run: Run) -> list[dict[str, Any]]:
+    runs = {
+        str(one.pk): one
+        for one in Run.objects.filter(pk__in=[step["run"] for step in run.checkpoints if step["run"]])
+    }
+    return [{**step, "run": runs.get(step["run"])} for step in run.checkpoints]
+
+
+def waiting_item(run: Run) -> InboxItem | None:
+    """The oldest inbox item that this run, or one that it started on its team, waits for."""
+    held = Proposal.objects.filter(source=run.source, status="held").values_list("pk", flat=True)
+    asked = items_about([*held, *run.questions.values_list("pk", flat=True)]).values()
+    below = (waiting_item(child) for child in run.children.filter(status__in=UNFINISHED, team=run.team_id))
+    return next((item for item in asked if item.is_open), None) or next(filter(None, below), None)
 
 
 def remedy(run: Run) -> tuple[str, str] | None:

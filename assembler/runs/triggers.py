@@ -1,49 +1,95 @@
 """What starts, resumes and stops runs."""
 
+import re
+
 from django.db.models import QuerySet
 
-from assembler.runs import lifecycle
-from assembler.runs.changes import start_run
-from assembler.runs.models import UNFINISHED, Run, Status, behind
+from assembler.conversations.changes import ConversationWanted
+from assembler.conversations.store import ConversationLocked
+from assembler.runs import changes, lifecycle
+from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
 from governance.proposals.execution import BatchSettled
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed
+from teamup.board.writing import CommentAdded
 from teamup.ground.actors import Actor
 from teamup.ground.events import on
 from teamup.teams.changes import SeatVacated
+from teamup.teams.models import Seat
+
+_CODE_OR_QUOTE = re.compile(r"```.*?```|`[^`\n]*`|^ *>[^\n]*", re.DOTALL | re.MULTILINE)
 
 
 @on(WorkItemAssigned)
 def hand_over(event: WorkItemAssigned) -> None:
     card = event.work_item
-    _stop(event.actor, card.runs.all(), f"{event.actor.name} reassigned the card.")
-    if (
-        card.seat
-        and card.seat.takes_runs
-        and not card.runs.filter(seat=card.seat, status__in=UNFINISHED, cancel_reason="")
-    ):
-        start_run(actor=event.actor, work_item=card)
+    _stop(
+        event.actor, card.runs.filter(trigger=Trigger.ASSIGNMENT), f"{event.actor.name} reassigned the card."
+    )
+    if card.seat and card.seat.takes_runs and not changes.at_work_on(card).exists():
+        changes.start_run(actor=event.actor, work_item=card)
+
+
+@on(CommentAdded)
+def take_up_mentions(event: CommentAdded) -> None:
+    text = _CODE_OR_QUOTE.sub("", event.comment.body) if "@" in event.comment.body else ""
+    agents = (
+        event.comment.work_item.team.seats.filter(filler=Seat.Filler.AGENT).order_by("pk")
+        if "@" in text
+        else []
+    )
+    seats = {
+        name.casefold(): seat
+        for field in ("name", "slug")
+        for seat in agents
+        if (name := getattr(seat, field))
+    }
+    # Longest first, so that "@Spec writer" is not also a mention of "@Spec".
+    names = "|".join(map(re.escape, sorted(seats, key=len, reverse=True)))
+    found = re.findall(rf"(?<![\w@./])@({names})(?![\w@-])", text.casefold()) if names else []
+    for seat in dict.fromkeys(seats[name] for name in found):
+        if seat.pk != event.actor.seat_id:
+            changes.answer_mention(actor=event.actor, comment=event.comment, seat=seat)
 
 
 @on(WorkItemClosed)
 def stop_on_closed_card(event: WorkItemClosed) -> None:
-    what = "deleted the card" if event.deleted else f"moved the card to {event.work_item.column}"
-    _stop(event.actor, event.work_item.runs.all(), f"{event.actor.name} {what}.")
+    card, name = event.work_item, event.actor.name
+    if event.deleted:
+        _stop(event.actor, card.runs.all(), f"{name} deleted the card.")
+    else:
+        _stop(
+            event.actor,
+            card.runs.filter(trigger=Trigger.ASSIGNMENT),
+            f"{name} moved the card to {card.column}.",
+        )
 
 
 @on(SeatVacated)
 def stop_on_vacated_seat(event: SeatVacated) -> None:
-    _stop(event.actor, event.seat.runs.all(), f"{event.actor.name} took the agent out of its seat.")
+    _stop(event.actor, event.seat.runs.all(), f"{event.actor.name} emptied its seat.")
 
 
 @on(BatchSettled)
 def resume_after_review(event: BatchSettled) -> None:
     # Whoever settled the batch holds the run's lock, so a run that is still pausing can't miss this.
-    if run := Run.objects.filter(behind(event.source), status=Status.WAITING).first():
-        lifecycle.resume(run)
+    waiting = Run.objects.select_related("conversation").filter(behind(event.source), status=Status.WAITING)
+    if run := waiting.first():
+        lifecycle.wake(run)
+
+
+@on(ConversationWanted)
+def refuse_while_a_run_has_it(event: ConversationWanted) -> None:
+    if event.conversation.runs.filter(status__in=UNFINISHED).exists():
+        raise ConversationLocked(
+            "The agent is still at work in this conversation. Wait for it, or cancel its run."
+        )
 
 
 def _stop(actor: Actor, runs: QuerySet[Run], reason: str) -> None:
-    for run in runs.filter(status__in=UNFINISHED).order_by("pk"):
-        # A run that hands on or closes its own card is finishing its work.
-        if run.source != actor.source:
+    unfinished = list(runs.filter(status__in=UNFINISHED).order_by("pk"))
+    acting = Run.objects.filter(behind(actor.source)).first() if unfinished and actor.source else None
+    # A run that hands on or closes its own card is finishing its work, and its parents' too.
+    spared = list(acting.lineage()) if acting else []
+    for run in unfinished:
+        if run not in spared:
             lifecycle.stop(actor, lifecycle.hold(run), reason)

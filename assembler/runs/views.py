@@ -1,15 +1,17 @@
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from assembler.runs import changes
+from assembler.runs import changes, following
+from assembler.runs.door.switch import set_door
 from assembler.runs.models import Status
 from assembler.runs.timeline import remedy, timeline
 from teamup.board.queries import visible_work_items
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.web.pages import OrgRequest, newest_page, page
+from teamup.ground.web.streams import stream_batches
 from teamup.members.access import go_back, member_view
 
 
@@ -51,3 +53,18 @@ def run_start(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     card = find(visible_work_items(request.actor), work_item_id)
     changes.start_run(actor=request.actor, work_item=card)
     return redirect(card)
+
+
+@member_view()
+def run_events(request: OrgRequest, run_id: UUID) -> HttpResponseBase:
+    # A browser has six connections for a site, so a waiting run's page goes back to polling.
+    events = following.run_events(
+        request.actor, find(changes.visible_runs(request.actor), run_id), until_it_waits=True
+    )
+    return stream_batches(request, events, content_type="text/event-stream")
+
+
+@member_view(Role.ADMIN, post_only=True)
+def door_switch(request: OrgRequest) -> HttpResponse:
+    set_door(actor=request.actor, is_open="open" in request.POST)
+    return go_back(request)

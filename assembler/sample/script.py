@@ -14,8 +14,9 @@ def reply_to(request: dict[str, Any]) -> dict[str, Any]:
     if last["role"] == "tool":
         was_done = '"status": "executed"' in last["content"]
         return {"content": "Done." if was_done else "Understood. I have changed nothing."}
-    card = re.search(_FENCED.format("work item"), last["content"], re.DOTALL)
-    if card is None:
+    said = "\n".join(message["content"] for message in messages if message["role"] == "user")
+    card = next(reversed(list(re.finditer(_FENCED.format("work item"), said, re.DOTALL))), None)
+    if card is None or '<data kind="message">' in last["content"]:
         return {"content": "I am a scripted model, so I can only act on cards. Connect a real model to talk."}
     title = next(iter(re.findall(r"^Title: (.*)", card[1], re.MULTILINE)), "This card")
     skill = next(iter(re.findall(r"^# Skill: (\S+)", system, re.MULTILINE)), "")

@@ -6,8 +6,8 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from assembler.prompts.fitting import count_tokens
 from assembler.providers.presets import PRESETS, Preset
+from assembler.providers.tokens import count_tokens
 from assembler.sample.script import reply_to
 
 PROVIDER = "scripted_sample"

@@ -15,7 +15,7 @@ from teamup.ground.errors import Invalid
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.text import one_line
-from teamup.teams.models import Seat
+from teamup.teams.models import Seat, lower_autonomy
 
 Arguments = dict[str, Any]
 
@@ -37,12 +37,23 @@ class Call:
     origin: Origin
     # The card that it acts on, for an action that acts on one.
     target: WorkItem | None = None
+    is_reviewed: bool = False
+
+    @property
+    def autonomy(self) -> str:
+        return lower_autonomy(self.seat.autonomy, self.origin.ceiling)
 
     @property
     def actor(self) -> Actor:
         seat = self.seat
         return Actor(
-            "agent", seat.name, Role.MEMBER, seat_id=seat.pk, team_id=seat.team_id, source=self.source
+            "agent",
+            seat.name,
+            Role.MEMBER,
+            seat_id=seat.pk,
+            team_id=seat.team_id,
+            source=self.source,
+            ceiling="" if self.is_reviewed else self.autonomy,
         )
 
     @property

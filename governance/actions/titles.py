@@ -28,7 +28,12 @@ def list_titles(text: str) -> list[str]:
     # Models often leave the bullets under a numbered entry unindented.
     if top[0][0] != "bullet":
         top = [entry for entry in top if entry[0] == top[0][0]]
-    return list(dict.fromkeys(title for _, words in top if (title := _plain(words))))
+    lines = list(dict.fromkeys(words for _, words in top))
+    titles = [_plain(words, lead_only=True) for words in lines]
+    # Bold leads that repeat, such as "**Backend:**", are categories and not titles.
+    if len(set(titles)) < len(titles):
+        titles = [_plain(words, lead_only=False) for words in lines]
+    return list(dict.fromkeys(filter(None, titles)))
 
 
 def _lines(text: str) -> list[str]:
@@ -60,11 +65,11 @@ def _bold_lines_lead(entries: list[tuple[int, str, str]]) -> bool:
     return len(bold) > 1 and all(indent > max(bold) + 1 for indent, kind, _ in entries if kind != "bold")
 
 
-def _plain(words: str) -> str:
+def _plain(words: str, *, lead_only: bool) -> str:
     words = re.sub(rf"^{_BOX} *", "", words.strip())
     # "**Title**: why it matters" is a title with an explanation. "**Story 1:** Title" is only a label.
     lead = re.match(r"(\*\*|__)(.+?)(?::\1|\1 *(?::|[–—-] ))(.*)", words)
-    if lead:
+    if lead and lead_only:
         is_label = re.fullmatch(r"[\w-]+(?: story)? #?\d+", lead[2], re.IGNORECASE) and lead[3].strip()
         words = lead[3] if is_label else lead[2]
     words = re.sub(

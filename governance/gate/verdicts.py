@@ -29,10 +29,6 @@ class Verdict:
     reason: str
 
 
-def lower_autonomy(*levels: str) -> str:
-    return min(levels, key=Autonomy.values.index)
-
-
 def judge(action: Action, call: Call) -> Verdict:
     try:
         return _judge(action, call)
@@ -49,7 +45,7 @@ def _judge(action: Action, call: Call) -> Verdict:
         return Verdict(Effect.DENY, f"{action.name} is not among this seat's actions.")
     if action.risk == Risk.DESTRUCTIVE:
         return Verdict(Effect.HOLD, "Destructive actions always need a review.")
-    autonomy = lower_autonomy(seat.autonomy, call.origin.ceiling)
+    autonomy = call.autonomy
     why = f"The seat is {autonomy}" if autonomy == seat.autonomy else f"This work came from a {autonomy} seat"
     if action.risk in ALLOWED_RISKS[autonomy]:
         return Verdict(Effect.ALLOW, f"{why}, so {action.risk} actions need no review.")

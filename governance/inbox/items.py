@@ -1,6 +1,7 @@
+from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.inbox.models import InboxItem
@@ -9,7 +10,7 @@ from teamup.ground.actors import Actor
 from teamup.ground.rows import transition
 from teamup.ground.text import one_line
 from teamup.ground.web.links import org_url
-from teamup.teams.access import of_visible_teams, reviewed_teams
+from teamup.teams.access import of_visible_teams, reviewed_teams, visible_teams
 from teamup.teams.models import Team
 
 
@@ -20,7 +21,11 @@ def visible_items(actor: Actor) -> QuerySet[InboxItem]:
 def waiting_for(actor: Actor) -> QuerySet[InboxItem]:
     """The open items that this person can decide."""
     waiting = InboxItem.objects.filter(status=InboxItem.Status.OPEN)
-    return waiting if actor.is_admin else waiting.filter(team__in=reviewed_teams(actor))
+    if actor.is_admin:
+        return waiting
+    return waiting.filter(
+        Q(team__in=reviewed_teams(actor)) | Q(also_for=actor.user, team__in=visible_teams(actor))
+    )
 
 
 def next_url(actor: Actor, after: InboxItem) -> str:
@@ -38,12 +43,23 @@ def open_item(
     reason: str = "",
     team: Team | None = None,
     work_item: WorkItem | None = None,
+    also_for: UUID | None = None,
 ) -> InboxItem:
     words = {"title": title, "summary": summary, "reason": reason}
     short = {name: one_line(text, 300) for name, text in words.items()}
-    return InboxItem.objects.create(kind=kind, subject_id=subject_id, team=team, work_item=work_item, **short)
+    return InboxItem.objects.create(
+        kind=kind, subject_id=subject_id, team=team, work_item=work_item, also_for_id=also_for, **short
+    )
 
 
 def close_item(kind: str, subject_id: UUID, *, outcome: str, by: str = "") -> None:
     for item in InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN):
         transition(item, InboxItem.Status.CLOSED, outcome=outcome, closed_by=by, closed_at=timezone.now())
+
+
+def items_about(subject_ids: Iterable[UUID | str]) -> dict[str, InboxItem]:
+    """The latest item about each subject, by the subject's id."""
+    return {
+        str(item.subject_id): item
+        for item in InboxItem.objects.filter(subject_id__in=subject_ids).order_by("pk")
+    }

@@ -1,7 +1,7 @@
 from django.db import models
 
 from teamup.board.models import WorkItem
-from teamup.ground.models import TenantModel
+from teamup.ground.models import TenantModel, User
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Team
 
@@ -21,6 +21,9 @@ class InboxItem(TenantModel):
         Team, models.CASCADE, null=True, related_name="+", help_text="Empty: for the admins."
     )
     work_item = models.ForeignKey(WorkItem, models.SET_NULL, null=True, related_name="+")
+    also_for = models.ForeignKey(
+        User, models.SET_NULL, null=True, related_name="+", help_text="Besides the reviewers."
+    )
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=300, blank=True)
     reason = models.CharField(max_length=300, blank=True)

@@ -21,7 +21,7 @@ def inbox(request: OrgRequest) -> HttpResponse:
     return _show(request, listing, first, is_chosen=False)
 
 
-@member_view(writes=Role.REVIEWER)
+@member_view(writes=Role.MEMBER)
 def inbox_item(request: OrgRequest, inbox_item_id: UUID) -> HttpResponse:
     item = find(visible_items(request.actor), inbox_item_id)
     decided = request.GET["show"] == "decided" if "show" in request.GET else not item.is_open

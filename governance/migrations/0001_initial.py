@@ -237,6 +237,16 @@ class Migration(migrations.Migration):
                 ("closed_by", models.CharField(blank=True, max_length=254)),
                 ("closed_at", models.DateTimeField(null=True)),
                 (
+                    "also_for",
+                    models.ForeignKey(
+                        help_text="Besides the reviewers.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "organization",
                     models.ForeignKey(
                         editable=False,

@@ -49,4 +49,11 @@ def draft(action: Action, call: Call, own_card: WorkItem | None) -> Draft:
 
 
 def stored_call(proposal: Proposal, seat: Seat, arguments: Arguments) -> Call:
-    return Call(seat, arguments, proposal.source, Origin(**proposal.origin), proposal.target)
+    return Call(
+        seat,
+        arguments,
+        proposal.source,
+        Origin(**proposal.origin),
+        proposal.target,
+        bool(proposal.decided_by),
+    )

@@ -25,8 +25,8 @@ class BatchSettled:
     batch: int
 
 
-def carry_out(source: str, batch: int) -> bool:
-    """Executes as much of the batch as may run now, under the source's lock. True once all is settled."""
+def carry_out(source: str, batch: int) -> None:
+    """Executes as much of the batch as may run now, under the source's lock."""
     after_refusal = False
     for key in (
         Proposal.objects.filter(source=source, batch=batch).order_by("pk").values_list("pk", flat=True)
@@ -38,11 +38,10 @@ def carry_out(source: str, batch: int) -> bool:
         elif proposal.status == Status.APPROVED:
             _execute(proposal)
         if not proposal.is_settled:
-            return False
+            return
         failed_read = proposal.risk == Risk.READ and proposal.status == Status.FAILED
         after_refusal |= proposal.status != Status.EXECUTED and not failed_read
     emit(BatchSettled(source, batch))
-    return True
 
 
 def _execute(proposal: Proposal) -> None:

@@ -91,8 +91,8 @@ def ask_for_review(proposal: Proposal) -> None:
     )
 
 
-def withdraw(source: str, *, why: str) -> None:
-    for proposal in Proposal.objects.filter(source=source, status__in=UNSETTLED).order_by("pk"):
+def withdraw(source: str, *, why: str, **only: Any) -> None:
+    for proposal in Proposal.objects.filter(source=source, status__in=UNSETTLED, **only).order_by("pk"):
         settle(proposal, Status.WITHDRAWN, why)
         close_item(INBOX_KIND, proposal.pk, outcome=Status.WITHDRAWN)
 

@@ -39,14 +39,12 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | Ht
             _announce(request, _decide(request, proposal, form.cleaned_data, editor))
             return redirect(next_url(request.actor, item))
         proposal.refresh_from_db()
-    card = proposal.work_item
     return {
         "proposal": proposal,
         "form": form,
         "editor": editor,
         "is_editing": is_editing or "edit" in request.GET,
         "may_decide": proposal.status == Status.HELD and reviews_for(request.actor, proposal.team_id),
-        "comments": list(card.comments.order_by("-pk")[:3])[::-1] if card else [],
         "memories": Memory.objects.filter(pk__in=proposal.origin["memories"]).order_by("-kind"),
         "reviews": proposal.reviews.order_by("pk"),
     }

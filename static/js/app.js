@@ -29,7 +29,25 @@ on("click", "[data-copy]", async (button) => {
   button.textContent = "Copied";
 });
 
-on("change", "[data-submit-on-change]", (element) => element.closest("form").requestSubmit());
+on("click", "[data-insert]", (button) => {
+  const field = button.form.querySelector("textarea");
+  field.setRangeText(button.dataset.insert, field.selectionStart, field.selectionEnd, "end");
+  field.focus();
+});
+
+// Arrow keys change a closed select at every step, so those choices are sent on Enter or on leaving.
+function sendChoice(field) {
+  field.isUnsent = field.isStepping = false;
+  field.form.requestSubmit();
+}
+on("keydown", "[data-submit-on-change]", (_, { target, key }) => {
+  if (key === "Enter" && target.isUnsent) sendChoice(target);
+  else target.isStepping = target.matches("select") && key !== "Enter";
+});
+on("pointerdown", "[data-submit-on-change]", (_, { target }) => (target.isStepping = false));
+on("change", "[data-submit-on-change]", (_, { target }) => (target.isStepping ? (target.isUnsent = true) : sendChoice(target)));
+on("focusout", "[data-submit-on-change]", (_, { target }) => target.isUnsent && sendChoice(target));
+
 on("submit", "form", (form, event) => {
   const question = event.submitter?.dataset.confirm;
   // A double click must not make two cards.
@@ -50,7 +68,7 @@ document.addEventListener("keydown", (event) => {
   }
   const isVisible = (element) => element.offsetParent !== null;
   if (event.key === "Enter" && (event.metaKey || event.ctrlKey) && event.target.form) {
-    [...event.target.form.querySelectorAll("button.primary")].find(isVisible)?.click();
+    [...event.target.form.querySelectorAll("button.primary:not([data-key])")].find(isVisible)?.click();
   }
   if (event.metaKey || event.ctrlKey || event.altKey || event.repeat || event.target.closest("input, textarea, select")) return;
   const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key && isVisible(one));
@@ -62,8 +80,13 @@ document.addEventListener("keydown", (event) => {
 // <div data-show-when="kind=agent"> is shown only while the form's field has that value.
 function showWhatApplies() {
   for (const part of document.querySelectorAll("[data-show-when]")) {
-    const [name, value] = part.dataset.showWhen.split("=");
-    part.hidden = part.closest("form").elements[name].value !== value;
+    const [name, values] = part.dataset.showWhen.split("=");
+    part.hidden = !values.split(",").includes(part.closest("form").elements[name].value);
+  }
+  // A list of optional choices shows one more than is filled in.
+  for (const list of document.querySelectorAll("[data-grows]")) {
+    const filled = [...list.children].findLastIndex((row) => row.querySelector("select").value);
+    [...list.children].forEach((row, place) => (row.hidden = place > Math.max(filled + 1, 1)));
   }
 }
 document.addEventListener("change", showWhatApplies);

@@ -13,3 +13,6 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.querySelector(".inbox-row[aria-current]")?.scrollIntoView({ block: "nearest" });
+
+// The buttons change under the pointer, so the second click of a double click decides nothing.
+on("click", ".decide button", (_, event) => event.detail > 1 && event.preventDefault());

@@ -1,8 +1,12 @@
+import json
 from typing import Any
 
 from django import forms
 
-from teamup.board.models import MAX_DOCUMENT_LENGTH, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, Stage
+from teamup.board.models import MAX_DOCUMENT_LENGTH, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, Stage, WorkItem
+from teamup.ground.decoding import unix_lines
+from teamup.ground.errors import Conflict
+from teamup.ground.journal.format import digest
 from teamup.ground.web.forms import RowChoice, TextArea
 from teamup.teams.models import Seat, Team
 
@@ -16,6 +20,38 @@ class TextForm(forms.Form):
     description = TextArea(
         rows=8, max_length=MAX_TEXT_LENGTH, required=False, help_text="Markdown works here."
     )
+
+
+class EditForm(TextForm):
+    """Carries a hash of each text as it was shown, so that saving never undoes someone else's change."""
+
+    shown = forms.JSONField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, data: Any, *, card: WorkItem) -> None:
+        self.current = {name: getattr(card, name) for name in TextForm.base_fields}
+        self.hashes = {name: _hash(text) for name, text in self.current.items()}
+        super().__init__(data, initial={**self.current, "shown": self.hashes})
+
+    def changes(self) -> dict[str, Any]:
+        shown = self.cleaned_data["shown"] if isinstance(self.cleaned_data["shown"], dict) else self.hashes
+        typed = {
+            name: self.cleaned_data[name]
+            for name in self.current
+            if _hash(self.cleaned_data[name]) != shown.get(name)
+        }
+        if clashes := [name for name in typed if shown.get(name) != self.hashes[name]]:
+            self.data = {
+                **dict(self.data.items()),
+                "shown": json.dumps(shown | {name: self.hashes[name] for name in clashes}),
+            }
+            raise Conflict(
+                f"Someone changed the {clashes[0]} meanwhile. Save again to replace their text with yours."
+            )
+        return typed
+
+
+def _hash(text: str) -> str:
+    return digest(unix_lines(text).strip())
 
 
 class PlacementForm(forms.Form):

@@ -54,6 +54,9 @@ class WorkItem(TenantModel):
     def key(self) -> str:
         return f"{self.team.key}-{self.number}"
 
+    def latest_comments(self) -> list["Comment"]:
+        return list(self.comments.order_by("-pk")[:3])[::-1]
+
     @property
     def status(self) -> str:
         return self.column.key

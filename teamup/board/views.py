@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from teamup.board import changes, queries, writing
-from teamup.board.forms import CommentForm, NewWorkItemForm, PlacementForm, TextForm
+from teamup.board.forms import CommentForm, EditForm, NewWorkItemForm, PlacementForm
 from teamup.board.models import WorkItem
 from teamup.ground.errors import Invalid
 from teamup.ground.models import Role
@@ -81,12 +81,10 @@ def work_item(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
 @member_view(Role.MEMBER)
 def work_item_edit(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     card = _card(request, work_item_id)
-    form = TextForm(posted(request), initial={"title": card.title, "description": card.description})
+    form = EditForm(posted(request), card=card)
     if form.is_valid():
         with refusals_shown_on(form):
-            return redirect(
-                changes.update_work_item(actor=request.actor, work_item=card, **form.cleaned_data)
-            )
+            return redirect(changes.update_work_item(actor=request.actor, work_item=card, **form.changes()))
     return page(request, "board/work_item_form.html", team=card.team, form=form, card=card)
 
 
@@ -97,19 +95,17 @@ def work_item_assign(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     if not form.is_valid():
         raise Invalid.field("seat", "That seat is not on this team.")
     changes.update_work_item(actor=request.actor, work_item=card, seat=form.cleaned_data["seat"])
-    return go_back(request, card.get_absolute_url())
+    return _show_change(request, card)
 
 
 @member_view(Role.MEMBER, post_only=True)
-def work_item_move(request: Any, work_item_id: UUID) -> HttpResponse:
+def work_item_move(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     card, after = _card(request, work_item_id), request.POST.get("after")
     status = request.POST.get("status", "")
     changes.place_work_item(
         actor=request.actor, work_item=card, status=status, after=_card(request, after) if after else None
     )
-    if request.htmx:
-        return HttpResponse(status=204, headers={"HX-Trigger": "refresh-live"})
-    return go_back(request, card.get_absolute_url())
+    return _show_change(request, card)
 
 
 @member_view(Role.MEMBER, post_only=True)
@@ -118,6 +114,13 @@ def work_item_delete(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     changes.delete_work_item(actor=request.actor, work_item=card)
     messages.success(request, f"{card.key} is deleted.")
     return redirect(org_url("board", card.team_id))
+
+
+def _show_change(request: Any, card: WorkItem) -> HttpResponse:
+    """In place where it can be, so that a half-typed comment stays."""
+    if request.htmx:
+        return HttpResponse(status=204, headers={"HX-Trigger": "refresh-live"})
+    return go_back(request, card.get_absolute_url())
 
 
 def _card(request: OrgRequest, key: object) -> WorkItem:

@@ -1,13 +1,22 @@
 """Comments and documents on a work item."""
 
+from dataclasses import dataclass
+
 from django.db import transaction
 
 from teamup.board.models import Comment, Document, DocumentVersion, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
+from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.rows import apply, locked, save_valid, validate
 from teamup.teams.access import require_works_on
+
+
+@dataclass(frozen=True)
+class CommentAdded:
+    actor: Actor
+    comment: Comment
 
 
 @transaction.atomic
@@ -17,6 +26,7 @@ def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
     comment = save_valid(
         Comment(work_item=card, body=body, author_name=actor.name, by_agent=bool(actor.seat_id))
     )
+    emit(CommentAdded(actor, comment))
     record(actor, "comment.added", card, key=card.key, comment=str(comment.pk))
     return comment
 

@@ -19,6 +19,8 @@ class Actor:
     team_id: UUID | None = None
     # The run or outside caller on whose behalf it acts. That journal chain gets its entries.
     source: str = ""
+    # For an agent's action that no person reviewed: the most autonomy that work caused by it may have.
+    ceiling: str = ""
 
     @classmethod
     def person(cls, user: User, role: str) -> "Actor":

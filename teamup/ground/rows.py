@@ -45,7 +45,7 @@ def validate(row: models.Model, only: Iterable[str] | None = None) -> None:
             problems[field.name] = [problem]
         elif isinstance(value, str) and field.max_length and len(value) > field.max_length:
             problems[field.name] = [f"At most {field.max_length:,} characters; this has {len(value):,}."]
-        elif not (field.blank and value in field.empty_values):
+        elif not ((field.blank and value in field.empty_values) or (field.null and value is None)):
             try:
                 field.clean(value.strip() if isinstance(value, str) else value, row)
             except ValidationError as error:

@@ -24,10 +24,17 @@ class AccountFields(TypedDict, total=False):
 
 
 def account_for(email: str) -> User:
-    """The account with this address, made without a password if there is none."""
-    user = User(email=email.strip().lower())
-    user.set_unusable_password()
-    return User.objects.filter(email=user.email).first() or save_valid(user, unique="email")
+    """The account that an operator means by this address, made without a password if there is none.
+
+    An unproved one loses its password and sessions, so that only whoever gets the operator's link has it.
+    """
+    email = email.strip().lower()
+    user = User.objects.filter(email=email).first() or User(email=email, is_unproved=True)
+    if user.is_unproved:
+        user.set_unusable_password()
+        user.is_unproved = False
+        save_valid(user, unique="email")
+    return user
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """Organizations and who belongs to them."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -15,6 +17,16 @@ from teamup.members.models import Invitation, Membership
 
 def visible_members(actor: Actor) -> QuerySet[Membership]:
     return Membership.objects.select_related("user")
+
+
+def present_actor(actor: Actor) -> Actor | None:
+    """The same person with the role that they have now, for work that outlasts a request."""
+    role = (
+        Membership.objects.filter(user=actor.user, user__is_active=True)
+        .values_list("role", flat=True)
+        .first()
+    )
+    return replace(actor, role=role) if role else None
 
 
 @transaction.atomic

@@ -80,7 +80,7 @@ def accept_invitation(*, invitation: Invitation, user: User) -> Membership:
 @transaction.atomic
 def join_with_new_account(*, invitation: Invitation, name: str, password: str) -> User:
     """Never touches an existing account: whoever copied the link may not be its holder."""
-    user = User(email=invitation.email, name=name)
+    user = User(email=invitation.email, name=name, is_unproved=invitation.invited_by_id is not None)
     user.set_password(password)
     accept_invitation(invitation=invitation, user=save_valid(user, unique="email"))
     return user

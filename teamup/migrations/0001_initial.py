@@ -28,6 +28,13 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("email", models.EmailField(max_length=254, unique=True, verbose_name="e-mail")),
                 ("name", models.CharField(blank=True, max_length=100)),
+                (
+                    "is_unproved",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Made from an invitation's link, which the inviter could have opened too.",
+                    ),
+                ),
                 ("is_active", models.BooleanField(default=True)),
                 (
                     "is_operator",
@@ -509,7 +516,11 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "filler",
-                    models.CharField(blank=True, choices=[("", "Nobody"), ("agent", "Agent")], max_length=12),
+                    models.CharField(
+                        blank=True,
+                        choices=[("", "Nobody"), ("agent", "Agent"), ("pipeline", "Pipeline")],
+                        max_length=12,
+                    ),
                 ),
                 (
                     "member",
@@ -851,19 +862,19 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("work_item", "title"), name="document_title_once"),
         ),
         SealTenants(
-            "Column",
-            "Comment",
-            "Document",
-            "DocumentVersion",
+            "JournalChain",
+            "JournalEntry",
             "EgressAllowance",
             "IdempotentRequest",
             "Invitation",
-            "JournalChain",
-            "JournalEntry",
-            "Memory",
-            "Seat",
             "Team",
             "TeamMember",
+            "Seat",
+            "Column",
             "WorkItem",
+            "Comment",
+            "Document",
+            "DocumentVersion",
+            "Memory",
         ),
     ]

@@ -15,6 +15,10 @@ class Autonomy(models.TextChoices):
     AUTONOMOUS = "autonomous"
 
 
+def lower_autonomy(*levels: str) -> str:
+    return min(levels, key=lambda level: Autonomy.values.index(level) if level in Autonomy.values else -1)
+
+
 class Team(TenantModel):
     name = models.CharField(max_length=100)
     key = models.CharField(
@@ -52,6 +56,7 @@ class Seat(TenantModel):
 
         NOBODY = "", "Nobody"
         AGENT = "agent"
+        PIPELINE = "pipeline"
 
     team = models.ForeignKey(Team, models.RESTRICT, related_name="seats")
     name = models.CharField(max_length=100)
@@ -78,4 +83,4 @@ class Seat(TenantModel):
 
     @property
     def takes_runs(self) -> bool:
-        return self.filler == self.Filler.AGENT
+        return self.filler in (self.Filler.AGENT, self.Filler.PIPELINE)

@@ -16,7 +16,7 @@ class CheckedJSONParser(JSONParser):
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
         body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            raise TooLarge("A request may be at most 2 MB.")
+            raise TooLarge("A request may be at most 6 MB.")
         try:
             data = parse_json(body)
         except BadJSON as error:

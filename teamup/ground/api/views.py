@@ -1,7 +1,7 @@
 """The base of every API route: it enters the tenant, parses, calls a change function and presents."""
 
 from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from django.db.models import Model, QuerySet
 from django.http import HttpResponseBase
@@ -47,6 +47,11 @@ class OrganizationViewSet(viewsets.GenericViewSet):
         self.scope.enter_context(tenant_scope(organization))
         if request.method not in ("GET", "HEAD"):
             self.actor.require(self.write_role)
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """The parser lets only an object through."""
+        return cast(dict[str, Any], self.request.data)
 
     def get_serializer_context(self) -> dict[str, Any]:
         return {**super().get_serializer_context(), "actor": getattr(self, "actor", None)}

@@ -1,6 +1,7 @@
 from datetime import timedelta
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -29,3 +30,7 @@ def retry_job(*, actor: Actor, job: Job) -> None:
     if not set_aside.update(status=Job.Status.QUEUED, attempts=0, due_at=timezone.now()):
         raise Conflict("Only a job that was set aside can be tried again.")
     record(actor, "job.retried", job, kind=job.kind)
+
+
+def is_being_worked(job_id: UUID) -> bool:
+    return Job.objects.filter(pk=job_id, status=Job.Status.RUNNING, due_at__gt=timezone.now()).exists()

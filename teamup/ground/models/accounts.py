@@ -41,6 +41,9 @@ class UserManager(BaseUserManager["User"]):
 class User(Row, AbstractBaseUser):
     email = models.EmailField("e-mail", unique=True)
     name = models.CharField(max_length=100, blank=True)
+    is_unproved = models.BooleanField(
+        default=False, help_text="Made from an invitation's link, which the inviter could have opened too."
+    )
     is_active = models.BooleanField(default=True)
     is_operator = models.BooleanField(default=False, help_text="Runs the installation, across organizations.")
 

@@ -26,7 +26,7 @@ def front_door(get_response: View) -> View:
             return failure(request, 400, "invalid", "The address contains a NUL character.")
         length = request.META.get("CONTENT_LENGTH") or ""
         if length.isdecimal() and float(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            return failure(request, 413, "too_large", "A request may be at most 2 MB.")
+            return failure(request, 413, "too_large", "A request may be at most 6 MB.")
         return get_response(request)
 
     return middleware

@@ -27,4 +27,5 @@ def stream_batches(
 
     # Under ASGI, Django would buffer a plain iterator whole.
     content = asynchronously() if isinstance(request, ASGIRequest) else iter(next_batch, None)
-    return StreamingHttpResponse(content, content_type=content_type)
+    # The header tells nginx not to buffer either.
+    return StreamingHttpResponse(content, content_type=content_type, headers={"X-Accel-Buffering": "no"})

@@ -1,0 +1,34 @@
+"""Measuring, cutting and fencing text that goes to a model."""
+
+import re
+
+# Cautious for English, which has about four, and near the mark for code and other scripts.
+BYTES_PER_TOKEN = 3
+CUT_MARK = "\n[Cut to fit the model's context.]"
+
+
+def count_tokens(text: str) -> int:
+    return -(-len(text.encode()) // BYTES_PER_TOKEN)
+
+
+def cut_to(text: str, tokens: int) -> str:
+    if count_tokens(text) <= tokens:
+        return text
+    return (
+        text.encode()[: max(tokens * BYTES_PER_TOKEN - len(CUT_MARK), 0)].decode(errors="ignore") + CUT_MARK
+    )
+
+
+def fenced(kind: str, text: str) -> str:
+    """Nothing inside can close the fence or open another."""
+    inside = re.sub(r"<(?=\s{0,20}/?\s{0,20}data\b)", "&lt;", text, flags=re.IGNORECASE)
+    return f'<data kind="{kind}">\n{inside}\n</data>'
+
+
+def fair_shares(sizes: list[int], budget: int) -> list[int]:
+    """Small sizes are granted whole, and large ones share what is left."""
+    shares = list(sizes)
+    for done, place in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[place] = min(sizes[place], max(budget, 0) // (len(sizes) - done))
+        budget -= shares[place]
+    return shares

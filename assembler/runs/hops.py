@@ -1,0 +1,55 @@
+"""Work that one agent's action gives to another: the autonomy that it inherits, and where it must end."""
+
+from dataclasses import asdict
+from typing import Any
+
+from assembler.runs.errors import RunFailed
+from assembler.runs.models import HOP_LIMIT_KIND, Run, behind
+from governance.actions.origin import Origin
+from governance.inbox.items import open_item
+from governance.inbox.models import InboxItem
+from teamup.board.models import WorkItem
+from teamup.ground.actors import Actor
+from teamup.teams.models import Autonomy
+
+MAX_HOPS = 6
+
+
+def inherited(actor: Actor, card: WorkItem | None) -> dict[str, Any]:
+    """A new run's fields that depend on who caused it. A person's review starts the count afresh."""
+    origin = Origin(
+        asked_by=actor.label, asked_by_name=actor.name, ceiling=actor.ceiling or Autonomy.AUTONOMOUS.value
+    )
+    cause = Run.objects.filter(behind(actor.source)).first() if actor.ceiling else None
+    if cause is None:
+        return {"origin": asdict(origin)}
+    first = cause.first_cause_id or cause.pk
+    # Agents that each mention several others multiply without ever going deep, so a card's total counts too.
+    on_this_card = card.runs.filter(first_cause_id=first, parent=None).count() if card else 0
+    return {"origin": asdict(origin), "first_cause_id": first, "hops": max(cause.hops, on_this_card) + 1}
+
+
+def passed_down(parent: Run) -> dict[str, Any]:
+    return {"parent": parent, "first_cause_id": parent.first_cause_id or parent.pk, "hops": parent.hops}
+
+
+def check(run: Run) -> None:
+    if run.hops <= MAX_HOPS:
+        return
+    told = InboxItem.objects.filter(
+        kind=HOP_LIMIT_KIND, work_item=run.work_item_id, status=InboxItem.Status.OPEN
+    )
+    why = f"Agents handed this work on {MAX_HOPS} times with no person taking part."
+    if not told.exists():
+        summary = f"{run.origin['asked_by_name']} was handing it to {run.seat_name}."
+        title = "Agents keep handing a card on"
+        open_item(
+            HOP_LIMIT_KIND,
+            run.pk,
+            title=title,
+            summary=summary,
+            reason=why,
+            team=run.team,
+            work_item=run.work_item,
+        )
+    raise RunFailed("hop_limit", why)

@@ -1,0 +1,77 @@
+"""A pipeline's run calls no model. It starts one child for each step, and checkpoints between them."""
+
+from typing import Any
+
+from assembler.conversations.models import Conversation
+from assembler.runs import hops, lifecycle
+from assembler.runs.errors import RunFailed
+from assembler.runs.models import Run, Status, Trigger
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict
+from teamup.teams.models import Seat, lower_autonomy
+
+
+def first_checkpoints(seat: Seat, retry_of: Run | None) -> list[dict[str, Any]]:
+    """Frozen as the run is queued. A retry of the same steps keeps those that are done."""
+    steps = [
+        {"seat": step.seat_id and str(step.seat_id), "name": step.name, "run": None, "done": False}
+        for step in seat.pipeline_steps.order_by("position")
+    ]
+    if not steps:
+        raise Conflict(f"The pipeline {seat.name} has no steps.")
+    is_same = retry_of and [step["seat"] for step in retry_of.checkpoints] == [step["seat"] for step in steps]
+    return retry_of.checkpoints if retry_of and is_same else steps
+
+
+def advance(run: Run) -> None:
+    if run.cancel_reason:
+        lifecycle.cancel(run)
+        return
+    if run.status == Status.QUEUED:
+        lifecycle.start(run)
+    for number, step in enumerate(run.checkpoints, start=1):
+        if step["done"]:
+            continue
+        child = Run.objects.filter(pk=step["run"]).first()
+        if child is None or child.parent_id != run.pk:
+            if run.work_item is None or run.work_item.seat_id != run.seat_id:
+                # An earlier step handed the card on.
+                break
+            child = _start_step(run, step, number, retry_of=child)
+            _checkpoint(run, step, run=str(child.pk))
+        if not child.is_finished:
+            lifecycle.pause(run, needs_person=False)
+            return
+        if child.status != Status.COMPLETED:
+            why = child.error_message or child.cancel_reason
+            raise RunFailed("step_failed", f"Step {number}, {child.seat_name}, did not finish. {why}")
+        if child.refusal:
+            lifecycle.complete(run, refusal=child.refusal)
+            return
+        _checkpoint(run, step, done=True)
+        lifecycle.save(run, output=child.output)
+    lifecycle.complete(run)
+
+
+def _checkpoint(pipeline: Run, step: dict[str, Any], **news: Any) -> None:
+    step.update(news)
+    lifecycle.save(pipeline, checkpoints=pipeline.checkpoints)
+
+
+def _start_step(run: Run, step: dict[str, Any], number: int, retry_of: Run | None) -> Run:
+    seat = Seat.objects.filter(pk=step["seat"], filler=Seat.Filler.AGENT).first()
+    if seat is None or run.seat is None:
+        raise RunFailed("seat_unavailable", f"Step {number}, {step['name']}, has no agent any more.")
+    child = Run(
+        team=run.team,
+        seat=seat,
+        seat_name=seat.name,
+        work_item=run.work_item,
+        title=run.title,
+        conversation=Conversation.objects.get_or_create(team=run.team, work_item=run.work_item, seat=seat)[0],
+        trigger=Trigger.STEP,
+        retry_of=retry_of,
+        origin=run.origin | {"ceiling": lower_autonomy(run.origin["ceiling"], run.seat.autonomy)},
+        **hops.passed_down(run),
+    )
+    return lifecycle.queue(Actor.system(run.source), child)
