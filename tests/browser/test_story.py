@@ -68,7 +68,7 @@ def walk_the_story(page, installation, model):
     write_card(page, "Export invoices as CSV")
     press(page, "Open the run")
     expect(page.get_by_role("link", name="Exports always need a story")).to_be_visible()
-    expect(page.get_by_role("link", name="Review it")).to_be_visible()
+    expect(page.get_by_role("link", name="Open in the inbox")).to_be_visible()
     assert "Exports always need a story for escaping formulas." in model.text()
 
 

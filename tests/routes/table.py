@@ -9,8 +9,12 @@ def each(names, value):
 PAGES = {
     **each("organization inbox inbox_count team board document seat runs run", ("viewer", "viewer")),
     **each("skills skill connections tokens", ("viewer", "viewer")),
-    **each("work_item memories memory", ("viewer", "member")),
+    **each("run_events", ("viewer", "viewer")),
+    **each("work_item memories memory conversation", ("viewer", "member")),
+    # The item that is tried is a proposal.
     **each("inbox_item", ("viewer", "reviewer")),
+    **each("chat_new", ("member", "member")),
+    **each("conversation_delete door_switch", (None, "admin")),
     **each("settings members", ("viewer", "admin")),
     **each("work_item_new work_item_edit document_new document_edit", ("member", "member")),
     **each("team_new team_settings columns seat_new seat_edit", ("admin", "admin")),
@@ -43,17 +47,28 @@ COLLECTIONS = {
     "model-connections": ("model_connection", "viewer", "admin"),
     "seats": ("seat", "viewer", "admin"),
     "runs": ("run", "viewer", "member"),
+    "questions": ("question", "viewer", "member"),
+    "conversations": ("conversation", "viewer", "member"),
+    "settings": (None, "viewer", "admin"),
+    "openai": (None, "viewer", "member"),
 }
-# The token that is tried is someone else's.
-API_EXCEPTIONS = {"api-journal-export": "admin", "api-tokens-detail": "admin"}
+# The token and the conversation that are tried are someone else's.
+API_EXCEPTIONS = {
+    **each("get:api-journal-export get:api-tokens-detail delete:api-tokens-detail", "admin"),
+    **each("delete:api-conversations-detail delete:door-read_conversation", "admin"),
+}
 
 # Outside any organization, and tested where their subjects are.
 OPEN_ROUTES = {"home", "setup", "account", "organization_new", "invitation", "api_schema", "favicon"}
 
 # The kind of id that a field takes, where that is not its name.
-FIELD_KINDS = {"parent": "work_item", "after": "work_item", "fallback_connection": "model_connection"}
+FIELD_KINDS = {
+    **each("parent after", "work_item"),
+    **each("fallback_connection summary_connection", "model_connection"),
+    **each("delegates pipeline", "seat"),
+}
 # Ids that belong to a team, and so are hidden with it.
 OF_A_TEAM = {
     *("team", "seat", "work_item", "run", "proposal", "inbox_item", "column", "memory"),
-    *("comment", "document", "team_member", "conversation"),
+    *("comment", "document", "team_member", "conversation", "question", "response", "item"),
 }

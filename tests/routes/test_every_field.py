@@ -96,13 +96,18 @@ def test_a_foreign_id_in_a_body_is_refused_like_a_missing_one(document, ours, th
     tried = 0
     for method, path, _, fields in operations(document, ours):
         for at, field, _ in fields:
-            if field.get("format") != "id":
+            is_list = field.get("items", {}).get("format") == "id"
+            if field.get("format") != "id" and not is_list:
                 continue
             own, foreign, missing = (
-                undone(ours.owner.send, method, path, body_with(ours, fields, at, ids[kind_of(at[-1])]))
-                for ids in (ours.ids, theirs.ids, ours.missing())
+                undone(ours.owner.send, method, path, body_with(ours, fields, at, [key] if is_list else key))
+                for key in (ids[kind_of(at[-1])] for ids in (ours.ids, theirs.ids, ours.missing()))
             )
-            assert foreign.json()["error"]["fields"][".".join(at)] == ["Not found."], (method, path, at)
+            assert foreign.json()["error"]["fields"][".".join(at) + ".0" * is_list] == ["Not found."], (
+                method,
+                path,
+                at,
+            )
             assert foreign.content == missing.content != own.content
             tried += 1
     assert tried > 20

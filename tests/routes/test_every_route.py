@@ -50,17 +50,17 @@ def walk(patterns, prefix=""):
 
 def routes():
     for pattern, entry in walk(get_resolver().url_patterns):
-        if pattern.startswith(("admin/", "accounts/")) or entry.name in OPEN_ROUTES:
+        if pattern.startswith(("admin/", "accounts/")) or entry.name in (*OPEN_ROUTES, "door-unknown"):
             continue
+        kinds = {name: name.removesuffix("_id") for name in re.findall(r":(\w+_id)>", pattern)}
         if pattern.startswith("api/"):
             kind, to_read, to_write = COLLECTIONS[pattern.split("/")[4]]
             for method in sorted(set(entry.callback.actions) - {"head"}):
-                role = API_EXCEPTIONS.get(entry.name, to_read if method == "get" else to_write)
+                role = API_EXCEPTIONS.get(f"{method}:{entry.name}", to_read if method == "get" else to_write)
                 yield Route(
-                    entry.name, pattern, method.upper(), role, {"id": kind} if "id>" in pattern else {}
+                    entry.name, pattern, method.upper(), role, {"id": kind} if ":id>" in pattern else kinds
                 )
         else:
-            kinds = {name: name.removesuffix("_id") for name in re.findall(r":(\w+_id)>", pattern)}
             for method, role in zip(("GET", "POST"), PAGES[entry.name], strict=True):
                 if role:
                     yield Route(entry.name, pattern, method, role, kinds)

@@ -17,7 +17,17 @@ class World:
         model.will(call("comment", body="Hello"))
         card = office.card(seat)
         work()
+        model.will(call("ask_person", question="Which?"))
+        response = owner.expect(
+            "POST", "openai/responses", {"model": seat["slug"], "input": "Hi", "background": True}
+        )
+        work()
+        (question,), chat = owner.all("questions"), owner.all("conversations")[-1]
         rows = {
+            "response": response,
+            "question": question,
+            "conversation": chat,
+            "item": owner.expect("GET", f"openai/conversations/{chat['id']}/items")["data"][0],
             "team": office.team,
             "seat": seat,
             "work_item": card,
@@ -35,9 +45,7 @@ class World:
             "token": bystander.all("tokens")[0],
             "team_member": owner.add("team-members", team=team, member=str(bystander.member.pk)),
         }
-        self.ids = {name: row["id"] for name, row in rows.items()} | {
-            "conversation": rows["run"]["conversation"]
-        }
+        self.ids = {name: row["id"] for name, row in rows.items()}
         self.fingerprint = rows["proposal"]["fingerprint"]
 
     def missing(self):

@@ -181,3 +181,22 @@ class TestFailures:
         run = owner.run_of(give(Raw({"choices": [{"message": {"content": "The answer"}}]})))
         assert (run["output"], run["usage"]["uncounted_steps"]) == ("The answer", 1)
         assert "Not reported" in owner.read(f"runs/{run['id']}/")
+
+
+def test_a_server_that_takes_no_tools_is_asked_for_plain_text(owner, model, give):
+    run = owner.run_of(
+        give(
+            Raw({"error": {"message": "This model does not support tools"}}, 400),
+            "<think>Hm.</think>The answer",
+        )
+    )
+    assert ("tools" in model.requests[1], run["warnings"][0]["code"]) == (False, "tools_unsupported")
+    assert owner.held()[0]["arguments"]["body"] == "The answer"
+
+
+def test_a_held_change_to_a_deleted_card_leaves_the_inbox(owner, office, give):
+    other = office.card()
+    card = give(call("comment", body="Hi", work_item=other["key"]))
+    owner.delete("work-items", other)
+    work()
+    assert (owner.open_items(), owner.run_of(card)["status"]) == ([], "completed")

@@ -1,6 +1,6 @@
 from django.db import connection
 
-from assembler.prompts.fitting import count_tokens
+from assembler.providers.tokens import count_tokens
 from tests.support.api import Office
 from tests.support.cast import Company, work
 from tests.support.model import call

@@ -75,6 +75,15 @@ class Api:
     def run_of(self, card):
         return self.all("runs", work_item=card["id"])[-1]
 
+    def open_items(self, **filters):
+        return self.all("inbox-items", status="open", **filters)
+
+    def statuses(self, collection, **filters):
+        return [row["status"] for row in self.all(collection, **filters)]
+
+    def snapshot(self, conversation):
+        return self.expect("GET", f"conversations/{conversation['id']}/snapshot/")
+
     def until(self, run, status):
         return eventually(lambda: (now := self.get("runs", run))["status"] == status and now)
 
@@ -103,6 +112,13 @@ class Office:
     def skill(self, name, body="Do it well.", action="write_document"):
         source = f"---\nname: {name}\ndescription: About {name}.\nmetadata:\n  action: {action}\n---\n{body}"
         return self.api.add("skills", source=source)
+
+    def pipeline(self, *steps, autonomy="autonomous"):
+        steps = [step["id"] for step in steps]
+        return self.api.add("seats", team=self.team["id"], name="Line", autonomy=autonomy, pipeline=steps)
+
+    def say(self, card, body):
+        return self.api.add("comments", work_item=card["id"], body=body)
 
     def comments(self, card):
         return [comment["body"] for comment in self.api.all("comments", work_item=card["id"])]

@@ -1,5 +1,9 @@
 """Organizations and people for tests that run in this process."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -10,7 +14,7 @@ from teamup.ground.tenancy import tenant_scope
 from teamup.members.changes import add_member, create_organization
 from teamup.members.models import Membership
 from teamup.members.tokens import create_token
-from tests.support.api import Api
+from tests.support.api import Api, eventually
 
 PASSWORD = "a long sample password"
 
@@ -66,3 +70,23 @@ def work(*, skip_waits=True):
             return
         run_job(job.pk)
     raise AssertionError("The jobs never ended.")
+
+
+@contextmanager
+def working(stall):
+    """A worker on another thread, held in its model call for the length of the block. Needs `committed`."""
+
+    def work_and_close():
+        try:
+            work()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+        worker = pool.submit(work_and_close)
+        try:
+            eventually(stall.reached.is_set)
+            yield
+        finally:
+            stall.release.set()
+        worker.result()

@@ -56,6 +56,19 @@ class Raw:
         handler.wfile.write(body.encode() if isinstance(body, str) else body)
 
 
+class Trickle:
+    """Sends the start of its text, and the rest when the test lets it go."""
+
+    def __init__(self, start, rest):
+        self.start, self.rest, self.release = start, rest, threading.Event()
+
+    def send(self, handler):
+        Raw.stream({"choices": [{"delta": {"content": self.start}}]}).send(handler)
+        self.release.wait(120)
+        end = {"choices": [{"delta": {"content": self.rest}, "finish_reason": "stop"}], "usage": USAGE}
+        handler.wfile.write(Raw.stream(end, "[DONE]").body.encode())
+
+
 class Stall:
     """Keeps the call in flight until the test lets it go."""
 

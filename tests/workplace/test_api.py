@@ -36,7 +36,7 @@ def test_an_idempotency_key_creates_once(owner, office):
         ('{"name": %s}' % ("[" * 40 + "]" * 40), 400, "name: Nested"),
         ("[" * 200_000, 400, "Nested"),
         ('{"name": "%s"}' % ("x" * 101), 400, "100 characters"),
-        ('{"name": "%s"}' % ("x" * 2_100_000), 413, "2 MB"),
+        ('{"name": "%s"}' % ("x" * 6_300_000), 413, "6 MB"),
         ("[]", 400, "JSON object"),
         ("{", 400, "Not valid JSON"),
         (b"\xff\xfe\xfd", 400, "Not valid JSON"),

@@ -100,3 +100,13 @@ def test_a_list_page_makes_no_more_queries_as_it_grows(owner, office, give, path
         return len(queries)
 
     assert grow_and_count(2) == grow_and_count(4)
+
+
+def test_saving_a_cards_form_undoes_nobody_elses_change(owner, office):
+    card = office.card(description="Old")
+    path = f"cards/{card['id']}/edit/"
+    shown = owner.open(path).context["form"]["shown"].value()
+    owner.change("work-items", card, description="Theirs")
+    owner.submit(path, title="Mine", description="Old", shown=shown)
+    assert [owner.get("work-items", card)[name] for name in ("title", "description")] == ["Mine", "Theirs"]
+    assert "meanwhile" in owner.submit(path, title=card["title"], description="Also mine", shown=shown).text

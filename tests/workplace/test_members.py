@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from teamup.ground.models import User
 from teamup.members.accounts import setup_link
+from teamup.members.commands import org_create
 from teamup.members.models import Invitation
 from tests.support.cast import PASSWORD, Company, work
 
@@ -126,3 +127,11 @@ def test_a_token_has_its_holders_present_role_until_it_is_revoked(acme, owner):
     admin.refused(403, "POST", "teams/", {"name": "Two"})
     admin.delete("tokens", *admin.all("tokens"))
     admin.refused(401, "GET", "teams/")
+
+
+def test_an_account_made_from_a_copied_link_gains_nothing_when_an_operator_names_its_address(owner, client):
+    link = owner.add("invitations", email="new@globex.example")["link"]
+    client.post(link, {"name": "Not the holder", "password": PASSWORD})
+    assert client.get("/o/acme/inbox/").status_code == 200
+    org_create(slug="globex", owner="new@globex.example", name="", as_json=True)
+    assert client.get("/o/globex/inbox/").status_code == 302
