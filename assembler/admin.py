@@ -3,9 +3,11 @@ from typing import Any
 from django.contrib import admin
 
 from assembler.agents.models import Agent, Delegation, PipelineStep
+from assembler.budgets.models import Budget, Charge, Reservation
 from assembler.conversations.models import Conversation, Item, Setup, Turn
 from assembler.providers.changes import update_connection
-from assembler.providers.models import ModelConnection
+from assembler.providers.models import ModelConnection, ProviderSession, SessionDeletion
+from assembler.providers.sessions import abandon_deletion, hurry_deletion
 from assembler.runs.changes import cancel_run
 from assembler.runs.door.models import DoorResponse, OpenAIDoor
 from assembler.runs.models import Question, Run
@@ -15,6 +17,17 @@ from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_acti
 
 register_read_only(Agent, Delegation, PipelineStep, Conversation, Item, Setup, Turn)
 register_read_only(Question, OpenAIDoor, DoorResponse, SampleCompany)
+
+
+register_read_only(Budget, Reservation, Charge, ProviderSession)
+
+
+@admin.register(SessionDeletion)
+class SessionDeletionAdmin(OperatorAdmin):
+    actions = (
+        row_action("Try again now", lambda actor, row: hurry_deletion(actor=actor, deletion=row)),
+        row_action("Give up", lambda actor, row: abandon_deletion(actor=actor, deletion=row), confirm=True),
+    )
 
 
 @admin.register(ModelConnection)

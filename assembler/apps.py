@@ -8,7 +8,7 @@ class AssemblerConfig(SubjectsConfig):
     name = "assembler"
     verbose_name = "Agents and runs"
     registering_modules = (
-        *("agents.read_skill", "runs.loop", "runs.triggers", "runs.inbox_kinds"),
+        *("agents.read_skill", "runs.loop", "runs.triggers", "runs.inbox_kinds", "runs.admin_inbox_kinds"),
         *("runs.door.responses", "sample.company"),
     )
 

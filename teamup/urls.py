@@ -121,9 +121,19 @@ pages = [
         },
     ),
     *views(
-        "assembler.providers.views",
+        "assembler.budgets.views",
+        {
+            "settings/budgets/": "budgets",
+            "settings/budgets/<uuid:budget_id>/": "budget",
+            "settings/budgets/<uuid:budget_id>/delete/": "budget_delete",
+            "settings/usage/": "usage=usage_page",
+        },
+    ),
+    *views(
+        "assembler.connections.views",
         {
             "settings/models/": "connections",
+            "settings/models/list/": "connection_models",
             "settings/models/new/": "connection_new=connection",
             "settings/models/<uuid:model_connection_id>/": "connection",
             "settings/models/<uuid:model_connection_id>/test/": "connection_test",
@@ -161,7 +171,9 @@ for collection, viewset in {
     "actions": "governance.actions.api:ActionViewSet",
     "inbox-items": "governance.inbox.api:InboxItemViewSet",
     "proposals": "governance.reviews.api:ProposalViewSet",
-    "model-connections": "assembler.providers.api:ModelConnectionViewSet",
+    "model-connections": "assembler.connections.api:ModelConnectionViewSet",
+    "budgets": "assembler.budgets.api:BudgetViewSet",
+    "charges": "assembler.budgets.api:ChargeViewSet",
     "seats": "assembler.agents.api:SeatViewSet",
     "runs": "assembler.runs.api:RunViewSet",
     "questions": "assembler.runs.api:QuestionViewSet",

@@ -9,6 +9,7 @@ from teamup.ground.actors import Actor
 from teamup.ground.models import Organization
 from teamup.ground.tenancy import tenant_scope
 from teamup.members.changes import delete_organization
+from tests.support.agents_api import AgentsServer
 from tests.support.api import Office
 from tests.support.cast import Company, work
 from tests.support.installation import Installation
@@ -122,3 +123,21 @@ def browser():
 
     with open_browser(program) as opened:
         yield opened
+
+
+@pytest.fixture
+def agents_api():
+    server = AgentsServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def use(office, model):
+    """Makes the office's next seats use another provider's preset, pointed at the scripted model."""
+
+    def use(provider, server=model, **fields):
+        office.connection = office.connect(server, provider=provider, **fields)
+        return office.connection
+
+    return use

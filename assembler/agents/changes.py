@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from assembler.agents.models import MAX_PIPELINE_STEPS, MAX_SKILLS, Agent, Delegation, PipelineStep
+from assembler.providers import sessions
 from assembler.providers.models import ModelConnection
 from governance.actions.registry import all_actions, find_action
 from skills.library.changes import add_starter
@@ -109,6 +110,11 @@ def _set_agent(actor: Actor, seat: Seat, fields: AgentFields) -> None:
         raise Invalid.field("agent.model_connection", "An agent needs a model connection.")
     changed = {name: str(values[name] or "") for name in (apply(agent, values) if agent else values)}
     agent = agent or save_valid(Agent(seat=seat, **values))
+    if "model_connection" in changed or "fallback_connection" in changed:
+        unused = ModelConnection.objects.exclude(
+            pk__in=filter(None, [agent.model_connection_id, agent.fallback_connection_id])
+        )
+        sessions.release(seat=seat, connection__in=unused)
     if "delegates" in fields and set(fields["delegates"]) != set(agent.delegates):
         if seat in fields["delegates"]:
             raise Invalid.field("agent.delegates", "An agent can't delegate to itself.")

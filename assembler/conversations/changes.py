@@ -1,12 +1,16 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 
 from assembler.conversations import store
-from assembler.conversations.models import Conversation, Item, Setup
+from assembler.conversations.models import Conversation, Item, Setup, Turn
+from assembler.providers import sessions
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.events import emit
@@ -22,6 +26,14 @@ class ConversationWanted:
     """A person is about to write to it. A receiver raises ConversationLocked if a run has it."""
 
     conversation: Conversation
+
+
+@dataclass(frozen=True)
+class ConversationDeleted:
+    """It is about to be. A receiver adds the ids of internal ones that go with it."""
+
+    conversation: Conversation
+    with_it: list[UUID] = field(default_factory=list)
 
 
 def visible_conversations(actor: Actor) -> QuerySet[Conversation]:
@@ -97,6 +109,15 @@ def delete_conversation(*, actor: Actor, conversation: Conversation) -> None:
         raise Forbidden("Only whoever started a conversation, or an admin, deletes it.")
     conversation = take_conversation(actor, conversation)
     record(actor, "conversation.deleted", conversation)
-    setups = list(conversation.turns.values_list("setup", flat=True).distinct())
-    conversation.delete()
+    emit(event := ConversationDeleted(conversation))
+    gone = [conversation.pk, *event.with_it]
+    setups = list(Turn.objects.filter(conversation__in=gone).values_list("setup", flat=True).distinct())
+    Conversation.objects.filter(pk__in=gone).delete()
     Setup.objects.filter(pk__in=setups).delete()
+
+
+@receiver(pre_delete, sender=Conversation)
+def release_provider_session(instance: Conversation, origin: Any, **details: Any) -> None:
+    # When a team or an organization goes, its seats and connections take their sessions along.
+    if getattr(origin, "model", type(origin)) is Conversation:
+        sessions.release(conversation_id=instance.pk)

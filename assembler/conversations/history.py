@@ -61,7 +61,7 @@ def _squeezed(messages: list[Message], budget: int) -> list[Message]:
         count_tokens(text) for one in messages for text in (one.text, *(call.arguments for call in one.calls))
     ]
     shares = iter(fair_shares(sizes, budget - _FRAMING_TOKENS * len(sizes)))
-    return [
+    squeezed = [
         replace(
             one,
             text=cut_to(one.text, next(shares)),
@@ -72,11 +72,19 @@ def _squeezed(messages: list[Message], budget: int) -> list[Message]:
         )
         for one in messages
     ]
+    # A provider's state holds the turn whole, so a turn that was cut goes without.
+    return [
+        new if new == old else replace(new, state=None) for old, new in zip(messages, squeezed, strict=True)
+    ]
 
 
 def read_history(conversation: Conversation) -> History:
     summary, units = None, list[list[Item]]()
-    for item in conversation.items.filter(number__gte=conversation.history_start).order_by("number"):
+    for item in (
+        conversation.items.filter(number__gte=conversation.history_start)
+        .select_related("turn")
+        .order_by("number")
+    ):
         last = units[-1][-1] if units else None
         if item.kind == Item.Kind.SUMMARY:
             summary = item
@@ -101,9 +109,9 @@ def tokens_of(items: Iterable[Item]) -> int:
 def as_messages(items: Iterable[Item]) -> list[Message]:
     messages: list[Message] = []
     for item in items:
-        data = item.data
+        data, state = item.data, item.turn.provider_state if item.turn else None
         if item.kind == Item.Kind.MESSAGE:
-            messages.append(Message(data["role"], data["text"]))
+            messages.append(Message(data["role"], data["text"], state=state))
         elif item.kind == Item.Kind.RESULT:
             messages.append(
                 Message(
@@ -113,7 +121,7 @@ def as_messages(items: Iterable[Item]) -> list[Message]:
         else:
             said = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant")
             call = ToolCall(data["id"], data["name"] or "unnamed", _replayable(data["arguments"]))
-            messages.append(replace(said, calls=(*said.calls, call)))
+            messages.append(replace(said, calls=(*said.calls, call), state=state))
     return messages
 
 

@@ -59,7 +59,11 @@ class Turn(TenantModel):
     input_tokens = models.PositiveIntegerField(null=True)
     output_tokens = models.PositiveIntegerField(null=True)
     cached_tokens = models.PositiveIntegerField(null=True)
+    cache_write_tokens = models.PositiveIntegerField(null=True)
     latency_ms = models.PositiveIntegerField()
+    provider_state = VerbatimJSONField(
+        default=dict, help_text="What its provider needs back, such as signed reasoning."
+    )
 
 
 class Item(TenantModel):

@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 import teamup.ground.ids
 import teamup.ground.models.base
-from teamup.ground.db.operations import SealTenants
+from teamup.ground.db.operations import AppendOnly, SealTenants
 
 
 class Migration(migrations.Migration):
@@ -18,6 +18,30 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="SessionDeletion",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("organization_slug", models.CharField(max_length=50)),
+                ("provider", models.CharField(max_length=30)),
+                ("base_url", models.CharField(max_length=500)),
+                ("is_address_allowed", models.BooleanField()),
+                ("encrypted_api_key", models.TextField(blank=True)),
+                ("attempt_id", models.UUIDField(help_text="Finds a session whose id never arrived.")),
+                ("session_id", models.CharField(blank=True, max_length=300)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("error_code", models.CharField(blank=True, max_length=40)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.CreateModel(
             name="Agent",
             fields=[
@@ -103,6 +127,73 @@ class Migration(migrations.Migration):
                     "seat",
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE, related_name="agent", to="teamup.seat"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="Budget",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "unit",
+                    models.CharField(choices=[("usd", "US dollars"), ("tokens", "Tokens")], max_length=6),
+                ),
+                (
+                    "limit",
+                    models.DecimalField(
+                        decimal_places=6,
+                        max_digits=18,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "period",
+                    models.CharField(
+                        choices=[("month", "Month"), ("day", "Day")], default="month", max_length=5
+                    ),
+                ),
+                ("counted_from", models.DateTimeField(editable=False, null=True)),
+                ("spent", models.DecimalField(decimal_places=9, default=0, editable=False, max_digits=24)),
+                ("unpriced_calls", models.PositiveIntegerField(default=0, editable=False)),
+                ("has_warned", models.BooleanField(default=False, editable=False)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.team",
                     ),
                 ),
             ],
@@ -241,6 +332,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("failures", models.PositiveIntegerField(default=0, editable=False, help_text="In a row.")),
+                ("failure_code", models.CharField(blank=True, editable=False, max_length=40)),
+                ("paused_until", models.DateTimeField(editable=False, null=True)),
+                ("probed_until", models.DateTimeField(editable=False, null=True)),
                 ("name", models.CharField(max_length=100)),
                 ("provider", models.CharField(max_length=30)),
                 ("model", models.CharField(max_length=200)),
@@ -265,6 +360,39 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "input_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=6,
+                        help_text="US dollars for a million tokens. It replaces the list price.",
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "output_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=6,
+                        help_text="US dollars for a million tokens.",
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "cached_input_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=6,
+                        help_text="By default, the input price.",
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
                     "organization",
                     models.ForeignKey(
                         editable=False,
@@ -276,7 +404,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
-                "base_manager_name": "objects",
             },
         ),
         migrations.AddField(
@@ -379,6 +506,115 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ProviderSession",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "conversation_id",
+                    models.UUIDField(help_text="Empty if it serves one call.", null=True, unique=True),
+                ),
+                (
+                    "session_id",
+                    models.CharField(
+                        blank=True, help_text="Empty until the provider has answered.", max_length=300
+                    ),
+                ),
+                ("setup_hash", models.CharField(max_length=64)),
+                (
+                    "seed_hash",
+                    models.CharField(help_text="Of the history that it was opened with.", max_length=64),
+                ),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sessions",
+                        to="assembler.modelconnection",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="Reservation",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "source",
+                    models.CharField(help_text="A run, or whatever else made the call.", max_length=80),
+                ),
+                (
+                    "payers",
+                    models.TextField(
+                        blank=True, help_text="The ids of its team and seat, and of its parents'."
+                    ),
+                ),
+                ("team_id", models.UUIDField(null=True)),
+                ("team_name", models.CharField(blank=True, max_length=100)),
+                ("seat_id", models.UUIDField(null=True)),
+                ("seat_name", models.CharField(blank=True, max_length=100)),
+                ("connection_id", models.UUIDField()),
+                ("provider", models.CharField(max_length=30)),
+                ("model", models.CharField(max_length=200)),
+                ("input_tokens", models.PositiveIntegerField()),
+                ("output_tokens", models.PositiveIntegerField()),
+                (
+                    "cost",
+                    models.DecimalField(
+                        decimal_places=9,
+                        help_text="US dollars. Empty if no price is known.",
+                        max_digits=18,
+                        null=True,
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 (
@@ -445,6 +681,10 @@ class Migration(migrations.Migration):
                         default=False, help_text="It waits for a person, and not only for other runs."
                     ),
                 ),
+                (
+                    "waits_on",
+                    models.UUIDField(help_text="A spent budget, or a connection with no price.", null=True),
+                ),
                 ("job_id", models.UUIDField(help_text="The one job that may advance it.", null=True)),
                 (
                     "cancel_reason",
@@ -487,6 +727,17 @@ class Migration(migrations.Migration):
                 ("input_tokens", models.BigIntegerField(default=0)),
                 ("output_tokens", models.BigIntegerField(default=0)),
                 ("cached_tokens", models.BigIntegerField(default=0)),
+                ("cache_write_tokens", models.BigIntegerField(default=0)),
+                (
+                    "cost",
+                    models.DecimalField(
+                        decimal_places=9,
+                        default=0,
+                        help_text="US dollars, of the calls that have a price.",
+                        max_digits=18,
+                    ),
+                ),
+                ("unpriced_calls", models.PositiveIntegerField(default=0)),
                 (
                     "uncounted_steps",
                     models.PositiveIntegerField(default=0, help_text="Replies whose usage was not reported."),
@@ -516,6 +767,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="runs",
                         to="assembler.conversation",
+                    ),
+                ),
+                (
+                    "failed_connection",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="assembler.modelconnection",
                     ),
                 ),
                 (
@@ -769,7 +1029,14 @@ class Migration(migrations.Migration):
                 ("input_tokens", models.PositiveIntegerField(null=True)),
                 ("output_tokens", models.PositiveIntegerField(null=True)),
                 ("cached_tokens", models.PositiveIntegerField(null=True)),
+                ("cache_write_tokens", models.PositiveIntegerField(null=True)),
                 ("latency_ms", models.PositiveIntegerField()),
+                (
+                    "provider_state",
+                    teamup.ground.models.base.VerbatimJSONField(
+                        default=dict, help_text="What its provider needs back, such as signed reasoning."
+                    ),
+                ),
                 (
                     "conversation",
                     models.ForeignKey(
@@ -857,6 +1124,66 @@ class Migration(migrations.Migration):
                 "verbose_name": "conversation item",
             },
         ),
+        migrations.CreateModel(
+            name="Charge",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "source",
+                    models.CharField(help_text="A run, or whatever else made the call.", max_length=80),
+                ),
+                (
+                    "payers",
+                    models.TextField(
+                        blank=True, help_text="The ids of its team and seat, and of its parents'."
+                    ),
+                ),
+                ("team_id", models.UUIDField(null=True)),
+                ("team_name", models.CharField(blank=True, max_length=100)),
+                ("seat_id", models.UUIDField(null=True)),
+                ("seat_name", models.CharField(blank=True, max_length=100)),
+                ("connection_id", models.UUIDField()),
+                ("provider", models.CharField(max_length=30)),
+                ("model", models.CharField(max_length=200)),
+                ("input_tokens", models.PositiveIntegerField()),
+                ("output_tokens", models.PositiveIntegerField()),
+                (
+                    "cost",
+                    models.DecimalField(
+                        decimal_places=9,
+                        help_text="US dollars. Empty if no price is known.",
+                        max_digits=18,
+                        null=True,
+                    ),
+                ),
+                ("cached_tokens", models.PositiveIntegerField(default=0)),
+                ("cache_write_tokens", models.PositiveIntegerField(default=0)),
+                (
+                    "is_estimate",
+                    models.BooleanField(
+                        default=False, help_text="The provider did not count, so this is the worst case."
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["organization", "created_at"], name="charge_order")],
+            },
+        ),
         migrations.AddConstraint(
             model_name="conversation",
             constraint=models.UniqueConstraint(
@@ -905,9 +1232,13 @@ class Migration(migrations.Migration):
         ),
         SealTenants(
             "ModelConnection",
+            "ProviderSession",
             "Agent",
             "Delegation",
             "PipelineStep",
+            "Budget",
+            "Reservation",
+            "Charge",
             "Conversation",
             "Setup",
             "Turn",
@@ -918,4 +1249,5 @@ class Migration(migrations.Migration):
             "DoorResponse",
             "SampleCompany",
         ),
+        AppendOnly("Charge"),
     ]

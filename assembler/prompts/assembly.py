@@ -56,11 +56,7 @@ class Prompt:
 
 def assemble(agent: Agent, task: Task, connection: ModelConnection) -> Prompt:
     warnings: list[dict[str, str]] = []
-    tools = [
-        {"name": action.name, "description": action.description, "parameters": action.schema}
-        for action in all_actions()
-        if action.name in agent.seat.actions
-    ]
+    tools = [action.tool for action in all_actions() if action.name in agent.seat.actions]
     skills = _skills(agent, warnings)
     memories = _recall(agent, task.query, warnings)
     # What changes least comes first, so that providers can cache the prefix.

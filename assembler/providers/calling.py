@@ -1,44 +1,27 @@
-"""Makes one model call over the guarded transport."""
+"""Makes one model call, in whichever protocol the connection speaks."""
 
-import json
-import re
-import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
-from urllib.parse import urlsplit
 
-import httpx
 from django.conf import settings
-from httpx_sse import EventSource
 
-from assembler.providers import chat
-from assembler.providers.exchange import Message, OnText, Reply, Request, ToolCall
-from assembler.providers.failures import ProviderFailure, classify
+from assembler.providers.cleaning import showable, storable, without_key
+from assembler.providers.exchange import OnText, Reply, Request
+from assembler.providers.line import Line, open_line
 from assembler.providers.models import ModelConnection
-from teamup.ground.outbound.addresses import AddressNotAllowed, Endpoint
-from teamup.ground.outbound.transport import ReplyTooLarge, guarded_client
-from teamup.ground.secrets import UnreadableSecret, decrypt
-from teamup.ground.text import scrub
+from assembler.providers.protocols import agents, anthropic, chat, gemini, responses
+from assembler.providers.replaying import replayable
 
-MAX_REPLY_BYTES = 32 * 1024 * 1024
-MAX_ERROR_BYTES = 64 * 1024
-TEST_SECONDS = 60
-# A shorter key, such as Ollama's "ollama", is a placeholder that may well appear in honest text.
-_SHORTEST_REAL_KEY = 12
-
-
-def endpoint_of(url: str) -> Endpoint:
-    parts = urlsplit(url)
-    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
-
-
-def api_key_of(connection: ModelConnection) -> str:
-    try:
-        return decrypt(connection.encrypted_api_key)
-    except UnreadableSecret:
-        raise ProviderFailure("key_unreadable") from None
+ADAPTERS: dict[str, Callable[[Line, ModelConnection, Request, OnText], Reply]] = {
+    "chat": chat.ask,
+    "responses": responses.ask,
+    "anthropic": anthropic.ask,
+    "gemini": gemini.ask,
+    "agents": agents.ask,
+}
+LISTING_SECONDS = 20
+MAX_LISTED_PAGES = 10
 
 
 def call_model(
@@ -49,90 +32,41 @@ def call_model(
     seconds: float | None = None,
 ) -> Reply:
     """Raises ProviderFailure, and nothing else, whatever the server does."""
-    key, locate, started = api_key_of(connection), connection.preset.locate, time.monotonic()
-    base_url = locate() if locate else connection.base_url
-    client = guarded_client(
-        seconds=seconds or settings.TEAMUP_MODEL_DEADLINE_SECONDS,
-        max_bytes=MAX_REPLY_BYTES,
-        also_allow=[endpoint_of(base_url)] if locate else [],
+    preset, started = connection.preset, time.monotonic()
+    request = replace(
+        request,
+        messages=replayable(
+            request.messages, connection.speaker, renames_every_call=preset.needs_short_call_ids
+        ),
+        max_output_tokens=request.max_output_tokens or connection.max_output_tokens,
     )
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
-    body = chat.request_body(connection, request)
-    try:
-        with client, client.stream("POST", base_url + chat.PATH, json=body, headers=headers) as response:
-            if not response.is_success:
-                raise classify(response.status_code, _start_of(response), response.headers)
-            reply = chat.read_reply(_events(response), _showable(on_text, key))
-    except AddressNotAllowed:
-        raise ProviderFailure("address_not_allowed") from None
-    except httpx.TransportError:
-        raise ProviderFailure("provider_unavailable") from None
-    except (
-        ReplyTooLarge,
-        httpx.HTTPError,
-        httpx.InvalidURL,
-        ValueError,
-        TypeError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-    ):
-        raise ProviderFailure("provider_bad_reply") from None
-    return replace(_storable(reply, key), latency_ms=round((time.monotonic() - started) * 1000))
+    seconds = seconds or settings.TEAMUP_MODEL_DEADLINE_SECONDS
+    with open_line(preset, connection.base_url, connection.encrypted_api_key, seconds=seconds) as line:
+        reply = ADAPTERS[preset.protocol](line, connection, request, showable(on_text, line.key))
+        reply = storable(reply, line.key, connection.speaker)
+    return replace(reply, latency_ms=round((time.monotonic() - started) * 1000))
 
 
-def try_connection(connection: ModelConnection) -> Reply:
-    """One real, small call. Listing models would prove neither the key nor the credit."""
-    request = Request("", [Message("user", "Reply with the word: ready")], max_output_tokens=16)
-    return call_model(connection, request, seconds=TEST_SECONDS)
-
-
-def _start_of(response: httpx.Response) -> str:
-    return next(response.iter_bytes(MAX_ERROR_BYTES), b"").decode(errors="replace")
-
-
-def _events(response: httpx.Response) -> Iterator[Any]:
-    if "text/event-stream" not in response.headers.get("content-type", ""):
-        whole = json.loads(response.read(), strict=False)
-        if not (whole.get("choices") or whole.get("error")):
-            raise ProviderFailure("provider_bad_reply")
-        yield whole
-        return
-    for event in EventSource(response).iter_sse():
-        if data := event.data.strip():
-            yield None if data == "[DONE]" else json.loads(data, strict=False)
-
-
-def _showable(on_text: OnText | None, key: str) -> OnText:
-    """Holds back the end of the text for as long as it could be the start of the key."""
-    held = ""
-
-    def show(piece: str) -> None:
-        nonlocal held
-        text, held = scrub(held + piece), ""
-        if len(key) >= _SHORTEST_REAL_KEY:
-            text = text.replace(key, "[key]")
-            size = next((n for n in range(min(len(key), len(text)), 0, -1) if text.endswith(key[:n])), 0)
-            text, held = text[: len(text) - size], text[len(text) - size :]
-        if text and on_text:
-            on_text(text)
-
-    return show
-
-
-def _storable(reply: Reply, key: str) -> Reply:
-    def clean(text: str) -> str:
-        return scrub(text.replace(key, "[key]") if len(key) >= _SHORTEST_REAL_KEY else text)
-
-    calls: list[ToolCall] = []
-    seen: set[str] = set()
-    for call in reply.calls:
-        is_usable = re.fullmatch(r"[\x21-\x7e]{1,200}", call.id) and call.id not in seen
-        seen.add(call.id)
-        call_id = call.id if is_usable else f"call_{secrets.token_hex(8)}"
-        # Escaped, not replaced, so that the arguments are refused and the model is told why.
-        arguments = re.sub("[\0\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", call.arguments)
-        calls.append(ToolCall(call_id, clean(call.name)[:200], clean(arguments).strip() or "{}"))
-    # Some local models write their reasoning into the text. It is not their answer.
-    answer = re.sub(r"\A\s*<think>.*?</think>", "", reply.text, flags=re.DOTALL)
-    return replace(reply, text=clean(answer), calls=tuple(calls))
+def list_models(connection: ModelConnection) -> list[str]:
+    """A list proves neither the key nor the credit."""
+    names: list[str] = []
+    following: dict[str, str] = {}
+    with open_line(
+        connection.preset, connection.base_url, connection.encrypted_api_key, seconds=LISTING_SECONDS
+    ) as line:
+        for _ in range(MAX_LISTED_PAGES):
+            listed = line.json("GET", "/models", params=following)
+            if connection.preset.protocol == "gemini":
+                usable = [
+                    one
+                    for one in listed["models"]
+                    if "generateContent" in one.get("supportedGenerationMethods", ["generateContent"])
+                ]
+                names += [one["name"].removeprefix("models/") for one in usable]
+                following = {"pageToken": token} if (token := listed.get("nextPageToken")) else {}
+            else:
+                names += [one["id"] for one in listed["data"] or ()]
+                following = {"after_id": listed["last_id"]} if listed.get("has_more") else {}
+            if not following:
+                break
+        return sorted({without_key(name, line.key)[:200] for name in names})

@@ -4,8 +4,13 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from uuid import UUID
 
-from assembler.providers.tokens import count_tokens
+from assembler.providers.tokens import most_tokens
+
+# What providers add, unseen, around each message and before a list of tools.
+_FRAMING_TOKENS = 12
+_TOOL_PREAMBLE_TOKENS = 350
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,13 @@ class Message:
     call_id: str = ""
     name: str = ""
     is_error: bool = False
+    # For a model's turn: what its provider needs back, such as signed reasoning.
+    state: dict[str, Any] | None = None
+
+    @property
+    def tokens(self) -> int:
+        said = [self.text, *(call.name + call.arguments for call in self.calls)]
+        return sum(most_tokens(part) + _FRAMING_TOKENS for part in said)
 
 
 @dataclass(frozen=True)
@@ -35,14 +47,15 @@ class Request:
     tools: list[dict[str, Any]] = field(default_factory=list)
     tool_choice: Literal["auto", "none"] = "auto"
     max_output_tokens: int | None = None
+    # For a provider that keeps the conversation.
+    conversation_id: UUID | None = None
+    seat_id: UUID | None = None
 
     @property
     def tokens(self) -> int:
-        """An estimate, on the cautious side."""
-        said = (part for one in self.messages for part in (one.text, *(call.arguments for call in one.calls)))
-        return count_tokens(self.instructions + json.dumps(self.tools)) + sum(
-            count_tokens(part) + 4 for part in said
-        )
+        """The most that the input is likely to count."""
+        tools = most_tokens(json.dumps(self.tools)) + _TOOL_PREAMBLE_TOKENS if self.tools else 0
+        return most_tokens(self.instructions) + tools + sum(message.tokens for message in self.messages)
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,17 @@ class Usage:
     input_tokens: int
     output_tokens: int
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @classmethod
+    def checked(
+        cls, input_tokens: Any, output_tokens: Any, cached: Any = 0, written: Any = 0
+    ) -> "Usage | None":
+        counts = (input_tokens, output_tokens, cached or 0, written or 0)
+        # No request has no input, so a zero there means "not counted".
+        if not all(type(count) is int and 0 <= count < 100_000_000 for count in counts) or not input_tokens:
+            return None
+        return cls(max(input_tokens, counts[2] + counts[3]), *counts[1:])
 
 
 @dataclass(frozen=True)
@@ -60,6 +84,9 @@ class Reply:
     is_cut_off: bool
     # None when the provider did not say, which is not the same as nothing.
     usage: Usage | None
+    state: dict[str, Any] = field(default_factory=dict)
+    # The model has more to say, and goes on when it is sent its own turn.
+    is_paused: bool = False
     latency_ms: int = 0
 
 

@@ -1,12 +1,30 @@
+from decimal import Decimal
+from typing import Any
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from assembler.providers.presets import PRESETS, Preset
+from teamup.ground.journal.format import digest
 from teamup.ground.models import TenantModel
+from teamup.ground.models.base import Row
+from teamup.ground.outbound.breaker import Breakable
 from teamup.ground.web.links import org_url
+from teamup.teams.models import Seat
 
 
-class ModelConnection(TenantModel):
+def _price(help_text: str) -> "models.DecimalField[Any, Decimal | None]":
+    return models.DecimalField(
+        max_digits=12,
+        decimal_places=6,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text=help_text,
+    )
+
+
+class ModelConnection(Breakable):
     name = models.CharField(max_length=100)
     provider = models.CharField(max_length=30)
     model = models.CharField(max_length=200)
@@ -18,6 +36,9 @@ class ModelConnection(TenantModel):
     max_output_tokens = models.PositiveIntegerField(
         validators=[MinValueValidator(16), MaxValueValidator(1_000_000)]
     )
+    input_price = _price("US dollars for a million tokens. It replaces the list price.")
+    output_price = _price("US dollars for a million tokens.")
+    cached_input_price = _price("By default, the input price.")
 
     def get_absolute_url(self) -> str:
         return org_url("connection", self.pk)
@@ -29,3 +50,38 @@ class ModelConnection(TenantModel):
     @property
     def has_api_key(self) -> bool:
         return bool(self.encrypted_api_key)
+
+    @property
+    def speaker(self) -> str:
+        """Reasoning state is given back only to the model that made it."""
+        return digest([self.provider, self.base_url, self.model])[:16]
+
+
+class ProviderSession(TenantModel):
+    """A copy of a conversation that a provider keeps. Deleting this row queues the deletion of that copy."""
+
+    connection = models.ForeignKey(ModelConnection, models.CASCADE, related_name="sessions")
+    seat = models.ForeignKey(Seat, models.CASCADE, null=True, related_name="+")
+    conversation_id = models.UUIDField(null=True, unique=True, help_text="Empty if it serves one call.")
+    session_id = models.CharField(
+        max_length=300, blank=True, help_text="Empty until the provider has answered."
+    )
+    setup_hash = models.CharField(max_length=64)
+    seed_hash = models.CharField(max_length=64, help_text="Of the history that it was opened with.")
+
+
+class SessionDeletion(Row):
+    """The installation's, because it can outlive its organization. It keeps the key until it is done."""
+
+    organization_slug = models.CharField(max_length=50)
+    provider = models.CharField(max_length=30)
+    base_url = models.CharField(max_length=500)
+    is_address_allowed = models.BooleanField()
+    encrypted_api_key = models.TextField(blank=True)
+    attempt_id = models.UUIDField(help_text="Finds a session whose id never arrived.")
+    session_id = models.CharField(max_length=300, blank=True)
+    attempts = models.PositiveIntegerField(default=0)
+    error_code = models.CharField(max_length=40, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.organization_slug}: {self.session_id or self.attempt_id}"

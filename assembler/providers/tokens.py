@@ -11,6 +11,12 @@ def count_tokens(text: str) -> int:
     return -(-len(text.encode()) // BYTES_PER_TOKEN)
 
 
+def most_tokens(text: str) -> int:
+    """For budgets. Digits, signs and other scripts split far more finely than English does."""
+    pieces = len(re.findall(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}|[!-/:-@\[-`{-~]{1,2}|[0-9\n]|  +", text))
+    return max(pieces + len(text.encode()) - len(text), count_tokens(text))
+
+
 def cut_to(text: str, tokens: int) -> str:
     if count_tokens(text) <= tokens:
         return text

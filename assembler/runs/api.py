@@ -9,12 +9,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from assembler.providers.api import FailureSerializer
 from assembler.runs import changes, questions
 from assembler.runs.following import run_events
 from assembler.runs.models import MAX_ANSWER_LENGTH, Question, Run
 from teamup.board.queries import visible_work_items
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import FailureSerializer, Reference
 from teamup.ground.api.views import Collection, Creates
 from teamup.ground.models import Role
 from teamup.ground.web.streams import stream_batches
@@ -24,8 +23,13 @@ class UsageSerializer(serializers.Serializer):
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
     cached_tokens = serializers.IntegerField()
+    cache_write_tokens = serializers.IntegerField()
     total_tokens = serializers.IntegerField()
+    cost_usd = serializers.SerializerMethodField(help_text="Null if a call had no known price.")
     uncounted_steps = serializers.IntegerField(help_text="Replies whose tokens the provider did not report.")
+
+    def get_cost_usd(self, run: Run) -> str | None:
+        return None if run.unpriced_calls else f"{run.cost:f}"
 
 
 class RunSerializer(serializers.ModelSerializer):

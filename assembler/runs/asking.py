@@ -1,25 +1,30 @@
 """Builds a run's next model call, within its limits, and decides what to do when one fails."""
 
 import json
-import random
 from dataclasses import dataclass, replace
+from typing import Any
 
 from django.conf import settings
 
+from assembler.budgets import ledger
+from assembler.budgets.ledger import Allowance, Crowded, OverBudget, PriceUnknown
 from assembler.conversations.compaction import Compaction, plan_compaction
 from assembler.conversations.history import History, read_history
 from assembler.conversations.models import Setup
 from assembler.prompts.assembly import GROUND_RULES, RULES_WITHOUT_TOOLS
-from assembler.providers.exchange import Request
+from assembler.providers import sessions
+from assembler.providers.exchange import Reply, Request
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from assembler.providers.tokens import count_tokens
-from assembler.runs import lifecycle
+from assembler.runs import lifecycle, spending
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run
+from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
 
-MAX_RETRIES = 3
-MAX_RETRY_SECONDS = 600
+MAX_RETRIES = 5
+# How long a connection is left alone once failures that no retry fixes have opened its breaker.
+BROKEN_PAUSE_SECONDS = 60
 # Providers refuse a smaller output limit.
 LEAST_OUTPUT_TOKENS = 16
 
@@ -32,9 +37,79 @@ class Ask:
     # Set when the call is for a summary, and not for the agent's next turn.
     compaction: Compaction | None = None
     is_held_to_token_limit: bool = False
+    allowance: Allowance | None = None
 
 
-def next_ask(run: Run) -> Ask:
+class Wait(Exception):
+    """The run's job is rescheduled, so that no worker sleeps."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+def next_ask(run: Run) -> Ask | None:
+    """The call, with its worst case reserved. None if the run now waits for an admin."""
+    ask = _compose(run)
+    connection, request = ask.connection, ask.request
+    if seconds := connection.seconds_paused:
+        recover(run, ask, ProviderFailure(connection.failure_code, retry_after=seconds))
+        return next_ask(run)
+    if not connection.take_turn():
+        raise Wait(backoff(2))
+    try:
+        allowance = ledger.reserve(
+            spending.spender_of(run),
+            connection,
+            input_tokens=_most_input(run, ask),
+            output_tokens=request.max_output_tokens or 0,
+        )
+    except Crowded:
+        raise Wait(backoff(1)) from None
+    except OverBudget as refusal:
+        spending.wait_for_budget(run, refusal.budget)
+    except PriceUnknown:
+        spending.wait_for_price(run, connection)
+    else:
+        return replace(
+            ask,
+            request=replace(request, max_output_tokens=allowance.reservation.output_tokens),
+            allowance=allowance,
+        )
+    return None
+
+
+def _most_input(run: Run, ask: Ask) -> int:
+    """Where the provider has counted the start of this very history, only the rest is estimated."""
+    messages = ask.request.messages
+    place = max((place for place, message in enumerate(messages) if message.role == "assistant"), default=0)
+    state = messages[place].state or {}
+    is_counted = state.get("speaker") == ask.connection.speaker and state.get("asked") == _size(
+        ask.request, place
+    )
+    return (
+        state["tokens"] + sum(one.tokens for one in messages[place + 1 :])
+        if is_counted
+        else ask.request.tokens
+    )
+
+
+def counted_state(ask: Ask, reply: Reply) -> dict[str, Any]:
+    if reply.usage is None or ask.connection.preset.protocol == "agents":
+        return reply.state
+    tokens = reply.usage.input_tokens + reply.usage.output_tokens
+    return reply.state | {"tokens": tokens, "asked": _size(ask.request, len(ask.request.messages))}
+
+
+def _size(request: Request, messages: int) -> list[int]:
+    return [
+        len(request.instructions),
+        len(request.tools),
+        messages,
+        sum(len(one.text) for one in request.messages[:messages]),
+    ]
+
+
+def _compose(run: Run) -> Ask:
     tokens_left, seconds = _check_limits(run)
     gone = RunFailed("model_connection_missing", "The agent's model connection was deleted.")
     connection = run.model_connection or _fall_back(run, gone)
@@ -66,27 +141,53 @@ def next_ask(run: Run) -> Ask:
         run.setup.tools,
         tool_choice="none" if _is_stuck(run, history) else "auto",
         max_output_tokens=min(longest, max(tokens_left, LEAST_OUTPUT_TOKENS)),
+        conversation_id=run.conversation_id,
+        seat_id=run.seat_id,
     )
     return Ask(connection, request, seconds, is_held_to_token_limit=tokens_left < longest)
 
 
-def recover(run: Run, failure: ProviderFailure) -> float:
-    """Returns the seconds to wait before asking again: none, if the fallback takes over."""
+def note_health(connection: ModelConnection, outcome: Reply | ProviderFailure) -> None:
+    if isinstance(outcome, ProviderFailure) and outcome.is_of_the_connection:
+        seconds = (
+            min(outcome.retry_after or 0, MAX_WAIT_SECONDS) if outcome.is_retryable else BROKEN_PAUSE_SECONDS
+        )
+        connection.note_failure(outcome.code, seconds=seconds)
+    elif connection.failures:
+        connection.note_success()
+
+
+def recover(run: Run, ask: Ask, failure: ProviderFailure) -> None:
+    """Returns if the run can ask again at once. Otherwise it raises Wait or RunFailed."""
+    if ask.compaction:
+        give_up_compacting(run, failure.message)
+        return
     _check_limits(run)
     if failure.code == "tools_unsupported" and run.setup and run.setup.tools:
         instructions = run.setup.instructions.replace(GROUND_RULES, RULES_WITHOUT_TOOLS)
         lifecycle.save(run, setup=Setup.objects.create(instructions=instructions, tools=[]))
         lifecycle.warn(run, failure.code, f"{failure.message} It was asked for plain text instead.")
-        return 0
-    if (
-        failure.is_retryable
-        and run.failed_calls < MAX_RETRIES
-        and (failure.retry_after or 0) <= MAX_RETRY_SECONDS
-    ):
+        return
+    # Other runs have already shown that it is down, so one that has a fallback need not wait.
+    is_hopeless = (failure.retry_after or 0) > MAX_WAIT_SECONDS or (
+        ask.connection.is_failing and run.fallback_connection_id
+    )
+    if failure.is_retryable and run.failed_calls < MAX_RETRIES and not is_hopeless:
         lifecycle.save(run, failed_calls=run.failed_calls + 1)
-        return max(failure.retry_after or 0, 2**run.failed_calls * random.uniform(0.25, 0.5))
-    _fall_back(run, RunFailed(failure.code, failure.message))
-    return 0
+        raise Wait(backoff(run.failed_calls, failure.retry_after))
+    _fall_back(
+        run,
+        RunFailed(failure.code, failure.message, ask.connection if failure.is_of_the_connection else None),
+    )
+
+
+def give_up_compacting(run: Run, why: str) -> None:
+    lifecycle.save(run, limits=run.limits | {"compact_after_turns": None})
+    lifecycle.warn(
+        run,
+        "compaction_failed",
+        f"The conversation could not be summarized, so the run went on without. {why}",
+    )
 
 
 def _check_limits(run: Run) -> tuple[int, float]:
@@ -115,8 +216,10 @@ def _room(connection: ModelConnection) -> int:
 
 def _fall_back(run: Run, cause: RunFailed) -> ModelConnection:
     fallback = run.fallback_connection
-    if fallback is None:
+    if fallback is None or cause.code == "provider_session_unavailable":
         raise cause
+    lifecycle.tell_admins(cause)
+    sessions.release(conversation_id=run.conversation_id)
     lifecycle.save(
         run, model_connection=fallback, model=fallback.model, fallback_connection=None, failed_calls=0
     )

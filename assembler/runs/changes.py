@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from assembler.conversations import store
 from assembler.conversations.changes import take_conversation
 from assembler.conversations.models import Conversation, Item
+from assembler.providers.models import ModelConnection
 from assembler.runs import hops, lifecycle, pipelines
 from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, Run, Trigger
 from governance.inbox.items import close_item
@@ -103,6 +104,11 @@ def retry_run(*, actor: Actor, run: Run) -> Run:
         raise Conflict("This run was already tried again.", code="already_retried")
     assert run.seat is not None
     close_item(HOP_LIMIT_KIND, run.pk, outcome="continued", by=actor.name)
+    # Whoever tries again may have mended the account, which only a call can show.
+    for connection in ModelConnection.objects.filter(
+        pk__in=Run.objects.filter(Q(pk=run.pk) | Q(parent=run)).values("failed_connection")
+    ):
+        connection.end_pause()
     if run.comment:
         return answer_mention(actor=actor, comment=run.comment, seat=run.seat, retry_of=run)
     if run.work_item:

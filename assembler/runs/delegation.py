@@ -54,6 +54,7 @@ def _helper(call: Call) -> Seat:
         task=text("All that it needs to know.", MAX_TASK_LENGTH),
     ),
     check=_helper,
+    has_sequel=True,
 )
 def delegate(call: Call) -> dict[str, Any]:
     parent, seat, task = run_of(call), _helper(call), call.arguments["task"]

@@ -1,7 +1,12 @@
+from assembler.providers.models import ModelConnection
+
+
 class RunFailed(Exception):
     """Ends a run. The code is stable, and the message is our own."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, connection: ModelConnection | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
+        # Set if it would fail any run on this connection.
+        self.connection = connection

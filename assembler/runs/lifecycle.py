@@ -1,18 +1,33 @@
 """A run's changes of status, and what each does to its card. All but `queue` need the run's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
 
+from assembler.budgets.ledger import settle_lost
+from assembler.budgets.models import Charge
 from assembler.conversations.models import Item
 from assembler.conversations.store import append
+from assembler.providers import sessions
+from assembler.providers.models import ModelConnection
 from assembler.runs import outcomes, plugins
 from assembler.runs.errors import RunFailed
-from assembler.runs.models import ACTIVE, QUESTION_KIND, UNFINISHED, Question, Run, Status, Trigger
-from governance.inbox.items import close_item
+from assembler.runs.models import (
+    ACTIVE,
+    CONNECTION_KIND,
+    QUESTION_KIND,
+    UNFINISHED,
+    Question,
+    Run,
+    Status,
+    Trigger,
+)
+from governance.inbox.items import close_item, open_item_once
+from governance.proposals.execution import end_sequel
 from governance.proposals.lifecycle import lock_source, withdraw
+from governance.proposals.models import Proposal, Sequel
 from teamup.board.changes import move_to_stage
 from teamup.board.models import Stage, WorkItem
 from teamup.ground.actors import Actor
@@ -30,7 +45,9 @@ FORGET_AFTER_SECONDS = 30
 def hold(run: Run) -> Run:
     """Takes the run's lock, and returns the run as it is now."""
     lock_source(run.source, run.work_item_id)
-    return Run.objects.select_related("conversation", "setup", "seat__team").get(pk=run.pk)
+    return Run.objects.select_related("conversation", "setup", "seat__team", "model_connection").get(
+        pk=run.pk
+    )
 
 
 def save(run: Run, **fields: Any) -> None:
@@ -59,7 +76,7 @@ def queue(actor: Actor, run: Run) -> Run:
 
 def start(run: Run, **frozen: Any) -> None:
     transition(run, Status.RUNNING, started_at=timezone.now(), **frozen)
-    _show_progress(run, Stage.DOING, wherever_it_is=run.parent_id is None)
+    _show_progress(run, Stage.DOING, wherever_it_is=True)
     record(
         Actor.system(run.source),
         "run.started",
@@ -74,19 +91,24 @@ def pause(run: Run, *, needs_person: bool) -> None:
     plugins.notify("on_event", run, plugins.Event("waiting", {"needs_person": needs_person}))
     transition(run, Status.WAITING, job_id=None, needs_person=needs_person)
     if needs_person:
-        _show_progress(run, Stage.REVIEW)
+        _report(run, Stage.REVIEW)
 
 
 def wake(run: Run) -> None:
     """Resumes a waiting run, if nothing that it waits for is still open."""
     if run.status != Status.WAITING:
         return
-    waits = outcomes.waiting_on(run)
+    if ended := outcomes.ended_sequel(run):
+        # The rest of its batch goes on, and that wakes the run in turn.
+        end_sequel(ended[0], succeeded=ended[1])
+        return
+    waits, needed_person = outcomes.waiting_on(run), run.needs_person
     if waits.are_decided:
-        transition(run, Status.RUNNING, job_id=_new_job(run), needs_person=False)
+        transition(run, Status.RUNNING, job_id=_new_job(run), needs_person=False, waits_on=None)
     else:
         save(run, needs_person=waits.needs_person)
-    _show_progress(run, Stage.REVIEW if waits.needs_person else Stage.DOING)
+    if run.needs_person != needed_person:
+        _report(run, Stage.REVIEW if run.needs_person else Stage.DOING)
 
 
 def complete(run: Run, *, refusal: str = "") -> None:
@@ -94,7 +116,28 @@ def complete(run: Run, *, refusal: str = "") -> None:
     _finish(run, Status.COMPLETED, Stage.TODO if refusal else Stage.DONE, None, refusal=refusal)
 
 
+def add_charges(run: Run, charges: Iterable[Charge | None]) -> None:
+    for charge in filter(None, charges):
+        save(
+            run, cost=run.cost + (charge.cost or 0), unpriced_calls=run.unpriced_calls + (charge.cost is None)
+        )
+
+
+def tell_admins(failure: RunFailed) -> None:
+    """One item, however many runs a broken connection fails."""
+    if broken := failure.connection:
+        open_item_once(
+            CONNECTION_KIND,
+            broken.pk,
+            title=f"The model connection {broken.name} is failing",
+            summary=failure.message,
+        )
+
+
 def fail(run: Run, failure: RunFailed) -> None:
+    if failure.connection and ModelConnection.objects.filter(pk=failure.connection.pk).exists():
+        tell_admins(failure)
+        save(run, failed_connection=failure.connection)
     _finish(run, Status.FAILED, Stage.TODO, failure, error_code=failure.code, error_message=failure.message)
 
 
@@ -122,16 +165,16 @@ def is_behind_another(run: Run) -> bool:
 def _finish(run: Run, status: Status, stage: Stage, failure: RunFailed | None, **fields: Any) -> None:
     if status != Status.COMPLETED:
         _let_go(run, f"Its run {'failed' if failure else 'was cancelled'}.")
+        add_charges(run, settle_lost(source=run.source))
+        if run.model_connection and run.model_connection.preset.protocol == "agents" and run.steps:
+            # Its calls would stay open at the provider.
+            sessions.release(conversation_id=run.conversation_id)
         # Every call gets a result, so that the next run can go on with this conversation.
         if results := outcomes.open_calls(run, outcomes.last_item(run)).results:
             append(run.conversation, results, revision=run.conversation.revision, run_id=run.pk)
     transition(run, status, job_id=None, needs_person=False, finished_at=timezone.now(), **fields)
     record(Actor.system(run.source), f"run.{status}", run, error=run.error_code)
-    if run.parent_id:
-        # By a job, because a parent's lock comes before its child's.
-        enqueue(WAKE, run_id=str(run.parent_id))
-    else:
-        _show_progress(run, stage)
+    _report(run, stage)
     if following := run.conversation.runs.filter(status=Status.QUEUED).order_by("pk").first():
         save(following, job_id=_new_job(following))
     if run.options.get("is_unstored"):
@@ -145,6 +188,7 @@ def _finish(run: Run, status: Status, stage: Stage, failure: RunFailed | None, *
 def _let_go(run: Run, why: str) -> None:
     """Takes back all that the run has left open: proposals, questions and children."""
     withdraw(run.source, why=why)
+    Proposal.objects.filter(source=run.source, sequel=Sequel.OPEN).update(sequel=Sequel.FAILED)
     for question in run.questions.filter(status=Question.Status.OPEN):
         transition(question, Question.Status.WITHDRAWN)
         close_item(QUESTION_KIND, question.pk, outcome="withdrawn")
@@ -156,23 +200,20 @@ def _new_job(run: Run) -> UUID:
     return enqueue(ADVANCE, run_id=str(run.pk)).pk
 
 
+def _report(run: Run, stage: Stage) -> None:
+    if run.parent_id:
+        # By a job, because a parent's lock comes before its child's.
+        enqueue(WAKE, run_id=str(run.parent_id))
+    _show_progress(run, stage)
+
+
 def _show_progress(run: Run, stage: Stage, *, wherever_it_is: bool = False) -> None:
     """Moves the card of an assignment. Once someone else has moved it or taken it, it stays where they put it."""
-    *_, root = run.lineage()
-    if (
-        root.trigger != Trigger.ASSIGNMENT
-        or run.work_item_id is None
-        or (root.is_finished and root is not run)
-    ):
+    if run.trigger != Trigger.ASSIGNMENT or run.work_item_id is None:
         return
-    # A child on the same card holds that card's lock, which every holder of the root's lock has too.
-    if root is not run:
-        save(root, needs_person=stage == Stage.REVIEW)
     card = WorkItem.objects.select_related("seat").get(pk=run.work_item_id)
     # A card that was taken away goes back too, unless another run is about to move it.
-    is_left = root.status == Status.CANCELLED and not (card.seat and card.seat.takes_runs)
-    if (card.seat_id == root.seat_id or is_left) and (
-        wherever_it_is or card.column_id == root.card_column_id
-    ):
+    is_left = run.status == Status.CANCELLED and not (card.seat and card.seat.takes_runs)
+    if (card.seat_id == run.seat_id or is_left) and (wherever_it_is or card.column_id == run.card_column_id):
         move_to_stage(card, stage)
-        save(root, card_column_id=card.column_id)
+        save(run, card_column_id=card.column_id)

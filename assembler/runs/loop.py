@@ -9,13 +9,25 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
+from assembler.budgets import ledger
+from assembler.budgets.models import Budget
 from assembler.conversations.models import Item
 from assembler.conversations.store import message
 from assembler.providers.calling import call_model
 from assembler.providers.exchange import Reply
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.tokens import fenced
-from assembler.runs import asking, hops, lifecycle, outcomes, partial_text, pipelines, preparing, replies
+from assembler.runs import (
+    asking,
+    hops,
+    lifecycle,
+    outcomes,
+    partial_text,
+    pipelines,
+    preparing,
+    replies,
+    spending,
+)
 from assembler.runs.asking import Ask
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run, Status, Trigger
@@ -105,30 +117,41 @@ def _step(run: Run, news: News, lease: Lease) -> Ask | None:
             return None
         if isinstance(news, preparing.Plan):
             preparing.begin(run, news)
-        elif news and not _take_answer(run, news, lease):
+        elif news is None:
+            lifecycle.add_charges(run, ledger.settle_lost(source=run.source))
+        elif not _take_answer(run, news):
             return None
         return _go_on(run)
+    except asking.Wait as wait:
+        # In this transaction, so that a cancel sees at once that no call is in flight.
+        lease.give_back(wait.seconds, attempts=0)
+        return None
     except RunFailed as failure:
         lifecycle.fail(run, failure)
         return None
 
 
-def _take_answer(run: Run, answer: Answer, lease: Lease) -> bool:
+def _take_answer(run: Run, answer: Answer) -> bool:
     """False if there is nothing more to do for now."""
-    lifecycle.save(run, latency_ms=run.latency_ms + answer.milliseconds)
     ask, outcome = answer.ask, answer.outcome
+    if not (ask.compaction and isinstance(outcome, ProviderFailure)):
+        lifecycle.save(run, latency_ms=run.latency_ms + answer.milliseconds)
+    assert ask.allowance is not None
+    asking.note_health(ask.connection, outcome)
+    lifecycle.add_charges(run, [ledger.settle(ask.allowance.reservation, ask.connection, outcome)])
     if isinstance(outcome, ProviderFailure):
-        if ask.compaction:
-            replies.give_up_compacting(run, outcome.message)
-        elif not run.cancel_reason and (seconds := asking.recover(run, outcome)):
-            # In this transaction, so that a cancel sees at once that no call is in flight.
-            lease.give_back(seconds, attempts=0)
+        if not run.cancel_reason:
+            asking.recover(run, ask, outcome)
+    elif outcome.is_cut_off and (budget := ask.allowance.held_by) and not run.cancel_reason:
+        # The budget cut it short, so it is asked for again once there is room.
+        if Budget.objects.filter(pk=budget.pk, limit=budget.limit).exists():
+            spending.wait_for_budget(run, budget)
             return False
     elif ask.compaction:
         replies.take_summary(run, ask, outcome)
     else:
         replies.take_reply(run, ask, outcome)
-        if not (outcome.calls or outcome.text.strip() or run.cancel_reason):
+        if not (outcome.calls or outcome.text.strip() or outcome.is_paused or run.cancel_reason):
             lifecycle.complete(run)
             return False
     return True
@@ -139,7 +162,7 @@ def _go_on(run: Run) -> Ask | None:
         lifecycle.cancel(run)
         return None
     last = outcomes.last_item(run)
-    if last and last.turn_id and last.role == "assistant":
+    if last and last.turn_id and last.role == "assistant" and not last.data.get("is_paused"):
         return _after_final_answer(run, last)
     calls = outcomes.open_calls(run, last)
     if not calls.are_decided:
@@ -157,7 +180,7 @@ def _after_final_answer(run: Run, answer: Item) -> Ask | None:
     if proposal is None or proposal.status == ProposalStatus.EXECUTED:
         lifecycle.complete(run)
     elif not proposal.is_settled:
-        lifecycle.pause(run, needs_person=True)
+        lifecycle.pause(run, needs_person=proposal.status == ProposalStatus.HELD)
     elif proposal.status != ProposalStatus.REJECTED:
         raise RunFailed(
             f"action_{proposal.status}", f"Its answer could not be used to {proposal.verb}. {proposal.error}"

@@ -14,6 +14,7 @@ from teamup.teams.models import Seat, Team
 MAX_ANSWER_LENGTH = 20_000
 QUESTION_KIND = "question"
 HOP_LIMIT_KIND = "hop_limit"
+CONNECTION_KIND = "connection"
 
 
 class Status(models.TextChoices):
@@ -66,6 +67,7 @@ class Run(TenantModel):
     needs_person = models.BooleanField(
         default=False, help_text="It waits for a person, and not only for other runs."
     )
+    waits_on = models.UUIDField(null=True, help_text="A spent budget, or a connection with no price.")
     job_id = models.UUIDField(null=True, help_text="The one job that may advance it.")
     cancel_reason = models.CharField(max_length=300, blank=True, help_text="Set once it is asked to stop.")
     card_column_id = models.UUIDField(null=True, help_text="Where it last put its card.")
@@ -94,10 +96,16 @@ class Run(TenantModel):
     refusal = models.TextField(blank=True, help_text="Why its work did not take effect, though it completed.")
     error_code = models.CharField(max_length=40, blank=True)
     error_message = models.TextField(blank=True)
+    failed_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
     steps = models.PositiveIntegerField(default=0)
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
     cached_tokens = models.BigIntegerField(default=0)
+    cache_write_tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(
+        max_digits=18, decimal_places=9, default=0, help_text="US dollars, of the calls that have a price."
+    )
+    unpriced_calls = models.PositiveIntegerField(default=0)
     uncounted_steps = models.PositiveIntegerField(
         default=0, help_text="Replies whose usage was not reported."
     )

@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 
 from assembler.conversations.models import Item
 from assembler.providers.tokens import cut_to
-from assembler.runs.models import Question, Run
+from assembler.runs.models import Question, Run, Trigger, run_id_of
 from assembler.runs.models import Status as RunStatus
 from governance.actions.registry import Risk, find_action
-from governance.proposals.models import Proposal, Status
+from governance.proposals.models import Proposal, Sequel, Status
 
 MAX_RETRIES_FOLLOWED = 20
 _NO_EFFECT = "Nothing was changed."
@@ -23,11 +23,11 @@ class OpenCalls:
 
     results: list[Item] = field(default_factory=list)
     needs_person: bool = False
-    needs_agent: bool = False
+    needs_time: bool = False
 
     @property
     def are_decided(self) -> bool:
-        return not (self.needs_person or self.needs_agent)
+        return not (self.needs_person or self.needs_time)
 
 
 def report(proposal: Proposal) -> dict[str, Any]:
@@ -95,16 +95,34 @@ def open_calls(run: Run, last: Item | None) -> OpenCalls:
 
 def waiting_on(run: Run) -> OpenCalls:
     """Like `open_calls`, but also for an answer that was proposed as the primary action."""
+    if run.checkpoints:
+        step = run.children.filter(finished_at=None).first()
+        return OpenCalls(needs_person=bool(step and step.needs_person), needs_time=bool(step))
     last = last_item(run)
     if last and last.kind == Item.Kind.MESSAGE and "proposal" in last.data:
-        return OpenCalls(needs_person=not Proposal.objects.get(pk=last.data["proposal"]).is_settled)
+        _outcome(Proposal.objects.get(pk=last.data["proposal"]), waits := OpenCalls())
+        return waits
     return open_calls(run, last)
+
+
+def ended_sequel(run: Run) -> tuple[Proposal, bool] | None:
+    """A question or a delegation that has come to its end, and whether that was a good one."""
+    proposal = Proposal.objects.filter(source=run.source, sequel=Sequel.OPEN).first()
+    if proposal is None:
+        return None
+    told = _outcome(proposal, waits := OpenCalls())
+    return (
+        (proposal, told["status"] == Status.EXECUTED and "not_done" not in told["result"])
+        if waits.are_decided
+        else None
+    )
 
 
 def _outcome(proposal: Proposal, waits: OpenCalls) -> dict[str, Any]:
     """A question or a delegation is executed once it exists, and its real result comes later."""
     told = report(proposal)
-    waits.needs_person |= not proposal.is_settled
+    waits.needs_person |= proposal.status == Status.HELD
+    waits.needs_time |= not proposal.is_settled
     if proposal.status == Status.EXECUTED and proposal.action == "ask_person":
         question = Question.objects.get(pk=(proposal.result or {})["question"])
         waits.needs_person |= question.status == Question.Status.OPEN
@@ -113,7 +131,8 @@ def _outcome(proposal: Proposal, waits: OpenCalls) -> dict[str, Any]:
         told["result"] = {"answer": question.answer, "answered_by": question.answered_by}
     elif proposal.status == Status.EXECUTED and proposal.action == "delegate":
         child = Run.objects.filter(pk=(proposal.result or {})["run"]).first()
-        waits.needs_agent |= child is not None and not child.is_finished
+        waits.needs_time |= child is not None and not child.is_finished
+        waits.needs_person |= child is not None and child.needs_person
         if child is None or child.status != RunStatus.COMPLETED:
             why = child.error_message or child.cancel_reason if child else ""
             return {"status": "failed", "message": f"The other agent did not finish. {why}".strip()}
@@ -127,6 +146,15 @@ def retried_sources(run: Run) -> list[str]:
         run = run.retry_of
         sources.append(run.source)
     return sources
+
+
+def earlier_sources(run: Run) -> list[str]:
+    """The runs whose calls this one may not repeat. Delegating again must not be a way to ask twice."""
+    if run.trigger != Trigger.DELEGATION or run.parent is None:
+        return retried_sources(run)
+    parents = [run.parent_id, *map(run_id_of, retried_sources(run.parent))]
+    siblings = Run.objects.filter(parent__in=parents, pk__lt=run.pk).only("pk")
+    return [sibling.source for sibling in siblings]
 
 
 def changes_of(run: Run, *, with_retried: bool = False) -> QuerySet[Proposal]:

@@ -12,15 +12,18 @@ from teamup.teams.models import Seat, lower_autonomy
 
 
 def first_checkpoints(seat: Seat, retry_of: Run | None) -> list[dict[str, Any]]:
-    """Frozen as the run is queued. A retry of the same steps keeps those that are done."""
+    """Frozen as the run is queued. A retry keeps what is done, as far as the steps are the same."""
     steps = [
         {"seat": step.seat_id and str(step.seat_id), "name": step.name, "run": None, "done": False}
         for step in seat.pipeline_steps.order_by("position")
     ]
     if not steps:
         raise Conflict(f"The pipeline {seat.name} has no steps.")
-    is_same = retry_of and [step["seat"] for step in retry_of.checkpoints] == [step["seat"] for step in steps]
-    return retry_of.checkpoints if retry_of and is_same else steps
+    for place, before in enumerate(retry_of.checkpoints[: len(steps)] if retry_of else ()):
+        if before["seat"] != steps[place]["seat"]:
+            break
+        steps[place] = before
+    return steps
 
 
 def advance(run: Run) -> None:
@@ -40,7 +43,7 @@ def advance(run: Run) -> None:
             child = _start_step(run, step, number, retry_of=child)
             _checkpoint(run, step, run=str(child.pk))
         if not child.is_finished:
-            lifecycle.pause(run, needs_person=False)
+            lifecycle.pause(run, needs_person=child.needs_person)
             return
         if child.status != Status.COMPLETED:
             why = child.error_message or child.cancel_reason

@@ -7,8 +7,8 @@ from assembler.agents.models import Agent
 from assembler.conversations.models import Setup
 from assembler.conversations.store import message
 from assembler.prompts.assembly import LEAST_BUDGET, Prompt, Task, assemble
-from assembler.providers.calling import api_key_of
 from assembler.providers.failures import ProviderFailure
+from assembler.providers.line import api_key_of
 from assembler.providers.models import ModelConnection
 from assembler.runs import lifecycle
 from assembler.runs.errors import RunFailed
@@ -30,6 +30,8 @@ class Plan:
     prompt: Prompt
     # Of the conversation that the task was written for.
     revision: int
+    # Why the first connection was passed over.
+    problem: RunFailed | None
 
 
 def plan(run: Run) -> Plan | RunFailed:
@@ -52,7 +54,7 @@ def plan(run: Run) -> Plan | RunFailed:
     if problem:
         news = f"{problem.message} The fallback, {connection.name}, was used."
         prompt.warnings.insert(0, {"code": "fallback_used", "message": news})
-    return Plan(agent, connection, task, prompt, run.conversation.revision)
+    return Plan(agent, connection, task, prompt, run.conversation.revision, problem)
 
 
 def begin(run: Run, planned: Plan) -> None:
@@ -72,6 +74,8 @@ def begin(run: Run, planned: Plan) -> None:
         "compact_overlap": agent.compact_overlap,
         "result_tokens": int(connection.context_tokens * RESULT_SHARE),
     }
+    if planned.problem:
+        lifecycle.tell_admins(planned.problem)
     try:
         lifecycle.start(
             run,
@@ -102,13 +106,15 @@ def _problem(connection: ModelConnection | None) -> RunFailed | None:
         return RunFailed("model_connection_missing", "The agent's model connection was deleted.")
     try:
         if (
-            not api_key_of(connection)
+            not api_key_of(connection.encrypted_api_key)
             and connection.base_url == connection.preset.base_url
             and connection.preset.needs_key
         ):
-            return RunFailed("provider_misconfigured", f"The connection {connection.name} has no key.")
+            return RunFailed(
+                "provider_misconfigured", f"The connection {connection.name} has no key.", connection
+            )
     except ProviderFailure as failure:
-        return RunFailed(failure.code, failure.message)
+        return RunFailed(failure.code, failure.message, connection)
     return None
 
 

@@ -8,9 +8,9 @@ from assembler.conversations.store import message
 from assembler.providers.exchange import Reply, ToolCall
 from assembler.providers.tokens import count_tokens
 from assembler.runs import lifecycle, outcomes
-from assembler.runs.asking import Ask
+from assembler.runs.asking import Ask, counted_state, give_up_compacting
 from assembler.runs.errors import RunFailed
-from assembler.runs.models import Run
+from assembler.runs.models import Run, Trigger
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, Call, Risk, find_action
 from governance.proposals.drafts import draft
@@ -27,7 +27,9 @@ def take_reply(run: Run, ask: Ask, reply: Reply) -> None:
     """Raises RunFailed, after recording the reply, if nothing can be made of it."""
     assert run.setup is not None
     text = reply.text.strip()
-    turn = _record_turn(run, ask, reply, run.setup, steps=run.steps + 1, output=text or run.output)
+    before = outcomes.last_item(run) if run.output else None
+    answer = f"{run.output}\n\n{text}".strip() if before and before.data.get("is_paused") else text
+    turn = _record_turn(run, ask, reply, run.setup, steps=run.steps + 1, output=answer or run.output)
     said = message("assistant", text, step=run.steps)
     items = [said] if text else []
     try:
@@ -43,8 +45,10 @@ def take_reply(run: Run, ask: Ask, reply: Reply) -> None:
             )
         elif reply.calls:
             items += _propose_calls(run, reply.calls)
+        elif reply.is_paused:
+            said.data["is_paused"] = True
         elif not _has_proposed_a_change(run):
-            said.data |= _propose_text(run, text)
+            said.data |= _propose_text(run, answer)
     except RunFailed:
         _save(run, turn, items)
         raise
@@ -63,15 +67,6 @@ def take_summary(run: Run, ask: Ask, reply: Reply) -> None:
         give_up_compacting(run, "The summary was empty or cut off.")
     else:
         _save(run, turn, [ask.compaction.item(reply.text.strip())])
-
-
-def give_up_compacting(run: Run, why: str) -> None:
-    lifecycle.save(run, limits=run.limits | {"compact_after_turns": None})
-    lifecycle.warn(
-        run,
-        "compaction_failed",
-        f"The conversation could not be summarized, so the run went on without. {why}",
-    )
 
 
 def _save(run: Run, turn: Turn, items: list[Item]) -> None:
@@ -98,6 +93,7 @@ def _record_turn(run: Run, ask: Ask, reply: Reply, setup: Setup, **progress: Any
         model=ask.connection.model,
         tool_choice=ask.request.tool_choice,
         latency_ms=reply.latency_ms,
+        provider_state=counted_state(ask, reply),
         **usage,
     )
 
@@ -113,6 +109,9 @@ def _cut_off(run: Run, ask: Ask) -> RunFailed:
 
 
 def _has_proposed_a_change(run: Run) -> bool:
+    if run.trigger == Trigger.MENTION:
+        # Whatever else it did, the person who asked is owed an answer.
+        return outcomes.changes_of(run).filter(action="comment").exists()
     if outcomes.changes_of(run).exists():
         return True
     if not run.retry_of_id:
@@ -136,7 +135,7 @@ def _propose_calls(run: Run, calls: tuple[ToolCall, ...]) -> list[Item]:
             proposal = _propose(run, *_understand(run, action, call))
         except Invalid as invalid:
             items.append(_call_item(call, error=invalid.message))
-            after_refusal |= action is not None and action.risk != Risk.READ
+            after_refusal |= action is None or action.risk != Risk.READ
         except Repeated as repeated:
             items.append(_call_item(call, repeats=str(repeated.earlier.pk)))
             after_refusal |= repeated.earlier.status == Status.REJECTED
@@ -179,5 +178,5 @@ def _propose(run: Run, action: Action, arguments: Arguments) -> Proposal:
     assert run.seat is not None
     drafted = draft(action, Call(run.seat, arguments, run.source, Origin(**run.origin)), run.work_item)
     return propose(
-        drafted, batch=run.steps, work_item=run.work_item, earlier_sources=outcomes.retried_sources(run)
+        drafted, batch=run.steps, work_item=run.work_item, earlier_sources=outcomes.earlier_sources(run)
     )

@@ -86,6 +86,8 @@ def doing(run: Run) -> str:
         return "Retrying the model" if run.failed_calls else "Working"
     if run.refusal:
         return "Rejected" if run.refusal.startswith("Rejected") else "Not done"
+    if run.status == Status.WAITING and run.waits_on:
+        return "Waiting for budget"
     if run.status == Status.WAITING:
         return "Needs a person" if run.needs_person else "Working" if run.checkpoints else "Delegated"
     return run.get_status_display()

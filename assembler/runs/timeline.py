@@ -62,7 +62,9 @@ def pipeline_steps(run: Run) -> list[dict[str, Any]]:
 def waiting_item(run: Run) -> InboxItem | None:
     """The oldest inbox item that this run, or one that it started on its team, waits for."""
     held = Proposal.objects.filter(source=run.source, status="held").values_list("pk", flat=True)
-    asked = items_about([*held, *run.questions.values_list("pk", flat=True)]).values()
+    asked = items_about(
+        [*held, *run.questions.values_list("pk", flat=True), *filter(None, [run.waits_on])]
+    ).values()
     below = (waiting_item(child) for child in run.children.filter(status__in=UNFINISHED, team=run.team_id))
     return next((item for item in asked if item.is_open), None) or next(filter(None, below), None)
 
@@ -72,6 +74,6 @@ def remedy(run: Run) -> tuple[str, str] | None:
     if run.error_code in _FIXED_ON_THE_SEAT and run.seat_id:
         return "Edit the seat", org_url("seat_edit", run.seat_id)
     if run.error_code.startswith(("provider_", "model_", "request_", "address_", "key_", "output_truncated")):
-        key = run.model_connection_id
+        key = run.model_connection_id or run.failed_connection_id
         return "Check the model connection", org_url("connection", key) if key else org_url("connections")
     return None

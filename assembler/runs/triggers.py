@@ -4,11 +4,11 @@ import re
 
 from django.db.models import QuerySet
 
-from assembler.conversations.changes import ConversationWanted
+from assembler.conversations.changes import ConversationDeleted, ConversationWanted
 from assembler.conversations.store import ConversationLocked
 from assembler.runs import changes, lifecycle
 from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
-from governance.proposals.execution import BatchSettled
+from governance.proposals.execution import BatchMoved
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed
 from teamup.board.writing import CommentAdded
 from teamup.ground.actors import Actor
@@ -69,8 +69,8 @@ def stop_on_vacated_seat(event: SeatVacated) -> None:
     _stop(event.actor, event.seat.runs.all(), f"{event.actor.name} emptied its seat.")
 
 
-@on(BatchSettled)
-def resume_after_review(event: BatchSettled) -> None:
+@on(BatchMoved)
+def resume_after_review(event: BatchMoved) -> None:
     # Whoever settled the batch holds the run's lock, so a run that is still pausing can't miss this.
     waiting = Run.objects.select_related("conversation").filter(behind(event.source), status=Status.WAITING)
     if run := waiting.first():
@@ -83,6 +83,17 @@ def refuse_while_a_run_has_it(event: ConversationWanted) -> None:
         raise ConversationLocked(
             "The agent is still at work in this conversation. Wait for it, or cancel its run."
         )
+
+
+@on(ConversationDeleted)
+def delete_what_was_delegated(event: ConversationDeleted) -> None:
+    runs = list(event.conversation.runs.all())
+    while runs := list(Run.objects.filter(parent__in=runs)):
+        if not all(run.is_finished for run in runs):
+            raise ConversationLocked(
+                "An agent that it delegated to is still stopping. Try again in a moment."
+            )
+        event.with_it.extend(run.conversation_id for run in runs)
 
 
 def _stop(actor: Actor, runs: QuerySet[Run], reason: str) -> None:

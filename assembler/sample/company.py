@@ -1,5 +1,6 @@
 """Builds the sample company through the same changes, runs and reviews that a real one uses."""
 
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
@@ -90,7 +91,14 @@ def _found_company() -> None:
     system = Actor.system()
     person = User.objects.create_user(_reviewer_email(), name=story.REVIEWER, is_active=False)
     member: Membership = add_member(actor=system, user=person, role=Role.REVIEWER)
-    model = create_connection(actor=system, name="Scripted model", provider=PROVIDER, model="scripted")
+    model = create_connection(
+        actor=system,
+        name="Scripted model",
+        provider=PROVIDER,
+        model="scripted",
+        input_price=Decimal(0),
+        output_price=Decimal(0),
+    )
     for plot in story.TEAMS:
         team = create_team(actor=system, name=plot.name, description=plot.description)
         put_on_team(actor=system, team=team, member=member, is_reviewer=True)

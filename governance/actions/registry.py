@@ -79,11 +79,22 @@ class Action:
     check: Callable[[Call], object] | None = None
     # Makes arguments from a plain text answer, for an action that can be a skill's primary one.
     from_text: Callable[[str, WorkItem], Arguments] | None = None
+    # Executing only starts something, such as a question, and the calls after it wait for how that ends.
+    has_sequel: bool = False
 
     @property
     def definition(self) -> dict[str, Any]:
         """What a fingerprint covers. Rewording a description does not make held proposals stale."""
-        return {"risk": self.risk.value, "schema": _without_wording(self.schema)}
+        return {"risk": self.risk.value, "schema": _without(self.schema, "description", str)}
+
+    @property
+    def tool(self) -> dict[str, Any]:
+        """As a model is shown it. llama.cpp can't build a grammar from a large maxLength, and then uses none."""
+        return {
+            "name": self.name,
+            "description": self.description,
+            "parameters": _without(self.schema, "maxLength", int),
+        }
 
     @property
     def can_be_primary(self) -> bool:
@@ -155,11 +166,12 @@ def takes(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
 WORK_ITEM = {"type": "string", "description": "A work item's key or id. Leave it out for the current one."}
 
 
-def _without_wording(schema: Any) -> Any:
+def _without(schema: Any, keyword: str, kind: type) -> Any:
+    """`kind` tells the keyword from a property of the same name."""
     if not isinstance(schema, dict):
         return schema
     return {
-        k: _without_wording(v) for k, v in schema.items() if not (k == "description" and isinstance(v, str))
+        k: _without(v, keyword, kind) for k, v in schema.items() if not (k == keyword and isinstance(v, kind))
     }
 
 

@@ -1,6 +1,8 @@
 from collections.abc import Iterable
+from typing import Any
 from uuid import UUID
 
+from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -50,6 +52,17 @@ def open_item(
     return InboxItem.objects.create(
         kind=kind, subject_id=subject_id, team=team, work_item=work_item, also_for_id=also_for, **short
     )
+
+
+def open_item_once(kind: str, subject_id: UUID, **fields: Any) -> InboxItem | None:
+    """For news that many runs can bring at once. Returns the item only to the caller that opened it."""
+    if InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN).exists():
+        return None
+    try:
+        with transaction.atomic():
+            return open_item(kind, subject_id, **fields)
+    except IntegrityError:
+        return None
 
 
 def close_item(kind: str, subject_id: UUID, *, outcome: str, by: str = "") -> None:

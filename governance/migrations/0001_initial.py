@@ -93,6 +93,15 @@ class Migration(migrations.Migration):
                 ),
                 ("note", models.TextField(blank=True, help_text="The deciding reviewer's note.")),
                 ("result", teamup.ground.models.base.VerbatimJSONField(null=True)),
+                (
+                    "sequel",
+                    models.CharField(
+                        blank=True,
+                        choices=[("open", "Open"), ("done", "Done"), ("failed", "Failed")],
+                        help_text="How what it started stands.",
+                        max_length=6,
+                    ),
+                ),
                 ("error", models.TextField(blank=True, help_text="Why it did not take effect.")),
                 (
                     "organization",

@@ -9,18 +9,20 @@ from governance.actions.registry import Risk, find_action
 from governance.gate.verdicts import Effect, judge
 from governance.proposals.drafts import Draft, stored_call
 from governance.proposals.lifecycle import ask_for_review, journal, settle
-from governance.proposals.models import Proposal, Status
+from governance.proposals.models import Proposal, Sequel, Status
 from teamup.ground.errors import Refused
 from teamup.ground.events import emit
 from teamup.ground.journal.format import digest
-from teamup.ground.rows import transition
+from teamup.ground.rows import apply, transition
 
 logger = logging.getLogger(__name__)
 SKIPPED = "An earlier call in the same turn did not take effect, so this one was not run."
 
 
 @dataclass(frozen=True)
-class BatchSettled:
+class BatchMoved:
+    """It has gone as far as it can for now, which may be to its end."""
+
     source: str
     batch: int
 
@@ -37,11 +39,18 @@ def carry_out(source: str, batch: int) -> None:
             settle(proposal, Status.SKIPPED, SKIPPED)
         elif proposal.status == Status.APPROVED:
             _execute(proposal)
-        if not proposal.is_settled:
-            return
+        if not proposal.is_settled or proposal.sequel == Sequel.OPEN:
+            break
         failed_read = proposal.risk == Risk.READ and proposal.status == Status.FAILED
-        after_refusal |= proposal.status != Status.EXECUTED and not failed_read
-    emit(BatchSettled(source, batch))
+        after_refusal |= (
+            proposal.status != Status.EXECUTED and not failed_read
+        ) or proposal.sequel == Sequel.FAILED
+    emit(BatchMoved(source, batch))
+
+
+def end_sequel(proposal: Proposal, *, succeeded: bool) -> None:
+    apply(proposal, {"sequel": Sequel.DONE if succeeded else Sequel.FAILED})
+    carry_out(proposal.source, proposal.batch)
 
 
 def _execute(proposal: Proposal) -> None:
@@ -83,5 +92,7 @@ def _perform(proposal: Proposal, approved: Draft) -> None:
         logger.exception("The action %s failed.", proposal.action)
         settle(proposal, Status.FAILED, "TeamUp hit an error, and nothing was changed.")
     else:
-        transition(proposal, Status.EXECUTED, result=result)
+        transition(
+            proposal, Status.EXECUTED, result=result, sequel=Sequel.OPEN if approved.action.has_sequel else ""
+        )
         journal(approved.call.actor, "proposal.executed", proposal, result_hash=digest(result))

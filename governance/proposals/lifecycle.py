@@ -14,7 +14,7 @@ from governance.actions.registry import Risk
 from governance.gate.verdicts import Effect, judge
 from governance.inbox.items import close_item, open_item
 from governance.proposals.drafts import Draft
-from governance.proposals.models import INBOX_KIND, UNSETTLED, Proposal, Status
+from governance.proposals.models import INBOX_KIND, UNSETTLED, Proposal, Sequel, Status
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
@@ -112,5 +112,5 @@ def _refuse_repeat(fingerprint: str, sources: list[str]) -> None:
     same = Proposal.objects.filter(
         Q(fingerprint=fingerprint) | Q(original_fingerprint=fingerprint), source__in=sources
     )
-    if earlier := same.exclude(status__in=_REPEATABLE).first():
+    if earlier := same.exclude(status__in=_REPEATABLE).exclude(sequel=Sequel.FAILED).first():
         raise Repeated(earlier)

@@ -23,6 +23,12 @@ class Status(models.TextChoices):
     WITHDRAWN = "withdrawn"
 
 
+class Sequel(models.TextChoices):
+    OPEN = "open"
+    DONE = "done"
+    FAILED = "failed"
+
+
 UNSETTLED = (Status.HELD, Status.APPROVED)
 
 
@@ -64,6 +70,9 @@ class Proposal(TenantModel):
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty if no person did.")
     note = models.TextField(blank=True, help_text="The deciding reviewer's note.")
     result = VerbatimJSONField(null=True)
+    sequel = models.CharField(
+        max_length=6, choices=Sequel, blank=True, help_text="How what it started stands."
+    )
     error = models.TextField(blank=True, help_text="Why it did not take effect.")
 
     class Meta:

@@ -12,3 +12,5 @@ provider.addEventListener("change", () => {
   showHints();
 });
 showHints();
+
+on("change", "[data-fills]", (list) => (list.form.elements[list.dataset.fills].value = list.value));

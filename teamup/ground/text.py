@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 MAX_JSON_DEPTH = 32
@@ -64,3 +65,9 @@ def check_json(value: Any, path: str = "", depth: int = 0) -> None:
         for key, child in value.items() if isinstance(value, dict) else enumerate(value):
             check_json(key, path)
             check_json(child, f"{path}.{key}" if path else str(key), depth + 1)
+
+
+def dollars(amount: Decimal) -> str:
+    """A small amount keeps two figures that are not zero, so that it never looks free."""
+    places = 1 - amount.adjusted() if 0 < amount < Decimal("0.1") else 2
+    return f"${amount:,.{places}f}" if amount != round(amount, 2) else f"${amount:,.2f}"

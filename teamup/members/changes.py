@@ -1,18 +1,24 @@
 """Organizations and who belongs to them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Forbidden
+from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, User
 from teamup.ground.rows import apply, free_slug, locked, save_valid, validate
 from teamup.ground.tenancy import current_organization, operator_scope, tenant_scope
 from teamup.members.accounts import account_for
 from teamup.members.models import Invitation, Membership
+
+
+@dataclass(frozen=True)
+class OrganizationDeleted:
+    """Its row is gone, so append-only tables now let its rows go."""
 
 
 def visible_members(actor: Actor) -> QuerySet[Membership]:
@@ -62,6 +68,7 @@ def delete_organization(*, actor: Actor) -> None:
         )
     Organization.objects.filter(pk=organization.pk).delete()
     JournalEntry.objects.all().delete()
+    emit(OrganizationDeleted())
 
 
 @transaction.atomic

@@ -2,20 +2,10 @@ import json
 
 import pytest
 from cryptography.fernet import Fernet
-from django.db import connection
 
-from teamup.ground.tenancy import operator_scope
 from tests.support.api import KEY
+from tests.support.cast import whole_database
 from tests.support.model import Raw
-
-
-def whole_database():
-    with operator_scope(), connection.cursor() as cursor:
-        dump = []
-        for table in connection.introspection.table_names():
-            cursor.execute(f'SELECT * FROM "{table}"')
-            dump += cursor.fetchall()
-    return repr(dump)
 
 
 @pytest.mark.parametrize("echo", [Raw({"error": {"message": f"Bad key: {KEY}"}}, 401), f"Your key is {KEY}"])

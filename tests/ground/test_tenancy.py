@@ -14,7 +14,15 @@ OUR_MODELS = [
     for model in apps.get_models()
     if model._meta.app_label in ("teamup", "skills", "governance", "assembler")
 ]
-READ_BEFORE_A_TENANT_IS_KNOWN = {"User", "Organization", "Membership", "ApiToken", "Job", "Worker"}
+READ_BEFORE_A_TENANT_IS_KNOWN = {
+    "SessionDeletion",
+    "User",
+    "Organization",
+    "Membership",
+    "ApiToken",
+    "Job",
+    "Worker",
+}
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ PATIENCE = 900
 
 def settled(api, card):
     run = eventually(
-        lambda: (now := api.run_of(card))["status"] not in ("queued", "running") and now, PATIENCE
+        lambda: (now := api.run_of(card))["status"] not in ("queued", "running") and now, PATIENCE, pause=2
     )
     assert run["error"] is None, run
     return run
@@ -37,7 +37,7 @@ def test_a_real_model_is_held_corrected_and_given_the_lesson(install, with_tools
     assert api.do("model-connections", connection, "test")["ok"]
     team = api.add("teams", name="Product")["id"]
 
-    agent = {"model_connection": connection["id"], "actions": ["write_document"]}
+    agent = {"model_connection": connection["id"], "actions": ["write_document"], "max_steps": 8}
     how = (
         "Call write_document with a title and a body of two sentences."
         if with_tools

@@ -24,6 +24,8 @@ PAGES = {
     **each("team_delete team_people team_member_remove column_change column_delete", (None, "admin")),
     **each("seat_delete skill_add_starter skill_delete connection_test connection_delete", (None, "admin")),
     **each("member_role member_remove invitation_revoke token_revoke sample_open", (None, "admin")),
+    **each("budgets budget usage", ("admin", "admin")),
+    **each("budget_delete connection_models", (None, "admin")),
     **each("sample_reset sample_delete", (None, "owner")),
 }
 
@@ -45,6 +47,8 @@ COLLECTIONS = {
     "inbox-items": ("inbox_item", "viewer", None),
     "proposals": ("proposal", "viewer", "reviewer"),
     "model-connections": ("model_connection", "viewer", "admin"),
+    "budgets": ("budget", "admin", "admin"),
+    "charges": ("charge", "admin", None),
     "seats": ("seat", "viewer", "admin"),
     "runs": ("run", "viewer", "member"),
     "questions": ("question", "viewer", "member"),

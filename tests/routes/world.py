@@ -26,6 +26,8 @@ class World:
         rows = {
             "response": response,
             "question": question,
+            "budget": owner.add("budgets", unit="tokens", limit=10**9),
+            "charge": owner.all("charges")[0],
             "conversation": chat,
             "item": owner.expect("GET", f"openai/conversations/{chat['id']}/items")["data"][0],
             "team": office.team,

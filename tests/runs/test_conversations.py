@@ -143,6 +143,13 @@ class TestMentions:
         assert (model.text().count("which encoding?"), model.text().count("First draft")) == (1, 1)
         assert (len(owner.all("conversations")), owner.get("work-items", card)["status"]) == (1, "done")
 
+    def test_the_answer_is_a_comment_even_after_another_change(self, office, model):
+        model.will(call("create_subtasks", titles=["One"]), "It is split.")
+        office.seat(autonomy="autonomous")
+        office.say(card := office.card(), "@writer split this")
+        work()
+        assert office.comments(card)[-1] == "It is split."
+
     def test_those_that_arrive_during_a_run_are_taken_up_afterwards_in_order(
         self, owner, office, model, give
     ):

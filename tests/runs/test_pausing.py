@@ -38,6 +38,16 @@ class TestOrder:
         owner.reject(first)
         assert office.comments(card) == ["B"]
 
+    def test_a_call_waits_for_the_answer_to_a_question_before_it(self, owner, office, give):
+        card = give([call("ask_person", question="May I?"), call("comment", body="Hi")], autonomy="gated")
+        assert office.comments(card) == []
+        owner.do("questions", *owner.all("questions"), "answer", answer="Yes")
+        assert office.comments(card) == ["Hi"]
+
+    def test_an_allowed_call_after_an_unknown_one_is_not_run(self, owner, give):
+        give([call("publish"), call("comment", body="Published")], autonomy="gated")
+        assert owner.statuses("proposals") == ["skipped"]
+
     def test_the_model_sees_the_result_and_not_only_the_verdict(self, owner, model, give):
         give(call("create_subtasks", titles=["One"]))
         owner.approve(*owner.held())
@@ -66,7 +76,7 @@ class TestRepeats:
         if in_a_retry:
             owner.do("runs", owner.run_of(card), "retry")
             work()
-        assert (office.comments(card), len(owner.all("inbox-items"))) == (comments, 1)
+        assert (office.comments(card), len(owner.all("inbox-items", kind="proposal"))) == (comments, 1)
         told = model.results()[-1]
         assert (told["status"], told["first_time"]["status"]) == (
             "repeated",

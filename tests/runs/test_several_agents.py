@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import pytest
 
+from assembler.conversations.models import Item
 from tests.support.cast import work
 from tests.support.model import Raw, call
 
@@ -41,6 +42,16 @@ class TestPipelines:
         again = owner.do("runs", failed, "retry")
         work()
         assert (owner.get("runs", again)["status"], len(model.requests)) == ("completed", 3)
+
+    def test_a_mended_pipeline_keeps_its_finished_steps(self, owner, office, model, give):
+        first, second = office.seat("One", "gated"), office.seat("Two")
+        line = office.pipeline(first, second)
+        owner.delete("seats", second)
+        give(seat=line)
+        owner.change("seats", line, pipeline=[first["id"], office.seat("New")["id"]])
+        owner.do("runs", owner.all("runs")[0], "retry")
+        work()
+        assert ["You are One" in model.text(number) for number in range(len(model.requests))] == [True, False]
 
     def test_a_rejection_stops_it(self, owner, office, give):
         card = give(call("comment", body="Hi"), seat=office.pipeline(office.seat("One"), office.seat("Two")))
@@ -86,6 +97,41 @@ class TestDelegation:
         assert "gated" in owner.held()[0]["reason"]
         owner.do("runs", owner.all("runs")[0], "cancel")
         assert (owner.statuses("runs"), owner.open_items()) == (["cancelled"] * 2, [])
+
+    def test_a_later_call_waits_for_the_child_and_is_skipped_if_that_fails(self, owner, office, give):
+        helper = office.seat("Helper")
+        card = give(
+            [delegate("helper"), call("comment", body="It is done")],
+            call("remember", text="A fact"),
+            Raw({}, 401),
+            autonomy="gated",
+            delegates=[helper["id"]],
+        )
+        assert (owner.all("runs")[0]["needs_person"], owner.get("work-items", card)["status"]) == (
+            True,
+            "in_review",
+        )
+        owner.approve(*owner.held())
+        work()
+        assert (office.comments(card), owner.statuses("proposals")[1]) == ([], "skipped")
+
+    def test_a_retry_may_delegate_again_and_the_child_repeats_no_effect(self, owner, office, give):
+        steps = (delegate("helper"), call("comment", body="Hi"), call("remember", text="A fact"))
+        card = give(*steps, *steps, autonomy="gated", delegates=[office.seat("Helper", "gated")["id"]])
+        owner.do("runs", owner.do("runs", owner.all("runs")[0], "cancel"), "retry")
+        work()
+        assert (office.comments(card), len(owner.held())) == (["Hi"], 1)
+
+    def test_deleting_a_chat_deletes_what_it_delegated(self, acme, owner, office, model):
+        chat = owner.add(
+            "conversations", seat=office.seat(autonomy="gated", delegates=[office.seat("Helper")["id"]])["id"]
+        )
+        model.will(delegate("helper"))
+        owner.do("conversations", chat, "messages", text="Go")
+        work()
+        owner.delete("conversations", chat)
+        with acme.scope():
+            assert not Item.objects.exists()
 
     def test_a_failed_child_is_an_error_that_the_parent_survives(self, owner, office, model, give):
         give(delegate("helper"), Raw({}, 401), autonomy="gated", delegates=[office.seat("Helper")["id"]])

@@ -9,12 +9,12 @@ from django.test import Client
 KEY = "sk-test-0123456789abcdef"
 
 
-def eventually(look, seconds=60):
+def eventually(look, seconds=60, pause=0.05):
     """Waits for something true. The limit only ends a hang; it asserts nothing about speed."""
     deadline = time.monotonic() + seconds
     while not (seen := look()):
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
+        time.sleep(pause)
     return seen
 
 
@@ -96,9 +96,9 @@ class Office:
         self.team = api.add("teams", name=name)
         self.connection = self.connect(model)
 
-    def connect(self, model, **fields):
+    def connect(self, server, **fields):
         defaults = {"name": "Scripted", "provider": "openai_compatible", "model": "scripted", "api_key": KEY}
-        return self.api.add("model-connections", **defaults | {"base_url": model.url} | fields)
+        return self.api.add("model-connections", **defaults | {"base_url": server.url} | fields)
 
     def seat(self, name="Writer", autonomy="supervised", **agent):
         agent = {"model_connection": self.connection["id"], **agent}

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.db import connection
 from django.test import Client
@@ -10,7 +11,7 @@ from django.utils import timezone
 from teamup.ground.actors import Actor
 from teamup.ground.jobs.runner import claimable, run_job
 from teamup.ground.models import Job, User
-from teamup.ground.tenancy import tenant_scope
+from teamup.ground.tenancy import operator_scope, tenant_scope
 from teamup.members.changes import add_member, create_organization
 from teamup.members.models import Membership
 from teamup.members.tokens import create_token
@@ -60,11 +61,23 @@ class Company:
         return Person(self.organization, user)
 
 
+def whole_database():
+    with operator_scope(), connection.cursor() as cursor:
+        dump = []
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT * FROM "{table}"')
+            dump += cursor.fetchall()
+    return repr(dump)
+
+
 def work(*, skip_waits=True):
     """Does a worker's job in this thread, until none is left."""
     for _ in range(2000):
         if skip_waits:
-            Job.objects.filter(status="queued").update(due_at=timezone.now())
+            within_the_hour = timezone.now() + timedelta(hours=1)
+            Job.objects.filter(status="queued", due_at__lt=within_the_hour).exclude(
+                kind="runs.release_waiting"
+            ).update(due_at=timezone.now())
         job = claimable().order_by("fence", "pk").first()
         if job is None:
             return

@@ -1,4 +1,4 @@
-"""A scripted model on a real loopback socket, speaking the chat protocol."""
+"""A scripted model on a real loopback socket. It answers in the protocol that it is asked in."""
 
 import json
 import threading
@@ -6,6 +6,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
+
+from tests.support.dialects import dialect_of
 
 _call_numbers = count(1)
 USAGE = {"prompt_tokens": 100, "completion_tokens": 20}
@@ -27,13 +29,11 @@ class Say:
     finish: str = "stop"
     usage: dict | None = field(default_factory=USAGE.copy)
 
+    # Makes the turn carry reasoning state, which the provider then wants back.
+    thought: str = ""
+
     def send(self, handler):
-        halves = self.text[: len(self.text) // 2], self.text[len(self.text) // 2 :]
-        deltas = [{"content": half} for half in halves]
-        deltas += [{"tool_calls": [{"index": index, **one}]} for index, one in enumerate(self.calls)]
-        chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
-        chunks.append({"choices": [{"delta": {}, "finish_reason": self.finish}]})
-        Raw.stream(*chunks, {"choices": [], "usage": self.usage}, "[DONE]").send(handler)
+        Raw.stream(*dialect_of(handler.path).events(self)).send(handler)
 
 
 @dataclass
@@ -44,7 +44,13 @@ class Raw:
 
     @classmethod
     def stream(cls, *events):
-        lines = (f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n" for event in events)
+        named = (
+            (f"event: {one['type']}\n" if "type" in one else "", json.dumps(one))
+            if isinstance(one, dict)
+            else ("", one)
+            for one in events
+        )
+        lines = (f"{name}data: {data}\n\n" for name, data in named)
         return cls("".join(lines), headers={"Content-Type": "text/event-stream"})
 
     def send(self, handler):
@@ -98,7 +104,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.script, self.otherwise = deque(), "Done."
+        self.script, self.otherwise, self.listings = deque(), "Done.", deque()
         self.requests, self.headers, self.paths = [], [], []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -121,6 +127,11 @@ class ScriptedModel(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
+        self.server.listings.popleft().send(self)
+
     def do_POST(self):
         model = self.server
         self.asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

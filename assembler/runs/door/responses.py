@@ -10,6 +10,7 @@ from assembler.agents.models import MAX_INSTRUCTIONS_LENGTH
 from assembler.conversations.changes import open_conversation, visible_conversations
 from assembler.conversations.models import Conversation, Item, Setup
 from assembler.conversations.store import ConversationLocked, copy_into
+from assembler.providers import sessions
 from assembler.runs import lifecycle
 from assembler.runs.changes import chat, visible_runs
 from assembler.runs.door import parsing, shapes
@@ -72,11 +73,21 @@ def forget(lease: Lease | None, *, run_id: str) -> None:
     if run is None:
         return
     run = lifecycle.hold(run)
+    for child in run.children.all():
+        forget(None, run_id=str(child.pk))
     setups = [run.setup_id, *run.conversation.turns.values_list("setup", flat=True)]
     Item.objects.filter(conversation=run.conversation_id).delete()
     DoorResponse.objects.filter(run=run).delete()
+    sessions.release(conversation_id=run.conversation_id)
     lifecycle.save(
-        run, message="", input="", output="", trace=None, setup=None, options={"is_unstored": True}
+        run,
+        title="A response that is not stored",
+        message="",
+        input="",
+        output="",
+        trace=None,
+        setup=None,
+        options={"is_unstored": True},
     )
     Setup.objects.filter(pk__in=filter(None, setups)).delete()
 

@@ -34,3 +34,8 @@ class Reference(serializers.RelatedField):
             return find(self.get_queryset(), data)
         except Missing:
             raise serializers.ValidationError("Not found.") from None
+
+
+class FailureSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    message = serializers.CharField()

@@ -61,6 +61,11 @@ class OrganizationViewSet(viewsets.GenericViewSet):
         parsed.is_valid(raise_exception=True)
         return dict(parsed.validated_data)
 
+    def parse_query(self, serializer: type[BaseSerializer]) -> dict[str, Any]:
+        parsed = serializer(data=self.request.query_params.dict(), context=self.get_serializer_context())
+        parsed.is_valid(raise_exception=True)
+        return dict(parsed.validated_data)
+
     def paged(self, rows: QuerySet[Any], serializer: type[BaseSerializer]) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)
 

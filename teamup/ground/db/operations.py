@@ -36,3 +36,37 @@ class SealTenants(Operation):
         if schema_editor.connection.vendor != "postgresql":
             return []
         return [state.apps.get_model(app_label, name)._meta.db_table for name in self.model_names]
+
+
+class AppendOnly(Operation):
+    """No row changes, and rows go only after their organization. SQLite loses this if it rebuilds the table."""
+
+    reversible = False
+
+    def __init__(self, model_name: str) -> None:
+        self.model_name = model_name
+
+    def state_forwards(self, app_label: str, state: Any) -> None:
+        """Triggers are not part of a model's state."""
+
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        table = to_state.apps.get_model(app_label, self.model_name)._meta.db_table
+        is_kept = "EXISTS (SELECT 1 FROM teamup_organization WHERE id = OLD.organization_id)"
+        if schema_editor.connection.vendor == "sqlite":
+            for change in ("update", "delete"):
+                schema_editor.execute(
+                    f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} WHEN {is_kept} "
+                    "BEGIN SELECT RAISE(ABORT, 'This table is append-only'); END"
+                )
+            return
+        schema_editor.execute(
+            f"CREATE FUNCTION {table}_guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+            f"IF {is_kept} THEN RAISE integrity_constraint_violation USING MESSAGE = 'This table is append-only'; END IF; "
+            "RETURN OLD; END $$"
+        )
+        schema_editor.execute(
+            f"CREATE TRIGGER guard BEFORE UPDATE OR DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {table}_guard()"
+        )
+
+    def describe(self) -> str:
+        return f"Make {self.model_name} append-only"

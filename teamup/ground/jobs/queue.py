@@ -32,5 +32,11 @@ def retry_job(*, actor: Actor, job: Job) -> None:
     record(actor, "job.retried", job, kind=job.kind)
 
 
+def bring_forward(kind: str, **payload: str) -> None:
+    """Makes waiting jobs due now. The sweep finds them."""
+    matching = {f"payload__{name}": value for name, value in payload.items()}
+    Job.objects.filter(kind=kind, status=Job.Status.QUEUED, **matching).update(due_at=timezone.now())
+
+
 def is_being_worked(job_id: UUID) -> bool:
     return Job.objects.filter(pk=job_id, status=Job.Status.RUNNING, due_at__gt=timezone.now()).exists()

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
@@ -11,6 +12,7 @@ from teamup.ground.actors import Actor
 from teamup.ground.journal.writer import record
 from teamup.ground.models import EgressAllowance
 from teamup.ground.rows import save_valid
+from teamup.ground.tenancy import scoped_organization
 
 Endpoint = tuple[str, int]
 _NAT64 = ip_network("64:ff9b::/96")
@@ -21,8 +23,13 @@ class AddressNotAllowed(Exception):
         super().__init__(f"{host}:{port} is not a public address, and no operator has allowed it.")
 
 
+def endpoint_of(url: str) -> Endpoint:
+    parts = urlsplit(url)
+    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+
+
 def organization_allowances() -> set[Endpoint]:
-    return set(EgressAllowance.objects.values_list("host", "port"))
+    return set(EgressAllowance.objects.values_list("host", "port")) if scoped_organization() else set()
 
 
 def resolve_allowed(host: str, port: int, allowances: Collection[Endpoint]) -> list[str]:

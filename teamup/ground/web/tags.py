@@ -14,12 +14,14 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from teamup.ground.jobs.worker import any_worker_alive
+from teamup.ground.text import dollars
 from teamup.ground.web import differences, links, markdown
 
 register = template.Library()
 register.simple_tag(links.org_url, name="org_url")
 register.simple_tag(any_worker_alive, name="any_worker_alive")
 register.filter("markdown", markdown.render_markdown)
+register.filter("dollars", dollars)
 
 _CURRENT = mark_safe(' aria-current="page"')
 # Letters and marks that draw nothing, though Unicode does not class them as format characters.

@@ -1,42 +1,52 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from assembler.budgets.metering import try_connection
 from assembler.providers import changes
-from assembler.providers.calling import try_connection
+from assembler.providers.calling import list_models
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from assembler.providers.presets import provider_choices
+from assembler.runs.outages import settle_outage
+from teamup.ground.api.fields import FailureSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
+from teamup.ground.errors import Conflict
 
 
 class ModelConnectionSerializer(serializers.ModelSerializer):
     provider = serializers.ChoiceField(provider_choices())
     api_key = serializers.CharField(write_only=True, required=False, allow_blank=True)
     has_api_key = serializers.BooleanField(read_only=True)
+    is_failing = serializers.BooleanField(read_only=True)
 
     class Meta:
         model = ModelConnection
         fields = (
             *("id", "name", "provider", "model", "base_url", "api_key", "has_api_key"),
-            *("context_tokens", "max_output_tokens", "created_at"),
+            *("context_tokens", "max_output_tokens", "input_price", "output_price", "cached_input_price"),
+            *("is_failing", "created_at"),
         )
         extra_kwargs = {"context_tokens": {"required": False}, "max_output_tokens": {"required": False}}
-
-
-class FailureSerializer(serializers.Serializer):
-    code = serializers.CharField()
-    message = serializers.CharField()
 
 
 class ConnectionTestSerializer(serializers.Serializer):
     ok = serializers.BooleanField()
     latency_ms = serializers.IntegerField(allow_null=True)
     error = FailureSerializer(allow_null=True)
+
+
+class ModelListSerializer(serializers.Serializer):
+    models = serializers.ListField(child=serializers.CharField())
+    error = FailureSerializer(allow_null=True)
+
+
+class OutageSerializer(serializers.Serializer):
+    retry = serializers.BooleanField(default=True)
 
 
 class ModelConnectionViewSet(Creates, Updates, Deletes):
@@ -56,9 +66,32 @@ class ModelConnectionViewSet(Creates, Updates, Deletes):
     @action(detail=True, methods=["post"])
     def test(self, request: Request, id: str) -> Response:
         """Makes one real, small call."""
+        connection = self.get_object()
         try:
-            return Response(
-                {"ok": True, "latency_ms": try_connection(self.get_object()).latency_ms, "error": None}
-            )
-        except ProviderFailure as failure:
+            reply = try_connection(actor=self.actor, connection=connection)
+        except (ProviderFailure, Conflict) as failure:
             return Response({"ok": False, "latency_ms": None, "error": FailureSerializer(failure).data})
+        return Response({"ok": True, "latency_ms": reply.latency_ms, "error": None})
+
+    @extend_schema(request=None, responses=ModelListSerializer)
+    @action(detail=True, methods=["post"])
+    def models(self, request: Request, id: str) -> Response:
+        """Asks the provider which models it has."""
+        try:
+            return Response({"models": list_models(self.get_object()), "error": None})
+        except ProviderFailure as failure:
+            return Response({"models": [], "error": FailureSerializer(failure).data})
+
+    @extend_schema(
+        request=OutageSerializer, responses=inline_serializer("Retried", {"runs": serializers.IntegerField()})
+    )
+    @action(detail=True, methods=["post"], url_path="settle-failure")
+    def settle_failure(self, request: Request, id: str) -> Response:
+        """Closes its inbox item, and tries its failed runs again."""
+        return Response(
+            {
+                "runs": settle_outage(
+                    actor=self.actor, connection=self.get_object(), **self.parse(OutageSerializer)
+                )
+            }
+        )

@@ -2,14 +2,15 @@ from typing import Any
 
 from django import forms
 
-from assembler.providers.calling import endpoint_of
-from assembler.providers.changes import MAX_KEY_LENGTH, clean_base_url
+from assembler.providers.changes import ConnectionFields
 from assembler.providers.models import ModelConnection
+from assembler.providers.pasting import MAX_KEY_LENGTH, clean_base_url
 from assembler.providers.presets import PRESETS, provider_choices
 from teamup.ground.actors import Actor
 from teamup.ground.outbound.addresses import (
     AddressNotAllowed,
     Endpoint,
+    endpoint_of,
     organization_allowances,
     resolve_allowed,
 )
@@ -35,10 +36,15 @@ class ConnectionForm(forms.Form):
         label="Context size", required=False, help_text="In tokens. Prompts are cut to fit."
     )
     max_output_tokens = forms.IntegerField(label="Longest reply", required=False, help_text="In tokens.")
+    input_price = forms.DecimalField(label="Input", required=False, max_digits=12, decimal_places=6)
+    output_price = forms.DecimalField(label="Output", required=False, max_digits=12, decimal_places=6)
+    cached_input_price = forms.DecimalField(
+        label="Cached input", required=False, max_digits=12, decimal_places=6
+    )
     allow_address = forms.BooleanField(required=False)
 
     def __init__(self, data: Any, *, actor: Actor, connection: ModelConnection | None) -> None:
-        shown = ("provider", "base_url", "model", "name", "context_tokens", "max_output_tokens")
+        shown = [name for name in ConnectionFields.__annotations__ if name != "api_key"]
         super().__init__(
             data and data.copy(), initial={n: getattr(connection, n) for n in shown} if connection else None
         )
@@ -59,7 +65,7 @@ class ConnectionForm(forms.Form):
         if preset.needs_key and not (self.has_stored_key or "api_key" in fields):
             self.add_error("api_key", f"{preset.label} needs a key.")
         with refusals_shown_on(self):
-            self._check_address(clean_base_url(fields["base_url"] or preset.base_url), is_allowed)
+            self._check_address(clean_base_url(fields["base_url"] or preset.base_url, preset), is_allowed)
         return fields
 
     def _keep_key(self, key: str) -> None:

@@ -1,3 +1,4 @@
+from typing import cast
 from uuid import UUID
 
 from django.contrib import messages
@@ -5,12 +6,15 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from assembler.budgets.metering import try_connection
+from assembler.budgets.prices import list_prices
+from assembler.connections.forms import ConnectionForm
 from assembler.providers import changes
-from assembler.providers.calling import try_connection
+from assembler.providers.calling import list_models
 from assembler.providers.failures import ProviderFailure
-from assembler.providers.forms import ConnectionForm
 from assembler.providers.models import ModelConnection
 from assembler.providers.presets import PRESETS
+from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.models import Role
 from teamup.ground.outbound.addresses import allow_endpoint
 from teamup.ground.rows import find
@@ -39,14 +43,46 @@ def connection(request: OrgRequest, model_connection_id: UUID | None = None) -> 
             return redirect(org_url("connections") + f"?test={saved.pk}")
     hints = {
         preset.key: {
-            "base_url": preset.base_url or "https://models.example.com/v1",
+            "base_url": preset.base_url or preset.example_url,
             "model": preset.example_model,
             "context_tokens": preset.context_tokens,
             "max_output_tokens": preset.max_output_tokens,
         }
         for preset in PRESETS.values()
     }
-    return page(request, "providers/form.html", form=form, connection=existing, hints=hints)
+    return page(
+        request,
+        "providers/form.html",
+        form=form,
+        connection=existing,
+        hints=hints,
+        list_prices=existing and list_prices(existing),
+    )
+
+
+@member_view(Role.ADMIN, post_only=True)
+def connection_models(request: OrgRequest) -> HttpResponse:
+    """Lists the models at the address and with the key that the form has now. It saves nothing."""
+    existing = _connection(request, request.GET["connection"]) if request.GET.get("connection") else None
+    form = ConnectionForm(request.POST, actor=request.actor, connection=existing)
+    form.fields["model"].required = False
+    try:
+        if not form.is_valid():
+            is_allowable = form.private_endpoint and list(form.errors) == ["base_url"]
+            raise Invalid(
+                "Save the connection first, to allow its address."
+                if is_allowable
+                else " ".join(map(str, next(iter(form.errors.values()))))
+            )
+        values = changes.checked_values(
+            existing or ModelConnection(), cast(changes.ConnectionFields, form.cleaned_data)
+        )
+        names = list_models(
+            ModelConnection(**{"encrypted_api_key": existing.encrypted_api_key if existing else ""} | values)
+        )
+    except (ProviderFailure, Invalid) as failure:
+        return page(request, "providers/models.html", problem=failure.message)
+    return page(request, "providers/models.html", names=names)
 
 
 @member_view(Role.ADMIN, post_only=True)
@@ -55,9 +91,9 @@ def connection_test(request: OrgRequest, model_connection_id: UUID) -> HttpRespo
         return page(
             request,
             "providers/test_result.html",
-            reply=try_connection(_connection(request, model_connection_id)),
+            reply=try_connection(actor=request.actor, connection=_connection(request, model_connection_id)),
         )
-    except ProviderFailure as failure:
+    except (ProviderFailure, Conflict) as failure:
         return page(request, "providers/test_result.html", failure=failure)
 
 
@@ -68,7 +104,7 @@ def connection_delete(request: OrgRequest, model_connection_id: UUID) -> HttpRes
     return redirect(org_url("connections"))
 
 
-def _connection(request: OrgRequest, key: UUID) -> ModelConnection:
+def _connection(request: OrgRequest, key: object) -> ModelConnection:
     return find(changes.visible_connections(request.actor), key)
 
 

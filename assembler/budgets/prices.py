@@ -1,0 +1,59 @@
+"""What a call costs: by the admin's own price, or else by the list prices that genai-prices bundles."""
+
+from decimal import ROUND_UP, Decimal
+
+from assembler.providers.exchange import Usage
+from assembler.providers.models import ModelConnection
+
+MILLION = 1_000_000
+SMALLEST = Decimal("1e-9")
+
+
+def cost_of(connection: ModelConnection, usage: Usage) -> Decimal | None:
+    """None if no price is known, which is not the same as free."""
+    if connection.input_price is None or connection.output_price is None:
+        cost = _list_cost(connection, usage)
+    else:
+        cached_price = (
+            connection.input_price if connection.cached_input_price is None else connection.cached_input_price
+        )
+        fresh = (usage.input_tokens - usage.cached_tokens) * connection.input_price
+        cost = (
+            fresh + usage.cached_tokens * cached_price + usage.output_tokens * connection.output_price
+        ) / MILLION
+    return None if cost is None else cost.quantize(SMALLEST, ROUND_UP)
+
+
+def worst_cost(connection: ModelConnection, input_tokens: int, output_tokens: int) -> Decimal | None:
+    """Writing to a cache can cost more than plain input."""
+    costs = [
+        cost_of(connection, Usage(input_tokens, output_tokens, 0, written)) for written in (0, input_tokens)
+    ]
+    return None if None in costs else max(cost or Decimal(0) for cost in costs)
+
+
+def list_prices(connection: ModelConnection) -> tuple[Decimal, Decimal] | None:
+    """For a million tokens in and out, at the rate of a short request."""
+    base, more = (_list_cost(connection, Usage(1000, output)) for output in (0, 1000))
+    return None if base is None or more is None else (base * 1000, (more - base) * 1000)
+
+
+def _list_cost(connection: ModelConnection, usage: Usage) -> Decimal | None:
+    if not connection.preset.priced_as:
+        return None
+    import genai_prices
+
+    counts = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=usage.cached_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+    )
+    try:
+        total = genai_prices.calc_price(
+            counts, connection.model.removeprefix("models/"), provider_id=connection.preset.priced_as
+        ).total_price
+    except LookupError:
+        return None
+    # The data also lists models whose price it lacks.
+    return total if total or connection.model.endswith(":free") else None

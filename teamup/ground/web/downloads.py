@@ -1,0 +1,52 @@
+"""CSV that a spreadsheet opens as text, streamed in batches."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+
+from teamup.ground.web.streams import stream_batches
+
+M = TypeVar("M", bound=Model)
+BATCH = 500
+
+
+def csv_download(
+    request: HttpRequest,
+    name: str,
+    header: Sequence[str],
+    rows: QuerySet[M],
+    as_row: Callable[[M], Sequence[Any]],
+) -> HttpResponseBase:
+    def batches() -> Iterator[str]:
+        # The mark makes Excel read it as UTF-8.
+        yield "\ufeff" + _lines([header])
+        batch = list(rows.order_by("pk")[:BATCH])
+        while batch:
+            yield _lines(map(as_row, batch))
+            batch = list(rows.order_by("pk").filter(pk__gt=batch[-1].pk)[:BATCH])
+
+    response = stream_batches(request, batches(), content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = f'attachment; filename="{name}"'
+    return response
+
+
+def _lines(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, date):
+        return value.isoformat()
+    # An apostrophe keeps a cell that looks like a formula as text.
+    return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[=+@＝＋－＠-]", value) else value
