@@ -38,8 +38,9 @@ def test_a_real_model_is_held_corrected_and_given_the_lesson(install, with_tools
     team = api.add("teams", name="Product")["id"]
 
     agent = {"model_connection": connection["id"], "actions": ["write_document"], "max_steps": 8}
+    # Left free, a very small model words its document anew after every result, and never finishes.
     how = (
-        "Call write_document with a title and a body of two sentences."
+        'Call write_document with exactly the title "Export" and exactly the body "It exports CSV."'
         if with_tools
         else "Answer in two plain sentences. Use no tool."
     )
