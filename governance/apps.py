@@ -7,6 +7,12 @@ class GovernanceConfig(SubjectsConfig):
     registering_modules = (
         "actions.reading",
         "actions.changing",
+        "connectors.catalog",
+        "connectors.consent",
         "proposals.lost_targets",
+        "proposals.sending",
+        "proposals.waiting",
+        "reviews.outcome_kinds",
+        "audit.verifying",
         "reviews.inbox_kind",
     )

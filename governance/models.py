@@ -1,7 +1,10 @@
 """Django finds an app's models here; each subject defines its own."""
 
+from governance.audit import models as audit
+from governance.connectors import models as connectors
+from governance.gate import models as gate
 from governance.inbox import models as inbox
 from governance.proposals import models as proposals
 from governance.reviews import models as reviews
 
-__all__ = ["inbox", "proposals", "reviews"]
+__all__ = ["audit", "connectors", "gate", "inbox", "proposals", "reviews"]

@@ -12,11 +12,12 @@ from teamup.ground.actors import Actor
 from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
 from teamup.ground.jobs.queue import retry_job
 from teamup.ground.models import EgressAllowance, IdempotentRequest, Job, JournalChain, JournalEntry, Worker
+from teamup.ground.models.journal import Checkpoint
 from teamup.ground.outbound.addresses import revoke_endpoint
 from teamup.memory.changes import update_memory
 from teamup.memory.models import Memory
 from teamup.teams.changes import update_seat, update_team
-from teamup.teams.models import Seat, Team, TeamMember
+from teamup.teams.models import Seat, SeatToken, Team, TeamMember
 
 import_module("teamup.members.admin")
 
@@ -26,7 +27,7 @@ for library_admin, model in (("django.contrib.auth.admin", Group), ("allauth.acc
     admin.site.unregister(model)
 
 register_read_only(TeamMember, Column, WorkItem, Comment, Document, DocumentVersion)
-register_read_only(JournalChain, JournalEntry, IdempotentRequest, Worker)
+register_read_only(SeatToken, JournalChain, JournalEntry, Checkpoint, IdempotentRequest, Worker)
 
 
 @admin.register(Job)

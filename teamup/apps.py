@@ -18,4 +18,10 @@ class TeamupConfig(SubjectsConfig):
     default = True
     name = "teamup"
     verbose_name = "Workplace"
-    registering_modules = ("ground.mail", "ground.api.idempotency", "members.sign_in", "board.columns")
+    registering_modules = (
+        "ground.mail",
+        "ground.journal.checkpoints",
+        "ground.api.idempotency",
+        "members.sign_in",
+        "board.columns",
+    )

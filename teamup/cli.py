@@ -78,8 +78,12 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("path", help="A SKILL.md, or the folder that holds one.")
     check.add_argument("--json", action="store_true", dest="as_json")
 
-    target = "teamup.ground.journal.verify:verify_file"
-    verify = command(group("journal", "The journal."), "verify", "Check an export, with no database.", target)
+    journal = group("journal", "The journal.")
+    verify = command(
+        journal, "verify", "Check an export, with no database.", "teamup.ground.journal.verify:verify_file"
+    )
     verify.add_argument("file")
-    verify.add_argument("--key", required=True, metavar="PUBLIC_KEY")
+    verify.add_argument("--key", required=True, action="append", dest="keys", metavar="PUBLIC_KEY")
+    verify.add_argument("--checkpoints", metavar="FILE", help="Checkpoints that were kept elsewhere.")
+    command(journal, "rotate-key", "Replace the signing key.", "teamup.ground.journal.rotation:rotate_key")
     return parser

@@ -13,6 +13,9 @@ from django.core.exceptions import ImproperlyConfigured
 KEY_VARIABLES = ("TEAMUP_SECRET_KEY", "TEAMUP_ENCRYPTION_KEYS", "TEAMUP_SIGNING_KEY")
 
 
+RETIRED_KEYS = "TEAMUP_RETIRED_PUBLIC_KEYS"
+
+
 def home() -> Path:
     folder = Path(os.environ.get("TEAMUP_HOME") or "~/.teamup").expanduser().absolute()
     try:
@@ -78,10 +81,30 @@ def load_keys(folder: Path, *, generate: bool) -> dict[str, str]:
     return keys
 
 
+def retired_public_keys(folder: Path) -> list[str]:
+    """Of signing keys that were replaced. They are kept out of the database, which must not vouch for itself."""
+    path = folder / "keys.json"
+    stored = _read_keys(path).get(RETIRED_KEYS, "") if path.exists() else ""
+    keys = list(dict.fromkeys([*listed(RETIRED_KEYS), *filter(None, stored.split(","))]))
+    if not all(map(_is_key, keys)):
+        raise ImproperlyConfigured(
+            f"{RETIRED_KEYS} is not a list of public keys. `teamup journal rotate-key` prints it."
+        )
+    return keys
+
+
+def store_keys(folder: Path, keys: dict[str, str]) -> None:
+    path = folder / "keys.json"
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    _write_once(draft, json.dumps(_read_keys(path) | keys, indent=2))
+    draft.replace(path)
+
+
 def _read_keys(path: Path) -> dict[str, str]:
     try:
         stored = json.loads(path.read_text())
-        return {name: str(stored[name]) for name in KEY_VARIABLES}
+        return {name: str(stored[name]) for name in (*KEY_VARIABLES, *stored)}
     except (OSError, ValueError, KeyError, TypeError):
         raise ImproperlyConfigured(f"The keys in {path} can't be read. Restore it from a backup.") from None
 

@@ -31,6 +31,9 @@ SECRET_KEY = _KEYS["TEAMUP_SECRET_KEY"]
 TEAMUP_ENCRYPTION_KEYS = [key.strip() for key in _KEYS["TEAMUP_ENCRYPTION_KEYS"].split(",")]
 TEAMUP_SIGNING_KEY = _KEYS["TEAMUP_SIGNING_KEY"]
 
+TEAMUP_RETIRED_PUBLIC_KEYS = installation.retired_public_keys(TEAMUP_HOME)
+TEAMUP_CHECKPOINT_URL = os.environ.get("TEAMUP_CHECKPOINT_URL", "")
+
 DEBUG = False
 _PUBLIC = urlsplit(TEAMUP_PUBLIC_URL)
 _HOST = _PUBLIC.hostname or ""
@@ -136,6 +139,7 @@ TEMPLATES = [
             "libraries": {
                 "teams": "teamup.teams.tags",
                 "members": "teamup.members.tags",
+                "gate": "governance.gate.tags",
                 "inbox": "governance.inbox.tags",
                 "proposals": "governance.proposals.tags",
                 "agents": "assembler.agents.tags",
@@ -234,6 +238,8 @@ LOGGING = {
     "root": {"handlers": ["terminal", "file"], "level": "WARNING"},
     "loggers": {
         **{app: {"level": "INFO"} for app in ("teamup", "skills", "governance", "assembler")},
+        # Its errors quote what a server sent, which can echo a token.
+        "mcp": {"level": "CRITICAL"},
         # A refused request's path can be a one-time link.
         "django": {"handlers": [], "level": "ERROR"},
     },

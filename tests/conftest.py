@@ -1,6 +1,7 @@
 import logging
 import os
 import shutil
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -14,6 +15,7 @@ from tests.support.api import Office
 from tests.support.cast import Company, work
 from tests.support.installation import Installation
 from tests.support.model import ScriptedModel
+from tests.support.receiver import CRM, Receiver, connect_crm
 
 
 def lacking(what):
@@ -141,3 +143,31 @@ def use(office, model):
         return office.connection
 
     return use
+
+
+@pytest.fixture
+def receiver():
+    server = Receiver()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def crm(owner, receiver):
+    return connect_crm(owner, receiver)
+
+
+@pytest.fixture
+def act(give, crm):
+    """Like `give`, for an autonomous agent that can reach the receiver."""
+    return partial(give, autonomy="autonomous", actions=[*CRM, "comment", "remember"])
+
+
+@pytest.fixture
+def tool_server():
+    from tests.support.tool_server import ToolServer
+
+    made = []
+    yield lambda **options: made.append(ToolServer(**options)) or made[-1]
+    for server in made:
+        server.close()

@@ -1,6 +1,6 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -16,6 +16,7 @@ from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats, visible_teams
 from teamup.teams.changes import delete_seat
 from teamup.teams.models import Seat
+from teamup.teams.seat_tokens import issue_seat_token, revoke_seat_token
 
 
 def _names(**options: Any) -> serializers.ListField:
@@ -39,6 +40,13 @@ class AgentSerializer(serializers.ModelSerializer):
         fields = tuple(changes.AgentFields.__annotations__)
 
 
+class OutsideAgentSerializer(serializers.Serializer):
+    actions = _names(help_text="Names. By default, every built-in action that needs no run.")
+
+    def get_attribute(self, instance: Seat) -> Seat | None:
+        return instance if instance.filler == Seat.Filler.OUTSIDE else None
+
+
 class PipelineField(serializers.ListField):
     """The seats that a card passes through, in order."""
 
@@ -52,6 +60,7 @@ class SeatSerializer(serializers.ModelSerializer):
     kind = serializers.CharField(read_only=True)
     member = Reference(visible_members, optional=True, help_text="The person in the seat.")
     agent = AgentSerializer(required=False, allow_null=True)
+    outside_agent = OutsideAgentSerializer(required=False, allow_null=True)
     pipeline = PipelineField(child=Reference(visible_seats), required=False, allow_null=True, max_length=200)
 
     class Meta:
@@ -65,6 +74,7 @@ class SeatSerializer(serializers.ModelSerializer):
             "autonomy",
             "member",
             "agent",
+            "outside_agent",
             "pipeline",
             "created_at",
         )
@@ -93,6 +103,19 @@ class SeatViewSet(Creates, Updates, Deletes):
 
     def remove(self, row: Seat) -> None:
         delete_seat(actor=self.actor, seat=row)
+
+    @extend_schema(
+        request=None, responses={201: inline_serializer("SeatToken", {"token": serializers.CharField()})}
+    )
+    @action(detail=True, methods=["post"])
+    def token(self, request: Request, id: str) -> Response:
+        """A new token for the seat's outside agent. The one before it stops working."""
+        return Response({"token": issue_seat_token(actor=self.actor, seat=self.get_object())}, status=201)
+
+    @token.mapping.delete
+    def revoke_token(self, request: Request, id: str) -> Response:
+        revoke_seat_token(actor=self.actor, seat=self.get_object())
+        return Response(status=204)
 
     @extend_schema(responses=SeatTemplateSerializer(many=True), filters=False)
     @action(detail=False)

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from assembler.agents.models import MAX_PIPELINE_STEPS, MAX_SKILLS, Agent, Delegation, PipelineStep
 from assembler.providers import sessions
 from assembler.providers.models import ModelConnection
-from governance.actions.registry import all_actions, find_action
+from governance.actions.registry import all_actions, built_in_actions
 from skills.library.changes import add_starter
 from skills.library.models import Skill
 from skills.starters import starter_sources
@@ -38,12 +38,17 @@ class AgentFields(TypedDict, total=False):
     compact_overlap: int
 
 
+class OutsideAgentFields(TypedDict, total=False):
+    actions: list[str]
+
+
 class SeatFields(TypedDict, total=False):
     name: str
     slug: str
     autonomy: str
     member: Membership | None
-    # Giving one of these two replaces whatever fills the seat. None takes that one out.
+    # Giving one of these three replaces whatever fills the seat. None takes that one out.
+    outside_agent: OutsideAgentFields | None
     agent: AgentFields | None
     pipeline: list[Seat] | None
 
@@ -56,7 +61,7 @@ def seats_with_agents(actor: Actor) -> QuerySet[Seat]:
 @transaction.atomic
 def add_seat(*, actor: Actor, team: Team, **fields: Unpack[SeatFields]) -> Seat:
     actor.require(Role.ADMIN)
-    seat = teams.create_seat(actor=actor, team=team, **_seat_values(fields, Seat.Filler.NOBODY))
+    seat = teams.create_seat(actor=actor, team=team, **_seat_values(fields, Seat()))
     _fill(actor, seat, fields)
     return seat
 
@@ -64,28 +69,35 @@ def add_seat(*, actor: Actor, team: Team, **fields: Unpack[SeatFields]) -> Seat:
 @transaction.atomic
 def change_seat(*, actor: Actor, seat: Seat, **changes: Unpack[SeatFields]) -> Seat:
     actor.require(Role.ADMIN)
-    seat = teams.update_seat(actor=actor, seat=seat, **_seat_values(changes, locked(seat).filler))
+    seat = teams.update_seat(actor=actor, seat=seat, **_seat_values(changes, locked(seat)))
     _fill(actor, seat, changes)
     return seat
 
 
-def _seat_values(fields: SeatFields, filler: str) -> dict[str, Any]:
+def _seat_values(fields: SeatFields, seat: Seat) -> dict[str, Any]:
     values = {name: value for name, value in fields.items() if name not in Seat.Filler.values}
     given = [name for name in Seat.Filler.values if fields.get(name) is not None]
     if len(given) > 1:
-        raise Invalid.field("pipeline", "A seat holds an agent or a pipeline, not both.")
+        raise Invalid.field(given[1], "A seat holds an agent, an outside agent or a pipeline, and only one.")
     if not given:
-        return values | ({"filler": Seat.Filler.NOBODY, "actions": []} if filler in fields else {})
-    agent = fields.get("agent")
-    if agent is None:
+        return values | ({"filler": Seat.Filler.NOBODY, "actions": []} if seat.filler in fields else {})
+    filler, agent = given[0], fields.get("agent", None) or fields.get("outside_agent") or {}
+    if filler == Seat.Filler.PIPELINE:
         values["actions"] = []
     elif "actions" in agent:
-        if unknown := [name for name in agent["actions"] if not find_action(name)]:
-            raise Invalid.field("agent.actions", f"No such action: {', '.join(unknown)}.")
-        values["actions"] = list(dict.fromkeys(agent["actions"]))
-    elif filler != Seat.Filler.AGENT:
-        values["actions"] = [action.name for action in all_actions()]
-    return {"member": None, **values, "filler": given[0]}
+        values["actions"] = _checked_actions(agent["actions"], filler, seat.actions)
+    elif seat.filler != filler:
+        values["actions"] = _checked_actions([action.name for action in built_in_actions()], filler, [])
+    return {"member": None, **values, "filler": filler}
+
+
+def _checked_actions(names: list[str], filler: str, had: list[str]) -> list[str]:
+    """One that the seat has may be switched off just now. An outside agent is not given those that need a run."""
+    known = {action.name: action for action in all_actions()}
+    if unknown := [name for name in names if name not in known and name not in had]:
+        raise Invalid.field(f"{filler}.actions", f"No such action is switched on: {', '.join(unknown)}.")
+    left_out = {name for name, action in known.items() if action.needs_run and filler == Seat.Filler.OUTSIDE}
+    return [name for name in dict.fromkeys(names) if name not in left_out]
 
 
 def _fill(actor: Actor, seat: Seat, fields: SeatFields) -> None:

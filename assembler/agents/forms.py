@@ -1,12 +1,13 @@
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from assembler.agents.changes import AgentFields
 from assembler.agents.models import MAX_INSTRUCTIONS_LENGTH, MAX_PIPELINE_STEPS, Agent
 from assembler.agents.seat_templates import SeatTemplate
 from assembler.providers.changes import visible_connections
-from governance.actions.registry import all_actions
+from governance.actions.registry import all_actions, built_in_actions
 from skills.library.models import Skill
 from skills.starters import starter_sources
 from teamup.ground.actors import Actor
@@ -17,6 +18,7 @@ from teamup.teams.models import Autonomy, Seat, Team
 
 KINDS = (
     ("agent", "An agent: It works on the cards that it is given."),
+    ("outside_agent", "An outside agent: It lives elsewhere, and connects by MCP or the API."),
     ("pipeline", "A pipeline: Each card passes through several agents."),
     ("person", "A person: A member of this organization."),
     ("open", "Nobody yet: An open seat."),
@@ -81,9 +83,9 @@ class SeatForm(forms.Form):
         # The agent's own come first, so that saving keeps their order.
         fields["skills"].choices = [(key, key) for key in dict.fromkeys([*own, *keys]) if key]
         fields["primary_skill"].choices = [("", "None"), *sorted(fields["skills"].choices)]
-        fields["actions"].choices = [
-            (one.name, f"{one.verb.capitalize()}: {one.risk}") for one in all_actions()
-        ]
+        offered = {one.name: f"{capfirst(one.verb).replace(': ', ' ')}: {one.risk}" for one in all_actions()}
+        kept = {name: f"{name}: switched off" for name in self.initial["actions"] if name not in offered}
+        fields["actions"].choices = (offered | kept).items()
         fields["member"].queryset = visible_members(actor).order_by("user__name")
         for name in ("model_connection", "fallback_connection", "summary_connection"):
             fields[name].queryset = visible_connections(actor).order_by("-pk")
@@ -126,6 +128,7 @@ class SeatForm(forms.Form):
         agent["delegates"] = [self.others[key] for key in entered["delegates"]]
         fillers = {
             "agent": agent,
+            "outside_agent": {"actions": entered["actions"]},
             "pipeline": [self.others[entered[name]] for name in STEPS if entered[name]],
         }
         return {
@@ -143,13 +146,16 @@ def _initial(seat: Seat | None, template: SeatTemplate | None) -> dict[str, Any]
     values |= {
         "kind": "agent",
         "autonomy": Autonomy.SUPERVISED,
-        "actions": [one.name for one in all_actions()],
+        "actions": [one.name for one in built_in_actions()],
     }
     if template:
         values |= {name: getattr(template, name) for name in ("name", "instructions", "skills", "actions")}
     if seat:
         values |= {name: seat.serializable_value(name) for name in ("name", "slug", "autonomy", "member")}
-        values |= {"kind": seat.kind, "actions": seat.actions if seat.kind == "agent" else values["actions"]}
+        values |= {
+            "kind": seat.kind,
+            "actions": seat.actions if seat.kind in ("agent", "outside_agent") else values["actions"],
+        }
         values |= {name: step.seat_id for name, step in zip(STEPS, seat.pipeline_steps.all(), strict=False)}
     primary, *others = values["skills"] or [""]
     return values | {

@@ -10,6 +10,7 @@ from teamup.ground.text import shorten
 @action(
     risk=Risk.READ,
     verb="read a skill",
+    needs_run=True,
     description="Read the full instructions of one of your skills.",
     schema=takes("name", name=text("The skill's name.", 64)),
 )

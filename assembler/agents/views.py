@@ -7,31 +7,39 @@ from django.shortcuts import redirect
 from assembler.agents import changes
 from assembler.agents.forms import SeatForm
 from assembler.agents.seat_templates import SEAT_TEMPLATES
-from governance.actions.registry import all_actions
+from governance.actions.registry import actions_of
 from governance.gate.verdicts import ALLOWED_RISKS
 from skills.library.changes import visible_skills
 from teamup.board.models import Stage
 from teamup.board.queries import visible_work_items
 from teamup.ground.models import Role
 from teamup.ground.rows import find
+from teamup.ground.tenancy import current_organization
 from teamup.ground.web.forms import posted, refusals_shown_on
+from teamup.ground.web.links import public_link
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import member_view
 from teamup.teams.access import visible_teams
 from teamup.teams.changes import delete_seat
+from teamup.teams.seat_tokens import issue_seat_token, revoke_seat_token
 
 
-@member_view()
+@member_view(writes=Role.ADMIN)
 def seat(request: OrgRequest, seat_id: UUID) -> HttpResponse:
     found = find(changes.seats_with_agents(request.actor), seat_id)
     keys = found.agent.skills if hasattr(found, "agent") else []
     skills = {skill.key: skill for skill in visible_skills(request.actor).filter(key__in=keys)}
-    own = [action for action in all_actions() if action.name in found.actions]
+    own = actions_of(found)
+    if "revoke" in request.POST:
+        revoke_seat_token(actor=request.actor, seat=found)
+        return redirect(found)
     return page(
         request,
         "agents/seat.html",
         team=found.team,
         seat=found,
+        new_token=issue_seat_token(actor=request.actor, seat=found) if "issue" in request.POST else "",
+        api_url=public_link(f"/api/v1/orgs/{current_organization().slug}/"),
         skills=[(key, skills.get(key)) for key in keys],
         allowed=[action for action in own if action.risk in ALLOWED_RISKS[found.autonomy]],
         held=[action for action in own if action.risk not in ALLOWED_RISKS[found.autonomy]],
@@ -53,7 +61,7 @@ def seat_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
         team=team,
         template=SEAT_TEMPLATES.get(request.GET.get("template", "")),
     )
-    if request.GET.get("template") in ("person", "pipeline"):
+    if request.GET.get("template") in ("person", "pipeline", "outside_agent"):
         form.initial["kind"] = request.GET["template"]
     if form.is_valid():
         with refusals_shown_on(form):

@@ -2,7 +2,6 @@ from typing import cast
 from uuid import UUID
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
@@ -16,7 +15,6 @@ from assembler.providers.models import ModelConnection
 from assembler.providers.presets import PRESETS
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.models import Role
-from teamup.ground.outbound.addresses import allow_endpoint
 from teamup.ground.rows import find
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
@@ -75,7 +73,7 @@ def connection_models(request: OrgRequest) -> HttpResponse:
                 else " ".join(map(str, next(iter(form.errors.values()))))
             )
         values = changes.checked_values(
-            existing or ModelConnection(), cast(changes.ConnectionFields, form.cleaned_data)
+            existing or ModelConnection(), cast(changes.ConnectionFields, form.entered)
         )
         names = list_models(
             ModelConnection(**{"encrypted_api_key": existing.encrypted_api_key if existing else ""} | values)
@@ -108,12 +106,8 @@ def _connection(request: OrgRequest, key: object) -> ModelConnection:
     return find(changes.visible_connections(request.actor), key)
 
 
-@transaction.atomic
 def _save(request: OrgRequest, form: ConnectionForm, existing: ModelConnection | None) -> ModelConnection:
-    if existing:
-        saved = changes.update_connection(actor=request.actor, connection=existing, **form.cleaned_data)
-    else:
-        saved = changes.create_connection(actor=request.actor, **form.cleaned_data)
-    if form.private_endpoint:
-        allow_endpoint(actor=request.actor, host=form.private_endpoint[0], port=form.private_endpoint[1])
-    return saved
+    with form.saving():
+        if existing:
+            return changes.update_connection(actor=request.actor, connection=existing, **form.entered)
+        return changes.create_connection(actor=request.actor, **form.entered)

@@ -28,6 +28,7 @@ class Conversation(TenantModel):
         default=0, help_text="A summary stands in for the items before this."
     )
     last_turn_id = models.UUIDField(null=True)
+    has_outside_text = models.BooleanField(default=False)
 
     class Meta:
         constraints = [

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from assembler.conversations.models import Conversation, Item
 from teamup.ground.errors import Conflict, Invalid, Missing
+from teamup.ground.rows import apply
 
 MAX_STATE_LENGTH = 100_000
 
@@ -88,3 +89,4 @@ def copy_into(target: Conversation, source: Conversation, *, length: int) -> Non
     """Starts an empty conversation with another's first items."""
     originals = source.items.filter(number__lt=length).order_by("number")
     append(target, [Item(kind=item.kind, data=item.data) for item in originals], revision=0)
+    apply(target, {"has_outside_text": source.has_outside_text})

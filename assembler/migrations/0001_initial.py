@@ -13,6 +13,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("governance", "0001_initial"),
         ("teamup", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
@@ -237,6 +238,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("last_turn_id", models.UUIDField(null=True)),
+                ("has_outside_text", models.BooleanField(default=False)),
                 (
                     "organization",
                     models.ForeignKey(
@@ -670,6 +672,7 @@ class Migration(migrations.Migration):
                             ("completed", "Completed"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
+                            ("unconfirmed", "Unconfirmed"),
                         ],
                         default="queued",
                         max_length=12,
@@ -767,6 +770,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="runs",
                         to="assembler.conversation",
+                    ),
+                ),
+                (
+                    "doubt",
+                    models.ForeignKey(
+                        help_text="The action, its own or a child's, that left it unconfirmed.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="governance.proposal",
                     ),
                 ),
                 (

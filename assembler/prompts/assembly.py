@@ -9,7 +9,7 @@ from assembler.agents.models import Agent
 from assembler.prompts.fitting import Part, fit
 from assembler.providers.models import ModelConnection
 from assembler.providers.tokens import count_tokens
-from governance.actions.registry import all_actions
+from governance.actions.registry import actions_of
 from skills.library.models import Skill, SkillVersion
 from teamup.memory.models import Memory
 from teamup.memory.recall import recall
@@ -56,7 +56,7 @@ class Prompt:
 
 def assemble(agent: Agent, task: Task, connection: ModelConnection) -> Prompt:
     warnings: list[dict[str, str]] = []
-    tools = [action.tool for action in all_actions() if action.name in agent.seat.actions]
+    tools = [action.tool for action in actions_of(agent.seat)]
     skills = _skills(agent, warnings)
     memories = _recall(agent, task.query, warnings)
     # What changes least comes first, so that providers can cache the prefix.

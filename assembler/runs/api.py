@@ -35,6 +35,7 @@ class UsageSerializer(serializers.Serializer):
 class RunSerializer(serializers.ModelSerializer):
     work_item = Reference(visible_work_items, help_text="Posting starts its agent on it once more.")
     prompt = serializers.CharField(read_only=True)
+    read_outside_text = serializers.BooleanField(source="origin.read_outside_text", read_only=True)
     warnings = FailureSerializer(many=True, read_only=True)
     error = serializers.SerializerMethodField()
     usage = UsageSerializer(source="*", read_only=True)
@@ -56,7 +57,7 @@ class RunSerializer(serializers.ModelSerializer):
             *("message", "model", "trace", "checkpoints", "output", "result", "refusal", "cancel_reason"),
             *("steps", "latency_ms", "created_at", "started_at", "finished_at"),
         )
-        fields = (*read_only_fields, "work_item", "prompt", "warnings", "error", "usage")
+        fields = (*read_only_fields, "work_item", "prompt", "read_outside_text", "warnings", "error", "usage")
         validators = ()
 
     @extend_schema_field(FailureSerializer(allow_null=True))
@@ -84,6 +85,7 @@ class RunViewSet(Creates):
     @extend_schema(request=None, responses={201: RunSerializer})
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, id: str) -> Response:
+        """Tries a run that stopped short again, or continues an unconfirmed one once it is reconciled."""
         return Response(self.present(changes.retry_run(actor=self.actor, run=self.get_object())), status=201)
 
     @extend_schema(request=None)

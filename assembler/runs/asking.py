@@ -20,6 +20,7 @@ from assembler.providers.tokens import count_tokens
 from assembler.runs import lifecycle, spending
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run
+from governance.gate.stops import is_stopped
 from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
 
 MAX_RETRIES = 5
@@ -27,6 +28,8 @@ MAX_RETRIES = 5
 BROKEN_PAUSE_SECONDS = 60
 # Providers refuse a smaller output limit.
 LEAST_OUTPUT_TOKENS = 16
+# Lifting a stop brings the run forward, so this only bounds the wait if that is missed.
+STOPPED_SECONDS = 2 * 3600
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Wait(Exception):
 
 def next_ask(run: Run) -> Ask | None:
     """The call, with its worst case reserved. None if the run now waits for an admin."""
+    if run.seat and is_stopped(run.seat):
+        raise Wait(STOPPED_SECONDS)
     ask = _compose(run)
     connection, request = ask.connection, ask.request
     if seconds := connection.seconds_paused:

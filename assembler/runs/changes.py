@@ -11,8 +11,10 @@ from assembler.conversations.changes import take_conversation
 from assembler.conversations.models import Conversation, Item
 from assembler.providers.models import ModelConnection
 from assembler.runs import hops, lifecycle, pipelines
+from assembler.runs.doubts import is_blocked
 from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, Run, Trigger
 from governance.inbox.items import close_item
+from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
@@ -146,6 +148,8 @@ def _queue_on_card(actor: Actor, card: WorkItem, seat: Seat, trigger: Trigger, *
 
 
 def _new_run(actor: Actor, seat: Seat, conversation: Conversation, trigger: Trigger, **fields: Any) -> Run:
+    if is_blocked(conversation.work_item_id, conversation.pk):
+        raise NeedsReconciliation
     inherited = hops.inherited(actor, fields.get("work_item"))
     run = Run(
         team=seat.team,

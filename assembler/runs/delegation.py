@@ -55,6 +55,7 @@ def _helper(call: Call) -> Seat:
     ),
     check=_helper,
     has_sequel=True,
+    needs_run=True,
 )
 def delegate(call: Call) -> dict[str, Any]:
     parent, seat, task = run_of(call), _helper(call), call.arguments["task"]

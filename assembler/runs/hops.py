@@ -18,7 +18,10 @@ MAX_HOPS = 6
 def inherited(actor: Actor, card: WorkItem | None) -> dict[str, Any]:
     """A new run's fields that depend on who caused it. A person's review starts the count afresh."""
     origin = Origin(
-        asked_by=actor.label, asked_by_name=actor.name, ceiling=actor.ceiling or Autonomy.AUTONOMOUS.value
+        asked_by=actor.label,
+        asked_by_name=actor.name,
+        ceiling=actor.ceiling or Autonomy.AUTONOMOUS.value,
+        read_outside_text=actor.read_outside_text,
     )
     cause = Run.objects.filter(behind(actor.source)).first() if actor.ceiling else None
     if cause is None:

@@ -13,6 +13,7 @@ from assembler.conversations.store import append
 from assembler.providers import sessions
 from assembler.providers.models import ModelConnection
 from assembler.runs import outcomes, plugins
+from assembler.runs.doubts import doubt_of, has_effect_in_flight
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import (
     ACTIVE,
@@ -25,7 +26,7 @@ from assembler.runs.models import (
     Trigger,
 )
 from governance.inbox.items import close_item, open_item_once
-from governance.proposals.execution import end_sequel
+from governance.proposals.execution import abandon, end_sequel
 from governance.proposals.lifecycle import lock_source, withdraw
 from governance.proposals.models import Proposal, Sequel
 from teamup.board.changes import move_to_stage
@@ -33,7 +34,7 @@ from teamup.board.models import Stage, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.jobs.queue import enqueue, is_being_worked
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import transition
+from teamup.ground.rows import apply, transition
 
 ADVANCE = "runs.advance"
 WAKE = "runs.wake"
@@ -97,6 +98,12 @@ def pause(run: Run, *, needs_person: bool) -> None:
 def wake(run: Run) -> None:
     """Resumes a waiting run, if nothing that it waits for is still open."""
     if run.status != Status.WAITING:
+        _pass_doubt_up(run)
+        return
+    if end_if_in_doubt(run):
+        return
+    if run.cancel_reason:
+        cancel(run)
         return
     if ended := outcomes.ended_sequel(run):
         # The rest of its batch goes on, and that wakes the run in turn.
@@ -109,6 +116,37 @@ def wake(run: Run) -> None:
         save(run, needs_person=waits.needs_person)
     if run.needs_person != needed_person:
         _report(run, Stage.REVIEW if run.needs_person else Stage.DOING)
+
+
+def end_if_in_doubt(run: Run) -> bool:
+    """Nothing may be built on a guess, so the model is not called again."""
+    doubt = doubt_of(run)
+    if doubt is None:
+        return False
+    abandon(run.source, why="Not started: the outcome of an earlier action is unknown.")
+    if has_effect_in_flight(run):
+        _wait_for_finish(run)
+        return True
+    failure = RunFailed(
+        "effect_unconfirmed", f"It is not known whether {doubt.seat_name} did {doubt.verb}. {doubt.error}"
+    )
+    _finish(
+        run,
+        Status.UNCONFIRMED,
+        Stage.REVIEW,
+        failure,
+        doubt=doubt,
+        output="",
+        error_code=failure.code,
+        error_message=failure.message,
+    )
+    return True
+
+
+def mark_outside_text(run: Run) -> None:
+    if not run.origin["read_outside_text"]:
+        save(run, origin=run.origin | {"read_outside_text": True})
+    apply(run.conversation, {"has_outside_text": True})
 
 
 def complete(run: Run, *, refusal: str = "") -> None:
@@ -154,7 +192,26 @@ def stop(actor: Actor, run: Run, reason: str) -> None:
 
 
 def cancel(run: Run) -> None:
-    _finish(run, Status.CANCELLED, Stage.TODO, None)
+    """A request that has left can't be called back, so the run ends when that has finished."""
+    withdraw(run.source, why="Its run was cancelled.")
+    if has_effect_in_flight(run):
+        _let_go(run, "Its run was cancelled.")
+        _wait_for_finish(run)
+    elif not end_if_in_doubt(run):
+        _finish(run, Status.CANCELLED, Stage.TODO, None)
+
+
+def _wait_for_finish(run: Run) -> None:
+    if run.status == Status.RUNNING:
+        pause(run, needs_person=False)
+
+
+def _pass_doubt_up(run: Run) -> None:
+    """A run can be cancelled, or fail, before a request of its own or of a child has ended."""
+    if run.is_finished and not run.doubt_id and (doubt := doubt_of(run)):
+        save(run, doubt=doubt)
+        if run.parent_id:
+            enqueue(WAKE, run_id=str(run.parent_id))
 
 
 def is_behind_another(run: Run) -> bool:
@@ -164,16 +221,26 @@ def is_behind_another(run: Run) -> bool:
 
 def _finish(run: Run, status: Status, stage: Stage, failure: RunFailed | None, **fields: Any) -> None:
     if status != Status.COMPLETED:
-        _let_go(run, f"Its run {'failed' if failure else 'was cancelled'}.")
+        _let_go(run, "Its run was cancelled." if status == Status.CANCELLED else "Its run failed.")
         add_charges(run, settle_lost(source=run.source))
         if run.model_connection and run.model_connection.preset.protocol == "agents" and run.steps:
             # Its calls would stay open at the provider.
             sessions.release(conversation_id=run.conversation_id)
         # Every call gets a result, so that the next run can go on with this conversation.
-        if results := outcomes.open_calls(run, outcomes.last_item(run)).results:
-            append(run.conversation, results, revision=run.conversation.revision, run_id=run.pk)
+        calls = outcomes.open_calls(run, outcomes.last_item(run))
+        if calls.results:
+            append(run.conversation, calls.results, revision=run.conversation.revision, run_id=run.pk)
+        if calls.bring_outside_text:
+            mark_outside_text(run)
     transition(run, status, job_id=None, needs_person=False, finished_at=timezone.now(), **fields)
-    record(Actor.system(run.source), f"run.{status}", run, error=run.error_code)
+    record(
+        Actor.system(run.source),
+        f"run.{status}",
+        run,
+        ends_chain=True,
+        seat=run.seat_name,
+        error=run.error_code,
+    )
     _report(run, stage)
     if following := run.conversation.runs.filter(status=Status.QUEUED).order_by("pk").first():
         save(following, job_id=_new_job(following))

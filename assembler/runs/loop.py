@@ -19,6 +19,7 @@ from assembler.providers.failures import ProviderFailure
 from assembler.providers.tokens import fenced
 from assembler.runs import (
     asking,
+    doubts,
     hops,
     lifecycle,
     outcomes,
@@ -31,8 +32,10 @@ from assembler.runs import (
 from assembler.runs.asking import Ask
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run, Status, Trigger
+from governance.proposals.lifecycle import NeedsReconciliation
 from governance.proposals.models import Proposal
 from governance.proposals.models import Status as ProposalStatus
+from governance.proposals.reports import report
 from teamup.board.models import WorkItem
 from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
@@ -107,6 +110,9 @@ def _step(run: Run, news: News, lease: Lease) -> Ask | None:
                 # The run ahead gives this one a new job when it ends.
                 return None
             hops.check(run)
+            if doubts.is_blocked(run.work_item_id, run.conversation_id):
+                raise RunFailed(NeedsReconciliation.code, NeedsReconciliation().message)
+
         if run.checkpoints:
             pipelines.advance(run)
             return None
@@ -161,6 +167,9 @@ def _go_on(run: Run) -> Ask | None:
     if run.cancel_reason:
         lifecycle.cancel(run)
         return None
+    # A reviewer's "Try again" can end in doubt while the model is being asked.
+    if run.steps and lifecycle.end_if_in_doubt(run):
+        return None
     last = outcomes.last_item(run)
     if last and last.turn_id and last.role == "assistant" and not last.data.get("is_paused"):
         return _after_final_answer(run, last)
@@ -169,6 +178,8 @@ def _go_on(run: Run) -> Ask | None:
         lifecycle.pause(run, needs_person=calls.needs_person)
         return None
     lifecycle.add_items(run, calls.results)
+    if calls.bring_outside_text:
+        lifecycle.mark_outside_text(run)
     if calls.results and _has_let_go_of_its_card(run):
         lifecycle.complete(run)
         return None
@@ -180,7 +191,7 @@ def _after_final_answer(run: Run, answer: Item) -> Ask | None:
     if proposal is None or proposal.status == ProposalStatus.EXECUTED:
         lifecycle.complete(run)
     elif not proposal.is_settled:
-        lifecycle.pause(run, needs_person=proposal.status == ProposalStatus.HELD)
+        lifecycle.pause(run, needs_person=proposal.needs_person)
     elif proposal.status != ProposalStatus.REJECTED:
         raise RunFailed(
             f"action_{proposal.status}", f"Its answer could not be used to {proposal.verb}. {proposal.error}"
@@ -190,7 +201,7 @@ def _after_final_answer(run: Run, answer: Item) -> Ask | None:
             "output_unusable", f"The model gave the same answer that {proposal.decided_by} rejected before."
         )
     else:
-        review = fenced("review", outcomes.as_text(run, outcomes.report(proposal)))
+        review = fenced("review", outcomes.as_text(run, report(proposal)))
         lifecycle.add_items(
             run, [message("user", f"Your answer was proposed as {proposal.action}.\n{review}")]
         )

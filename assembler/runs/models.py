@@ -5,6 +5,7 @@ from django.db import models
 
 from assembler.conversations.models import Conversation, Setup
 from assembler.providers.models import ModelConnection
+from governance.proposals.models import Proposal
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.ids import parse_id
 from teamup.ground.models import TenantModel
@@ -24,6 +25,7 @@ class Status(models.TextChoices):
     COMPLETED = "completed"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    UNCONFIRMED = "unconfirmed"
 
 
 class Trigger(models.TextChoices):
@@ -41,8 +43,14 @@ UNFINISHED = (Status.QUEUED, *ACTIVE)
 class Run(TenantModel):
     TRANSITIONS = {
         Status.QUEUED: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
-        Status.RUNNING: {Status.WAITING, Status.COMPLETED, Status.FAILED, Status.CANCELLED},
-        Status.WAITING: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
+        Status.RUNNING: {
+            Status.WAITING,
+            Status.COMPLETED,
+            Status.FAILED,
+            Status.CANCELLED,
+            Status.UNCONFIRMED,
+        },
+        Status.WAITING: {Status.RUNNING, Status.FAILED, Status.CANCELLED, Status.UNCONFIRMED},
     }
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
@@ -97,6 +105,13 @@ class Run(TenantModel):
     error_code = models.CharField(max_length=40, blank=True)
     error_message = models.TextField(blank=True)
     failed_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
+    doubt = models.ForeignKey(
+        Proposal,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The action, its own or a child's, that left it unconfirmed.",
+    )
     steps = models.PositiveIntegerField(default=0)
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
@@ -136,12 +151,19 @@ class Run(TenantModel):
         return f"run:{self.pk}"
 
     @property
+    def batch(self) -> str:
+        """Of the proposals of its latest turn."""
+        return str(self.steps)
+
+    @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
 
     @property
     def can_be_retried(self) -> bool:
-        stopped_short = self.status in (Status.FAILED, Status.CANCELLED) or bool(self.refusal)
+        stopped_short = self.status in (Status.FAILED, Status.CANCELLED, Status.UNCONFIRMED) or bool(
+            self.refusal
+        )
         has_its_place = (
             self.work_item_id if self.trigger != Trigger.CHAT else not self.options.get("is_unstored")
         )

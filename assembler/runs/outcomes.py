@@ -12,9 +12,9 @@ from assembler.runs.models import Question, Run, Trigger, run_id_of
 from assembler.runs.models import Status as RunStatus
 from governance.actions.registry import Risk, find_action
 from governance.proposals.models import Proposal, Sequel, Status
+from governance.proposals.reports import NO_EFFECT, report
 
 MAX_RETRIES_FOLLOWED = 20
-_NO_EFFECT = "Nothing was changed."
 
 
 @dataclass
@@ -24,29 +24,11 @@ class OpenCalls:
     results: list[Item] = field(default_factory=list)
     needs_person: bool = False
     needs_time: bool = False
+    bring_outside_text: bool = False
 
     @property
     def are_decided(self) -> bool:
         return not (self.needs_person or self.needs_time)
-
-
-def report(proposal: Proposal) -> dict[str, Any]:
-    told: dict[str, Any] = {"status": proposal.status}
-    if proposal.status == Status.REJECTED:
-        told["message"] = f"A reviewer rejected this. {_NO_EFFECT} Do not propose it again unchanged."
-    elif proposal.error:
-        told["message"] = f"{proposal.error} {_NO_EFFECT}"
-    elif proposal.was_edited:
-        told["message"] = (
-            "A reviewer edited the arguments before approving. Their version was used, and is final."
-        )
-    if proposal.note:
-        told["reviewer_note"] = proposal.note
-    if proposal.status == Status.EXECUTED:
-        told["result"] = proposal.result
-    if proposal.was_edited:
-        told["edited_arguments"] = proposal.arguments
-    return told
 
 
 def as_text(run: Run, told: dict[str, Any]) -> str:
@@ -71,7 +53,7 @@ def open_calls(run: Run, last: Item | None) -> OpenCalls:
     told: dict[str, Any]
     for call in calls:
         if "error" in call:
-            told = {"status": "error", "message": f"{call['error']} {_NO_EFFECT}"}
+            told = {"status": "error", "message": f"{call['error']} {NO_EFFECT}"}
         elif "repeats" in call:
             message = (
                 "You made this same call before, so it was not run again. Go on, or give your final answer."
@@ -79,8 +61,9 @@ def open_calls(run: Run, last: Item | None) -> OpenCalls:
             told = {
                 "status": "repeated",
                 "message": message,
-                "first_time": _outcome(proposals[call["repeats"]], OpenCalls()),
+                "first_time": _outcome(proposals[call["repeats"]], first := OpenCalls()),
             }
+            found.bring_outside_text |= first.bring_outside_text
         else:
             told = _outcome(proposals[call["proposal"]], found)
         data = {
@@ -121,7 +104,8 @@ def ended_sequel(run: Run) -> tuple[Proposal, bool] | None:
 def _outcome(proposal: Proposal, waits: OpenCalls) -> dict[str, Any]:
     """A question or a delegation is executed once it exists, and its real result comes later."""
     told = report(proposal)
-    waits.needs_person |= proposal.status == Status.HELD
+    waits.needs_person |= proposal.needs_person
+    waits.bring_outside_text |= proposal.brought_outside_text
     waits.needs_time |= not proposal.is_settled
     if proposal.status == Status.EXECUTED and proposal.action == "ask_person":
         question = Question.objects.get(pk=(proposal.result or {})["question"])
@@ -133,6 +117,7 @@ def _outcome(proposal: Proposal, waits: OpenCalls) -> dict[str, Any]:
         child = Run.objects.filter(pk=(proposal.result or {})["run"]).first()
         waits.needs_time |= child is not None and not child.is_finished
         waits.needs_person |= child is not None and child.needs_person
+        waits.bring_outside_text |= child is not None and child.origin["read_outside_text"]
         if child is None or child.status != RunStatus.COMPLETED:
             why = child.error_message or child.cancel_reason if child else ""
             return {"status": "failed", "message": f"The other agent did not finish. {why}".strip()}

@@ -52,6 +52,8 @@ def advance(run: Run) -> None:
             lifecycle.complete(run, refusal=child.refusal)
             return
         _checkpoint(run, step, done=True)
+        if child.origin["read_outside_text"]:
+            lifecycle.mark_outside_text(run)
         lifecycle.save(run, output=child.output)
     lifecycle.complete(run)
 

@@ -96,6 +96,13 @@ def begin(run: Run, planned: Plan) -> None:
     finally:
         # Also when a plugin stops the run: a run that has started has always said its message.
         if run.started_at:
+            card = run.work_item
+            if (
+                run.origin["read_outside_text"]
+                or run.conversation.has_outside_text
+                or (card and card.has_outside_text)
+            ):
+                lifecycle.mark_outside_text(run)
             lifecycle.add_items(
                 run, [message("user", prompt.input)] if prompt.input else [], planned.task.state
             )

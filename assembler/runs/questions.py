@@ -28,6 +28,7 @@ def visible_questions(actor: Actor) -> QuerySet[Question]:
     description="Ask a person a question, and wait for the answer. Use it only when you can't go on without.",
     schema=takes("question", question=text("One question that makes sense alone.", 5000)),
     has_sequel=True,
+    needs_run=True,
 )
 def ask_person(call: Call) -> dict[str, Any]:
     run = run_of(call)

@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import Q
+
 from assembler.conversations.models import Item, Setup, Turn
 from assembler.conversations.store import message
 from assembler.providers.exchange import Reply, ToolCall
@@ -16,7 +18,7 @@ from governance.actions.registry import Action, Arguments, Call, Risk, find_acti
 from governance.proposals.drafts import draft
 from governance.proposals.execution import SKIPPED, carry_out
 from governance.proposals.lifecycle import Repeated, propose, settle
-from governance.proposals.models import Proposal, Status
+from governance.proposals.models import Finding, Proposal, Status
 from teamup.ground.errors import Invalid
 from teamup.ground.text import BadJSON, one_line, parse_json
 
@@ -53,7 +55,7 @@ def take_reply(run: Run, ask: Ask, reply: Reply) -> None:
         _save(run, turn, items)
         raise
     _save(run, turn, items)
-    carry_out(run.source, run.steps)
+    carry_out(run.source, run.batch)
     # An action may have deleted the run's own card.
     run.refresh_from_db(fields=["work_item"])
 
@@ -118,7 +120,8 @@ def _has_proposed_a_change(run: Run) -> bool:
         return False
     # Otherwise a retry's "that is done already" would be proposed as the work.
     has_repeated = any("repeats" in call for call in outcomes.calls_of(run))
-    return has_repeated or outcomes.changes_of(run, with_retried=True).filter(status=Status.EXECUTED).exists()
+    took_effect = Q(status=Status.EXECUTED) | Q(finding=Finding.HAPPENED)
+    return has_repeated or outcomes.changes_of(run, with_retried=True).filter(took_effect).exists()
 
 
 def _call_item(call: ToolCall, **fate: str) -> Item:
@@ -164,6 +167,9 @@ def _propose_text(run: Run, text: str) -> dict[str, str]:
     action = find_action(run.result["action"]) if run.result else None
     if action is None or action.from_text is None or run.work_item is None:
         return {}
+    if run.seat and action.name not in run.seat.actions and _has_used_a_connector(run):
+        # An agent that only looks things up has no way to write, so its answer is the run's output.
+        return {}
     try:
         return {"proposal": str(_propose(run, action, action.from_text(text, run.work_item)).pk)}
     except Repeated as repeated:
@@ -174,9 +180,12 @@ def _propose_text(run: Run, text: str) -> dict[str, str]:
         ) from None
 
 
+def _has_used_a_connector(run: Run) -> bool:
+    return Proposal.objects.filter(source=run.source, destination__has_key="connector").exists()
+
+
 def _propose(run: Run, action: Action, arguments: Arguments) -> Proposal:
     assert run.seat is not None
     drafted = draft(action, Call(run.seat, arguments, run.source, Origin(**run.origin)), run.work_item)
-    return propose(
-        drafted, batch=run.steps, work_item=run.work_item, earlier_sources=outcomes.earlier_sources(run)
-    )
+    sources = [run.source, *outcomes.earlier_sources(run)]
+    return propose(drafted, batch=run.batch, work_item=run.work_item, repeats_in=Q(source__in=sources))

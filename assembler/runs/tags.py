@@ -10,8 +10,10 @@ from django.db.models.functions import RowNumber
 from assembler.conversations.changes import visible_conversations
 from assembler.conversations.models import Conversation
 from assembler.runs import timeline
+from assembler.runs.changes import visible_runs
 from assembler.runs.door.switch import is_door_open
 from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
+from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
 from teamup.teams.models import Seat
 
@@ -78,8 +80,19 @@ def run_behind(source: str) -> Run | None:
     return Run.objects.filter(behind(source)).defer("input", "trace", "output").first()
 
 
+@register.simple_tag
+def run_to_continue(actor: Actor, proposal: Proposal) -> Run | None:
+    """The outermost run that this proposal ended, unless it has been continued."""
+    ended = visible_runs(actor).filter(doubt=proposal, parent=None).first()
+    return (
+        ended if ended and ended.can_be_retried and not Run.objects.filter(retry_of=ended).exists() else None
+    )
+
+
 @register.filter
 def doing(run: Run) -> str:
+    if run.status == Status.UNCONFIRMED:
+        return "Outcome unknown"
     if run.cancel_reason and not run.is_finished:
         return "Cancelling"
     if run.status == Status.RUNNING:
@@ -89,7 +102,7 @@ def doing(run: Run) -> str:
     if run.status == Status.WAITING and run.waits_on:
         return "Waiting for budget"
     if run.status == Status.WAITING:
-        return "Needs a person" if run.needs_person else "Working" if run.checkpoints else "Delegated"
+        return "Needs a person" if run.needs_person else "Working"
     return run.get_status_display()
 
 

@@ -6,8 +6,10 @@ from typing import Any
 from assembler.prompts.assembly import Task
 from assembler.prompts.fitting import Part
 from assembler.runs import outcomes
+from assembler.runs.doubts import findings
 from assembler.runs.models import Run, Trigger
 from governance.proposals.models import Status as ProposalStatus
+from governance.proposals.reports import finding_of
 from teamup.board.models import WorkItem
 from teamup.ground.journal.format import digest
 
@@ -25,6 +27,10 @@ def task_of(run: Run) -> Task:
     card = run.work_item
     parts, state = _card_news(run, card) if card else ([], {})
     query = f"{card.title}\n{card.description}" if card else ""
+    if found := [f"{one.action} ({one.gist}): {finding_of(one)}" for one in findings(run)]:
+        state["findings_hash"] = digest(found)
+        if run.conversation.state.get("findings_hash") != state["findings_hash"]:
+            parts.append(Part("findings", "Findings", "\n".join(found), fence="what a person found"))
     if run.retry_of and run.retry_of.has_said_its_message:
         # The conversation has the message already, and must not get it twice.
         why = run.retry_of.error_message or run.retry_of.refusal or run.retry_of.cancel_reason

@@ -6,7 +6,7 @@ from assembler.conversations.models import Item
 from assembler.runs.models import UNFINISHED, Run
 from governance.inbox.items import items_about
 from governance.inbox.models import InboxItem
-from governance.proposals.models import Proposal
+from governance.proposals.models import Proposal, Waits
 from teamup.ground.models import JournalEntry
 from teamup.ground.web.links import org_url
 
@@ -19,12 +19,17 @@ _FIXED_ON_THE_SEAT = (
 def timeline(run: Run) -> list[dict[str, Any]]:
     """Its turns in order, each with its text and its calls."""
     proposals = {
-        str(one.pk): one for one in Proposal.objects.filter(source=run.source).select_related("target__team")
+        str(one.pk): one
+        for one in Proposal.objects.filter(source=run.source)
+        .select_related("target__team")
+        .prefetch_related("dispatches")
     }
     # What an executed question or delegation led to, by the id in its result.
     sequels = {str(one.pk): one for one in (*run.questions.all(), *run.children.all())}
     inbox_items = items_about([*proposals, *sequels])
-    executed = JournalEntry.objects.filter(chain=run.source, code="proposal.executed")
+    executed = JournalEntry.objects.filter(
+        chain=run.source, code__in=("proposal.executed", "effect.finished")
+    ).order_by("position")
     receipts = {entry.subject.partition(":")[2]: entry for entry in executed}
     turns: dict[Any, dict[str, Any]] = {}
     for item in (
@@ -62,9 +67,15 @@ def pipeline_steps(run: Run) -> list[dict[str, Any]]:
 def waiting_item(run: Run) -> InboxItem | None:
     """The oldest inbox item that this run, or one that it started on its team, waits for."""
     held = Proposal.objects.filter(source=run.source, status="held").values_list("pk", flat=True)
-    asked = items_about(
-        [*held, *run.questions.values_list("pk", flat=True), *filter(None, [run.waits_on])]
-    ).values()
+    needing_consent = Proposal.objects.filter(source=run.source, waits=Waits.CONSENT).values_list(
+        "destination", flat=True
+    )
+    subjects = [
+        *held,
+        *run.questions.values_list("pk", flat=True),
+        *(one["connector"] for one in needing_consent),
+    ]
+    asked = items_about([*subjects, *filter(None, [run.waits_on, run.doubt_id])]).values()
     below = (waiting_item(child) for child in run.children.filter(status__in=UNFINISHED, team=run.team_id))
     return next((item for item in asked if item.is_open), None) or next(filter(None, below), None)
 

@@ -7,12 +7,16 @@ from django.db.models import QuerySet
 from assembler.conversations.changes import ConversationDeleted, ConversationWanted
 from assembler.conversations.store import ConversationLocked
 from assembler.runs import changes, lifecycle
+from assembler.runs.doubts import is_blocked
 from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
+from governance.gate.stops import StopLifted
 from governance.proposals.execution import BatchMoved
+from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed
 from teamup.board.writing import CommentAdded
 from teamup.ground.actors import Actor
 from teamup.ground.events import on
+from teamup.ground.jobs.queue import bring_forward
 from teamup.teams.changes import SeatVacated
 from teamup.teams.models import Seat
 
@@ -25,7 +29,12 @@ def hand_over(event: WorkItemAssigned) -> None:
     _stop(
         event.actor, card.runs.filter(trigger=Trigger.ASSIGNMENT), f"{event.actor.name} reassigned the card."
     )
-    if card.seat and card.seat.takes_runs and not changes.at_work_on(card).exists():
+    if (
+        card.seat
+        and card.seat.takes_runs
+        and not changes.at_work_on(card).exists()
+        and not is_blocked(card.pk)
+    ):
         changes.start_run(actor=event.actor, work_item=card)
 
 
@@ -47,7 +56,7 @@ def take_up_mentions(event: CommentAdded) -> None:
     names = "|".join(map(re.escape, sorted(seats, key=len, reverse=True)))
     found = re.findall(rf"(?<![\w@./])@({names})(?![\w@-])", text.casefold()) if names else []
     for seat in dict.fromkeys(seats[name] for name in found):
-        if seat.pk != event.actor.seat_id:
+        if seat.pk != event.actor.seat_id and not is_blocked(event.comment.work_item_id):
             changes.answer_mention(actor=event.actor, comment=event.comment, seat=seat)
 
 
@@ -72,9 +81,16 @@ def stop_on_vacated_seat(event: SeatVacated) -> None:
 @on(BatchMoved)
 def resume_after_review(event: BatchMoved) -> None:
     # Whoever settled the batch holds the run's lock, so a run that is still pausing can't miss this.
-    waiting = Run.objects.select_related("conversation").filter(behind(event.source), status=Status.WAITING)
-    if run := waiting.first():
+    resting = (
+        Run.objects.select_related("conversation").filter(behind(event.source)).exclude(status=Status.RUNNING)
+    )
+    if run := resting.first():
         lifecycle.wake(run)
+
+
+@on(StopLifted)
+def resume_after_stop(event: StopLifted) -> None:
+    bring_forward(lifecycle.ADVANCE)
 
 
 @on(ConversationWanted)
@@ -83,6 +99,12 @@ def refuse_while_a_run_has_it(event: ConversationWanted) -> None:
         raise ConversationLocked(
             "The agent is still at work in this conversation. Wait for it, or cancel its run."
         )
+
+
+@on(ConversationDeleted)
+def refuse_while_in_doubt(event: ConversationDeleted) -> None:
+    if is_blocked(None, event.conversation.pk):
+        raise NeedsReconciliation
 
 
 @on(ConversationDeleted)

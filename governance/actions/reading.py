@@ -11,11 +11,24 @@ from teamup.memory.recall import recall
 
 MAX_READ_LENGTH = 20_000
 MAX_LISTED = 20
+_MARK = "has_outside_text"
 
 
 def outline(card: WorkItem) -> dict[str, Any]:
     seat = card.seat.slug if card.seat else None
-    return {"id": str(card.pk), "key": card.key, "title": card.title, "status": card.status, "seat": seat}
+    facts = {"id": str(card.pk), "key": card.key, "title": card.title, "status": card.status, "seat": seat}
+    return facts | _mark(card)
+
+
+def _mark(card: WorkItem) -> dict[str, Any]:
+    return {_MARK: True} if card.has_outside_text else {}
+
+
+def holds_outside_text(result: Any) -> bool:
+    """Whether a built-in action's result quotes a card that has text from outside."""
+    if isinstance(result, dict):
+        return _MARK in result or any(map(holds_outside_text, result.values()))
+    return isinstance(result, list) and any(map(holds_outside_text, result))
 
 
 @action(
@@ -31,7 +44,7 @@ def read_work_item(call: Call) -> dict[str, Any]:
         body = card.documents.filter(title=title).values_list("latest__body", flat=True).first()
         if body is None:
             raise Invalid.field("document", "This work item has no document with that title.")
-        return {"title": title, "body": shorten(body, MAX_READ_LENGTH)}
+        return {"title": title, "body": shorten(body, MAX_READ_LENGTH)} | _mark(card)
     comments = list(card.comments.order_by("-pk")[:10])[::-1]
     children = visible_work_items(call.actor).filter(parent=card).order_by("number")
     return outline(card) | {

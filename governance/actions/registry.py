@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, Protocol
 
 from django.db import models
 
@@ -54,6 +55,7 @@ class Call:
             team_id=seat.team_id,
             source=self.source,
             ceiling="" if self.is_reviewed else self.autonomy,
+            read_outside_text=self.origin.read_outside_text,
         )
 
     @property
@@ -72,7 +74,8 @@ class Action:
     # For the model.
     description: str
     schema: dict[str, Any]
-    perform: Callable[[Call], Any]
+    # Only a built-in action has one. It runs inside its proposal's transaction.
+    perform: Callable[[Call], Any] | None = None
     # The argument that names the card it acts on. Left out, that is the run's own card.
     card_argument: str = ""
     # Refuses what the schema can't: a column or a seat that does not exist.
@@ -81,6 +84,15 @@ class Action:
     from_text: Callable[[str, WorkItem], Arguments] | None = None
     # Executing only starts something, such as a question, and the calls after it wait for how that ends.
     has_sequel: bool = False
+    # An agent that lives elsewhere has no run, so it can't be given this.
+    needs_run: bool = False
+
+    @property
+    def is_outside(self) -> bool:
+        return self.perform is None
+
+    def destination(self, call: Call) -> dict[str, Any]:
+        return {"work_item": str(call.target.pk)} if call.target else {"team": str(call.seat.team_id)}
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -90,11 +102,10 @@ class Action:
     @property
     def tool(self) -> dict[str, Any]:
         """As a model is shown it. llama.cpp can't build a grammar from a large maxLength, and then uses none."""
-        return {
-            "name": self.name,
-            "description": self.description,
-            "parameters": _without(self.schema, "maxLength", int),
-        }
+        # Providers refuse a whole request over one schema whose root is not a plain object.
+        root = {k: v for k, v in self.schema.items() if k not in ("oneOf", "anyOf", "allOf", "$schema")}
+        parameters = {"type": "object", "properties": {}} | _without(root, "maxLength", int)
+        return {"name": self.name, "description": self.description, "parameters": parameters}
 
     @property
     def can_be_primary(self) -> bool:
@@ -102,13 +113,23 @@ class Action:
 
     @cached_property
     def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator
+        from jsonschema.validators import Draft202012Validator, validator_for
+        from referencing import Registry
 
-        return Draft202012Validator(self.schema)
+        # With no registry of its own, the library would fetch whatever URL a $ref names.
+        return validator_for(self.schema, Draft202012Validator)(self.schema, registry=Registry())
 
     def validate(self, arguments: Any) -> None:
+        from referencing.exceptions import Unresolvable
+
+        if not isinstance(arguments, dict):
+            raise Invalid.field("arguments", "Must be of type object.")
+        try:
+            errors = list(islice(self._validator.iter_errors(arguments), 10))
+        except (Unresolvable, RecursionError):
+            raise Invalid.field("arguments", "This action's schema has a $ref that leads nowhere.") from None
         problems: dict[str, list[str]] = {}
-        for error in list(self._validator.iter_errors(arguments))[:10]:
+        for error in errors:
             path = ".".join(["arguments", *map(str, error.absolute_path)])
             problems.setdefault(path, []).append(_describe(error))
         if problems:
@@ -129,7 +150,16 @@ class Action:
         return card
 
 
+class Catalog(Protocol):
+    """Actions that an organization defines for itself."""
+
+    def all(self) -> list[Action]: ...
+
+    def find(self, name: str) -> Action | None: ...
+
+
 _built_in: dict[str, Action] = {}
+catalogs: list[Catalog] = []
 
 
 def action(**definition: Any) -> Callable[[Callable[[Call], Any]], Action]:
@@ -142,12 +172,21 @@ def action(**definition: Any) -> Callable[[Callable[[Call], Any]], Action]:
     return register
 
 
-def all_actions() -> list[Action]:
+def built_in_actions() -> list[Action]:
     return sorted(_built_in.values(), key=lambda one: Risk.values.index(one.risk))
 
 
+def all_actions() -> list[Action]:
+    return [*built_in_actions(), *(one for catalog in catalogs for one in catalog.all())]
+
+
+def actions_of(seat: Seat) -> list[Action]:
+    known = built_in_actions() if set(seat.actions) <= set(_built_in) else all_actions()
+    return [one for one in known if one.name in seat.actions]
+
+
 def find_action(name: str) -> Action | None:
-    return _built_in.get(name)
+    return _built_in.get(name) or next(filter(None, (catalog.find(name) for catalog in catalogs)), None)
 
 
 def text(description: str, max_length: int) -> dict[str, Any]:

@@ -3,9 +3,8 @@
 import logging
 from dataclasses import dataclass
 
-from django.db import models
-
 from governance.actions.registry import Action, Call, Risk
+from governance.gate.models import Effect
 from teamup.teams.models import Autonomy
 
 logger = logging.getLogger(__name__)
@@ -15,12 +14,6 @@ ALLOWED_RISKS: dict[str, tuple[Risk, ...]] = {
     Autonomy.GATED: (Risk.READ, Risk.DRAFT),
     Autonomy.AUTONOMOUS: (Risk.READ, Risk.DRAFT, Risk.PUBLISH),
 }
-
-
-class Effect(models.TextChoices):
-    ALLOW = "allow"
-    HOLD = "hold"
-    DENY = "deny"
 
 
 @dataclass(frozen=True)
@@ -45,6 +38,10 @@ def _judge(action: Action, call: Call) -> Verdict:
         return Verdict(Effect.DENY, f"{action.name} is not among this seat's actions.")
     if action.risk == Risk.DESTRUCTIVE:
         return Verdict(Effect.HOLD, "Destructive actions always need a review.")
+    # A memory outlives its run, and would carry planted text into every later one.
+    reaches_far = (action.is_outside and action.risk != Risk.READ) or action.name == "remember"
+    if call.origin.read_outside_text and reaches_far:
+        return Verdict(Effect.HOLD, "The agent has read text from outside, which may have steered it.")
     autonomy = call.autonomy
     why = f"The seat is {autonomy}" if autonomy == seat.autonomy else f"This work came from a {autonomy} seat"
     if action.risk in ALLOWED_RISKS[autonomy]:

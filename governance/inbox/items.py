@@ -9,7 +9,6 @@ from django.utils import timezone
 from governance.inbox.models import InboxItem
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.rows import transition
 from teamup.ground.text import one_line
 from teamup.ground.web.links import org_url
 from teamup.teams.access import of_visible_teams, reviewed_teams, visible_teams
@@ -65,9 +64,14 @@ def open_item_once(kind: str, subject_id: UUID, **fields: Any) -> InboxItem | No
         return None
 
 
-def close_item(kind: str, subject_id: UUID, *, outcome: str, by: str = "") -> None:
-    for item in InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN):
-        transition(item, InboxItem.Status.CLOSED, outcome=outcome, closed_by=by, closed_at=timezone.now())
+def close_item(kind: str, subject_id: UUID, *, outcome: str, by: str = "") -> bool:
+    """Whether one was open."""
+    waiting = InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN)
+    return bool(
+        waiting.update(
+            status=InboxItem.Status.CLOSED, outcome=outcome, closed_by=by, closed_at=timezone.now()
+        )
+    )
 
 
 def items_about(subject_ids: Iterable[UUID | str]) -> dict[str, InboxItem]:

@@ -13,8 +13,6 @@ class InboxItem(TenantModel):
         OPEN = "open"
         CLOSED = "closed"
 
-    TRANSITIONS = {Status.OPEN: {Status.CLOSED}}
-
     kind = models.CharField(max_length=30)
     subject_id = models.UUIDField(db_index=True)
     team = models.ForeignKey(
@@ -46,6 +44,10 @@ class InboxItem(TenantModel):
     @property
     def is_open(self) -> bool:
         return self.status == self.Status.OPEN
+
+    @property
+    def outcome_words(self) -> str:
+        return self.outcome.replace("_", " ").capitalize()
 
     @property
     def row_template(self) -> str:

@@ -20,8 +20,7 @@ class Draft:
 
     @property
     def destination(self) -> dict[str, Any]:
-        target = self.call.target
-        return {"work_item": str(target.pk)} if target else {"team": str(self.call.seat.team_id)}
+        return self.action.destination(self.call)
 
     @property
     def fingerprint(self) -> str:

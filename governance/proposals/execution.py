@@ -1,21 +1,25 @@
-"""The one module that performs actions. It does so only for an approved proposal, and in order."""
+"""Carries out approved proposals, in order: a built-in action here, and an outside one by a job of `sending`."""
 
 import logging
 from dataclasses import dataclass
 
 from django.db import OperationalError, transaction
+from django.utils import timezone
 
-from governance.actions.registry import Risk, find_action
-from governance.gate.verdicts import Effect, judge
-from governance.proposals.drafts import Draft, stored_call
-from governance.proposals.lifecycle import ask_for_review, journal, settle
+from governance.actions.reading import holds_outside_text
+from governance.actions.registry import Risk
+from governance.proposals.admission import admit
+from governance.proposals.drafts import Draft
+from governance.proposals.lifecycle import journal, settle, withdraw
 from governance.proposals.models import Proposal, Sequel, Status
 from teamup.ground.errors import Refused
 from teamup.ground.events import emit
+from teamup.ground.jobs.queue import enqueue
 from teamup.ground.journal.format import digest
 from teamup.ground.rows import apply, transition
 
 logger = logging.getLogger(__name__)
+SEND = "proposals.send"
 SKIPPED = "An earlier call in the same turn did not take effect, so this one was not run."
 
 
@@ -24,10 +28,10 @@ class BatchMoved:
     """It has gone as far as it can for now, which may be to its end."""
 
     source: str
-    batch: int
+    batch: str
 
 
-def carry_out(source: str, batch: int) -> None:
+def carry_out(source: str, batch: str) -> None:
     """Executes as much of the batch as may run now, under the source's lock."""
     after_refusal = False
     for key in (
@@ -37,9 +41,9 @@ def carry_out(source: str, batch: int) -> None:
         proposal = Proposal.objects.select_related("seat__team", "target__team").get(pk=key)
         if proposal.status == Status.APPROVED and after_refusal and not proposal.decided_by:
             settle(proposal, Status.SKIPPED, SKIPPED)
-        elif proposal.status == Status.APPROVED:
+        elif proposal.status == Status.APPROVED and not (proposal.job_id or proposal.waits):
             _execute(proposal)
-        if not proposal.is_settled or proposal.sequel == Sequel.OPEN:
+        if not proposal.is_settled or proposal.sequel == Sequel.OPEN or proposal.status == Status.UNCONFIRMED:
             break
         failed_read = proposal.risk == Risk.READ and proposal.status == Status.FAILED
         after_refusal |= (
@@ -53,33 +57,24 @@ def end_sequel(proposal: Proposal, *, succeeded: bool) -> None:
     carry_out(proposal.source, proposal.batch)
 
 
+def abandon(source: str, *, why: str) -> None:
+    """After an unknown outcome, whatever the source still had in line is recorded as not started."""
+    for proposal in Proposal.objects.filter(source=source, status=Status.APPROVED).order_by("pk"):
+        settle(proposal, Status.SKIPPED, why)
+    withdraw(source, why=why)
+
+
 def _execute(proposal: Proposal) -> None:
-    action = find_action(proposal.action)
-    if action is None or proposal.seat is None:
-        settle(proposal, Status.DENIED, "Its action or its seat no longer exists.")
-        return
-    if action.card_argument and proposal.target is None:
-        settle(proposal, Status.FAILED, "The work item no longer exists.")
-        return
-    call = stored_call(proposal, proposal.seat, proposal.arguments)
-    if Draft(action, call).fingerprint != proposal.fingerprint:
-        settle(
-            proposal, Status.DENIED, "It is no longer what was approved: its action or its arguments changed."
-        )
-        return
-    verdict = judge(action, call)
-    if verdict.effect == Effect.DENY:
-        settle(proposal, Status.DENIED, verdict.reason, verdict=verdict.effect, reason=verdict.reason)
-    elif verdict.effect == Effect.HOLD and not proposal.decided_by:
-        transition(proposal, Status.HELD, verdict=verdict.effect, reason=verdict.reason)
-        journal(call.actor, "proposal.held", proposal, reason=verdict.reason)
-        ask_for_review(proposal)
-    else:
-        _perform(proposal, Draft(action, call))
+    admitted = admit(proposal)
+    if admitted and admitted.action.is_outside:
+        apply(proposal, {"job_id": enqueue(SEND, proposal_id=str(proposal.pk)).pk})
+    elif admitted:
+        _perform(proposal, admitted)
 
 
 def _perform(proposal: Proposal, approved: Draft) -> None:
     """A built-in effect commits with its proposal's status, so it happens once or not at all."""
+    assert approved.action.perform is not None
     try:
         with transaction.atomic():
             result = approved.action.perform(approved.call)
@@ -93,6 +88,11 @@ def _perform(proposal: Proposal, approved: Draft) -> None:
         settle(proposal, Status.FAILED, "TeamUp hit an error, and nothing was changed.")
     else:
         transition(
-            proposal, Status.EXECUTED, result=result, sequel=Sequel.OPEN if approved.action.has_sequel else ""
+            proposal,
+            Status.EXECUTED,
+            result=result,
+            brought_outside_text=holds_outside_text(result),
+            sequel=Sequel.OPEN if approved.action.has_sequel else "",
+            settled_at=timezone.now(),
         )
         journal(approved.call.actor, "proposal.executed", proposal, result_hash=digest(result))

@@ -2,25 +2,45 @@ import re
 
 from django.db import models
 
-from governance.actions.registry import Risk, find_action
-from governance.gate.verdicts import Effect
+from governance.actions.registry import Risk
+from governance.gate.models import Effect
 from teamup.board.models import WorkItem
 from teamup.ground.models import TenantModel, VerbatimJSONField
 from teamup.ground.text import one_line
 from teamup.teams.models import Seat, Team
 
 INBOX_KIND = "proposal"
+UNKNOWN_KIND = "unknown_outcome"
+FAILURE_KIND = "failure"
+CONSENT_KIND = "consent"
+TOOL_KIND = "tool_changed"
+MAX_NOTE_LENGTH = 2000
 
 
 class Status(models.TextChoices):
     HELD = "held"
     APPROVED = "approved"
+    EXECUTING = "executing"
     EXECUTED = "executed"
     FAILED = "failed"
     DENIED = "denied"
     REJECTED = "rejected"
     SKIPPED = "skipped"
     WITHDRAWN = "withdrawn"
+    UNCONFIRMED = "unconfirmed"
+    RECONCILED = "reconciled"
+
+
+class Finding(models.TextChoices):
+    HAPPENED = "happened", "It happened"
+    DID_NOT_HAPPEN = "did_not_happen", "It did not happen"
+
+
+class Waits(models.TextChoices):
+    """What keeps an approved proposal from starting."""
+
+    STOP = "stop", "Stopped by an admin"
+    CONSENT = "consent", "Waiting for consent"
 
 
 class Sequel(models.TextChoices):
@@ -29,7 +49,8 @@ class Sequel(models.TextChoices):
     FAILED = "failed"
 
 
-UNSETTLED = (Status.HELD, Status.APPROVED)
+NOT_STARTED = (Status.HELD, Status.APPROVED)
+UNSETTLED = (*NOT_STARTED, Status.EXECUTING)
 
 
 class Proposal(TenantModel):
@@ -42,7 +63,13 @@ class Proposal(TenantModel):
             Status.SKIPPED,
             Status.HELD,
             Status.WITHDRAWN,
+            Status.EXECUTING,
+            Status.UNCONFIRMED,
         },
+        # Back to approved after a request that is certain to have changed nothing, or is safe to repeat.
+        Status.EXECUTING: {Status.EXECUTED, Status.FAILED, Status.UNCONFIRMED, Status.APPROVED},
+        Status.UNCONFIRMED: {Status.RECONCILED},
+        Status.RECONCILED: {Status.UNCONFIRMED},
     }
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
@@ -55,9 +82,10 @@ class Proposal(TenantModel):
         WorkItem, models.SET_NULL, null=True, related_name="+", help_text="What it acts on."
     )
     source = models.CharField(max_length=80, help_text="Who proposed it. Also the name of its journal chain.")
-    batch = models.PositiveIntegerField(help_text="A source's proposals in one batch execute in order.")
+    batch = models.CharField(max_length=36, help_text="A source's proposals in one batch execute in order.")
     origin = models.JSONField()
     action = models.CharField(max_length=128)
+    verb = models.CharField(max_length=200, help_text="The action, for people.")
     risk = models.CharField(max_length=12, choices=Risk)
     arguments = VerbatimJSONField()
     destination = models.JSONField()
@@ -73,12 +101,25 @@ class Proposal(TenantModel):
     sequel = models.CharField(
         max_length=6, choices=Sequel, blank=True, help_text="How what it started stands."
     )
-    error = models.TextField(blank=True, help_text="Why it did not take effect.")
+    brought_outside_text = models.BooleanField(default=False, help_text="In its result.")
+    error = models.TextField(blank=True, help_text="Why it did not take effect, or why that is not known.")
+    waits = models.CharField(max_length=10, choices=Waits, blank=True)
+    settled_at = models.DateTimeField(null=True)
+
+    # For an outside action.
+    job_id = models.UUIDField(null=True, help_text="The one job that may send it.")
+    tries = models.PositiveIntegerField(default=0)
+    is_in_doubt = models.BooleanField(default=False, help_text="An earlier try may have taken effect.")
+    retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    finding = models.CharField(max_length=15, choices=Finding, blank=True)
+    finding_note = models.TextField(max_length=MAX_NOTE_LENGTH, blank=True)
+    found_by = models.CharField(max_length=254, blank=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["source", "batch"], name="proposal_batch"),
             models.Index(fields=["organization", "status", "id"], name="proposal_order"),
+            models.Index(fields=["source", "fingerprint"], name="proposal_repeats"),
         ]
 
     def __str__(self) -> str:
@@ -93,9 +134,12 @@ class Proposal(TenantModel):
         return self.original_arguments is not None
 
     @property
-    def verb(self) -> str:
-        action = find_action(self.action)
-        return action.verb if action else f"use {self.action}"
+    def is_outside(self) -> bool:
+        return "connector" in self.destination
+
+    @property
+    def needs_person(self) -> bool:
+        return self.status == Status.HELD or (self.status == Status.APPROVED and bool(self.waits))
 
     @property
     def gist(self) -> str:
@@ -104,4 +148,34 @@ class Proposal(TenantModel):
         text = " · ".join(
             ", ".join(map(str, one)) if isinstance(one, list) else str(one)[:300] for one in values
         )
+        if self.destination.get("kind") == "slack":
+            text = f"{self.destination['target']} · {text}"
         return one_line(re.sub(r"^#+ |(?<= )#+ |\*\*", "", text, flags=re.MULTILINE), 200)
+
+
+class Dispatch(TenantModel):
+    """One request that may have left. It is written with the start record, and completed with the finish."""
+
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="dispatches")
+    number = models.PositiveIntegerField()
+    method = models.CharField(max_length=10)
+    url = models.TextField()
+    request_hash = models.CharField(max_length=64)
+    request_size = models.PositiveIntegerField()
+
+    finished_at = models.DateTimeField(null=True)
+    ending = models.CharField(max_length=12, blank=True)
+    message = models.CharField(max_length=400, blank=True)
+    status = models.PositiveIntegerField(null=True)
+    response_hash = models.CharField(max_length=64, blank=True)
+    response_size = models.PositiveIntegerField(null=True)
+    is_late = models.BooleanField(default=False, help_text="Its worker had been given up for dead.")
+    receipt = models.CharField(max_length=64, blank=True, help_text="The hash of the finish's journal entry.")
+
+    class Meta:
+        ordering = ("number",)
+        verbose_name_plural = "dispatches"
+        constraints = [models.UniqueConstraint(fields=["proposal", "number"], name="dispatch_once")]
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.url[:80]}"

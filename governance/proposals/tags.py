@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django import template
@@ -17,14 +18,21 @@ def effect_of(context: template.Context, proposal: Proposal) -> str:
     if proposal.action == "write_document" and proposal.target and not proposal.is_settled:
         documents = proposal.target.documents.select_related("latest")
         facts["replaced"] = documents.filter(title=proposal.arguments["title"].strip()).first()
-    return select_template(
-        [f"proposals/effects/{proposal.action}.html", "proposals/effects/any.html"]
-    ).render(facts)
+    name = f"outside_{proposal.destination['kind']}" if proposal.is_outside else proposal.action
+    return select_template([f"proposals/effects/{name}.html", "proposals/effects/any.html"]).render(facts)
 
 
 @register.filter
 def as_text(value: Any) -> str:
-    return "\n".join(map(as_text, value)) if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, list):
+        return "\n".join(map(as_text, value))
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def pairs(arguments: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template, `arguments.items` would be an argument of that name."""
+    return list(arguments.items())
 
 
 @register.filter

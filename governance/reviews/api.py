@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
@@ -6,10 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance.proposals.lifecycle import visible_proposals
-from governance.proposals.models import Proposal
-from governance.reviews import decisions
-from governance.reviews.models import MAX_NOTE_LENGTH, Review
-from teamup.ground.api.views import Collection
+from governance.proposals.models import MAX_NOTE_LENGTH, Dispatch, Finding, Proposal
+from governance.proposals.outside_agents import MAX_WAIT_SECONDS, propose_call, wait_for
+from governance.reviews import decisions, outcomes
+from governance.reviews.models import Review
+from teamup.board.queries import visible_work_items
+from teamup.ground.api.fields import Reference
+from teamup.ground.api.views import Creates
 from teamup.ground.models import Role
 
 _RUN = "run:"
@@ -21,36 +27,36 @@ class ReviewSerializer(serializers.ModelSerializer):
         fields = ("id", "reviewer_name", "decision", "note", "fingerprint", "lesson", "created_at")
 
 
+class DispatchSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Dispatch
+        exclude = ("id", "organization", "proposal")
+
+
 class ProposalSerializer(serializers.ModelSerializer):
     run = serializers.SerializerMethodField()
-    reviews = ReviewSerializer(many=True)
+    arguments = serializers.DictField()
+    work_item = Reference(visible_work_items, optional=True, help_text="What it is part of.")
+    reviews = ReviewSerializer(many=True, read_only=True)
+    dispatches = DispatchSerializer(many=True, read_only=True, help_text="The requests of an outside action.")
 
     class Meta:
         model = Proposal
-        fields = (
+        read_only_fields = (
             *(
                 "id",
-                "run",
                 "team",
                 "seat",
-                "work_item",
-                "action",
-                "arguments",
                 "original_arguments",
                 "destination",
-            ),
-            *(
                 "risk",
                 "verdict",
                 "reason",
                 "status",
-                "fingerprint",
-                "result",
-                "error",
-                "reviews",
-                "created_at",
             ),
+            *("waits", "fingerprint", "result", "error", "finding", "finding_note", "retry_of", "created_at"),
         )
+        fields = (*read_only_fields, "run", "work_item", "action", "arguments", "reviews", "dispatches")
 
     def get_run(self, proposal: Proposal) -> str | None:
         return proposal.source.removeprefix(_RUN) if proposal.source.startswith(_RUN) else None
@@ -67,28 +73,74 @@ class ApprovalSerializer(RejectionSerializer):
     )
 
 
+class FindingSerializer(serializers.Serializer):
+    outcome = serializers.ChoiceField(Finding.choices)
+    note = serializers.CharField(max_length=MAX_NOTE_LENGTH)
+
+
+class WaitSerializer(serializers.Serializer):
+    wait = serializers.FloatField(
+        default=0,
+        min_value=0,
+        help_text=f"Seconds to wait for it to settle. At most {MAX_WAIT_SECONDS} are waited.",
+    )
+
+
 @extend_schema_view(list=extend_schema(parameters=[OpenApiParameter("run")]))
-class ProposalViewSet(Collection):
+class ProposalViewSet(Creates):
     serializer_class = ProposalSerializer
     visible = visible_proposals
     write_role = Role.REVIEWER
+    open_to_seats = ("create", "list", "retrieve")
     filters = ("status", "team", "seat", "work_item", "action")
 
     def filter_queryset(self, queryset: QuerySet[Proposal]) -> QuerySet[Proposal]:  # type: ignore[override]
         if run := self.request.query_params.get("run"):
             queryset = queryset.filter(source=_RUN + run)
-        return super().filter_queryset(queryset).prefetch_related("reviews")
+        return super().filter_queryset(queryset).prefetch_related("reviews", "dispatches")
+
+    def add(self, fields: dict[str, Any]) -> Proposal:
+        return propose_call(actor=self.actor, **fields)[0]
+
+    @extend_schema(parameters=[WaitSerializer])
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(
+            self.get_serializer(wait_for(self.get_object(), self.parse_query(WaitSerializer)["wait"])).data
+        )
 
     @extend_schema(request=ApprovalSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, id: str) -> Response:
-        proposal = self.get_object()
-        decisions.approve(actor=self.actor, proposal=proposal, **self.parse(ApprovalSerializer))
-        return Response(self.present(proposal))
+        return self._change(decisions.approve, ApprovalSerializer)
 
     @extend_schema(request=RejectionSerializer)
     @action(detail=True, methods=["post"])
     def reject(self, request: Request, id: str) -> Response:
+        return self._change(decisions.reject, RejectionSerializer)
+
+    @extend_schema(request=FindingSerializer)
+    @action(detail=True, methods=["post"])
+    def reconcile(self, request: Request, id: str) -> Response:
+        """Records whether an unconfirmed action happened. It runs nothing."""
+        return self._change(outcomes.reconcile, FindingSerializer)
+
+    @extend_schema(request=None, responses={201: ProposalSerializer})
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, id: str) -> Response:
+        """Tries an approved outside action that failed once more, as a new proposal."""
+        return Response(
+            self.present(outcomes.try_again(actor=self.actor, proposal=self.get_object())), status=201
+        )
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def dismiss(self, request: Request, id: str) -> Response:
+        """Leaves it failed, and closes its inbox item."""
+        return self._change(outcomes.leave_failed)
+
+    def _change(
+        self, change: Callable[..., object], asked: type[serializers.Serializer] | None = None
+    ) -> Response:
         proposal = self.get_object()
-        decisions.reject(actor=self.actor, proposal=proposal, **self.parse(RejectionSerializer))
+        change(actor=self.actor, proposal=proposal, **(self.parse(asked) if asked else {}))
         return Response(self.present(proposal))

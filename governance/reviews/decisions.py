@@ -3,19 +3,21 @@
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from governance.actions.registry import Arguments, find_action
-from governance.gate.verdicts import Effect, judge
+from governance.gate.models import Effect
+from governance.gate.verdicts import judge
 from governance.inbox.items import close_item
 from governance.proposals.drafts import draft, stored_call
 from governance.proposals.execution import carry_out
-from governance.proposals.lifecycle import journal, lock_source
+from governance.proposals.lifecycle import held_still, journal
 from governance.proposals.models import INBOX_KIND, Proposal, Status
 from governance.reviews.lessons import learn_from
 from governance.reviews.models import Review
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Forbidden
-from teamup.ground.rows import locked, save_valid, transition
+from teamup.ground.rows import save_valid, transition
 from teamup.teams.access import reviews_for
 
 
@@ -46,7 +48,7 @@ def approve(
 @transaction.atomic
 def reject(*, actor: Actor, proposal: Proposal, note: str = "") -> Review:
     proposal = _take_held(actor, proposal)
-    transition(proposal, Status.REJECTED, decided_by=actor.name, note=note)
+    transition(proposal, Status.REJECTED, decided_by=actor.name, note=note, settled_at=timezone.now())
     return _conclude(actor, proposal, Review.Decision.REJECTED)
 
 
@@ -57,8 +59,7 @@ def require_reviewer(actor: Actor, proposal: Proposal) -> None:
 
 def _take_held(actor: Actor, proposal: Proposal) -> Proposal:
     require_reviewer(actor, proposal)
-    lock_source(proposal.source, proposal.work_item_id)
-    proposal = locked(proposal, "team", "seat", "work_item")
+    proposal = held_still(proposal)
     if proposal.status != Status.HELD:
         raise AlreadyDecided(proposal)
     return proposal

@@ -1,68 +1,118 @@
 """The form for editing a proposal, built from its action's schema."""
 
+import copy
+from functools import reduce
 from typing import Any
 
 from django import forms
+from django.utils.html import escape
 
 from governance.actions.registry import Arguments
-from governance.reviews.models import MAX_NOTE_LENGTH
-from teamup.ground.web.forms import TextArea
+from governance.proposals.models import MAX_NOTE_LENGTH
+from teamup.ground.text import one_line
+from teamup.ground.web.forms import Lines, TextArea
 
 _ONE_LINE_LENGTH = 500
-
-
-class Lines(TextArea):
-    """A list of strings, one to a line."""
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> Any:
-        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
+_MAX_NESTING = 3
+Steps = tuple[str, ...]
 
 
 class ArgumentsForm(forms.Form):
     prefix = "argument"
 
     def __init__(self, data: Any, *, schema: dict[str, Any], arguments: Arguments) -> None:
-        super().__init__(data, initial=arguments, use_required_attribute=False)
-        self.arguments, self.required = arguments, schema.get("required", ())
-        for name, part in schema.get("properties", {}).items():
-            self.fields[name] = _field(name, part, arguments.get(name), name in self.required)
+        super().__init__(data, use_required_attribute=False)
+        self.arguments = arguments
+        self.paths: dict[str, Steps] = {}
+        self._add_fields(schema, arguments, ())
 
     def edited_arguments(self) -> Arguments:
         """A field that was not touched keeps its exact value, whatever a browser does to white space."""
-        arguments = dict(self.arguments)
+        arguments = copy.deepcopy(self.arguments)
         for name, value in self.cleaned_data.items():
-            if _as_shown(value) == _as_shown(self.arguments.get(name)):
+            if _as_shown(value) == _as_shown(self.initial[name]):
                 continue
-            if value in (None, "", []) and name not in self.required:
-                del arguments[name]
+            *above, last = self.paths[name]
+            holder = reduce(lambda holder, step: holder.setdefault(step, {}), above, arguments)
+            if value in (None, "", []) and not self.fields[name].required:
+                holder.pop(last, None)
             else:
-                arguments[name] = value
+                holder[last] = value
         return arguments
+
+    def _add_fields(self, schema: dict[str, Any], values: Arguments, above: Steps) -> None:
+        described = schema.get("properties", {})
+        for key in {**described, **values}:
+            part = described[key] if isinstance(described.get(key), dict) else {}
+            path, value = (*above, key), values.get(key)
+            is_nested = isinstance(value, dict) or (key not in values and part.get("properties"))
+            if is_nested and len(path) < _MAX_NESTING and (value or part.get("properties")):
+                self._add_fields(part, value or {}, path)
+                continue
+            name = ".".join(path) + "_" * (".".join(path) in self.fields)
+            is_needed = key in schema.get("required", ()) and _as_shown(value) != ""
+            self.fields[name] = _field(
+                " › ".join(path).replace("_", " ").capitalize(), part, value, is_needed
+            )
+            self.paths[name], self.initial[name] = path, value
 
 
 class DecisionForm(forms.Form):
     fingerprint = forms.CharField(widget=forms.HiddenInput)
     decision = forms.ChoiceField(choices=[(name, name) for name in ("approve", "edit", "reject")])
     note = TextArea(
-        rows=1,
-        required=False,
-        max_length=MAX_NOTE_LENGTH,
-        placeholder="Note: what should change next time?",
+        rows=1, required=False, max_length=MAX_NOTE_LENGTH, placeholder="Note: what should change next time?"
     )
     note.widget.attrs["data-key"] = "n"
 
 
-def _field(name: str, schema: dict[str, Any], value: Any, required: bool) -> forms.Field:
-    common: dict[str, Any] = {"label": name.replace("_", " ").capitalize(), "required": required}
-    if schema.get("type") == "array":
-        return Lines(rows=min(len(value or ()) + 2, 16), help_text="One on each line.", **common)
-    common["help_text"] = "" if required else schema.get("description", "")
-    if schema.get("maxLength", 0) > _ONE_LINE_LENGTH or "\n" in (value or ""):
+def _field(label: str, schema: dict[str, Any], value: Any, required: bool) -> forms.Field:
+    common: dict[str, Any] = {"label": label, "required": required}
+    common["help_text"] = "" if required else escape(one_line(str(schema.get("description", "")), 200))
+    kind, options = (
+        _kind(schema, value),
+        schema.get("enum") or ([True, False] if _kind(schema, value) == "boolean" else []),
+    )
+    if options:
+        by_text = {str(one): one for one in options if one is not None}
+        choices = [("", "—")] * (not required) + [
+            (one, {"True": "Yes", "False": "No"}.get(one, one)) for one in by_text
+        ]
+        return forms.TypedChoiceField(choices=choices, coerce=by_text.get, empty_value=None, **common)
+    if kind in ("integer", "number"):
+        return forms.IntegerField(**common) if kind == "integer" else forms.FloatField(**common)
+    if kind == "array" and _holds_lines(schema, value):
+        return Lines(rows=min(len(value or ()) + 2, 16), **common | {"help_text": "One on each line."})
+    if kind != "string":
+        return forms.JSONField(
+            widget=forms.Textarea({"rows": 3, "class": "code"}), **common | {"help_text": "As JSON."}
+        )
+    if (
+        schema.get("maxLength", 0) > _ONE_LINE_LENGTH
+        or ("maxLength" not in schema and len(value or "") > 80)
+        or "\n" in (value or "")
+    ):
         return TextArea(rows=min(max((value or "").count("\n") + 3, 4), 20), **common)
     return forms.CharField(**common)
+
+
+def _kind(schema: dict[str, Any], value: Any) -> str:
+    declared = schema.get("type") or "string"
+    declared = declared if isinstance(declared, str) else declared[0]
+    if value is None or (declared == "number" and isinstance(value, int)):
+        return str(declared)
+    return {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}.get(
+        type(value), "object"
+    )
+
+
+def _holds_lines(schema: dict[str, Any], value: Any) -> bool:
+    items = schema.get("items")
+    return (
+        all(isinstance(one, str) for one in value)
+        if value
+        else isinstance(items, dict) and items.get("type") == "string"
+    )
 
 
 def _as_shown(value: Any) -> str:
@@ -70,4 +120,6 @@ def _as_shown(value: Any) -> str:
         return "\n".join(
             line.strip() for part in value for line in _as_shown(part).split("\n") if line.strip()
         )
-    return "" if value is None else str(value).replace("\r\n", "\n").replace("\r", "\n").strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value in (None, {}) else str(value).replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -68,7 +68,12 @@ def _announce(request: OrgRequest, review: Review) -> None:
         messages.error(request, f"Approved, but it did not take effect. {proposal.error}")
         return
     news = {"edited": "Approved with your edit."}.get(review.decision, f"{review.get_decision_display()}.")
-    if proposal.status == Status.APPROVED:
+    if proposal.status == Status.HELD:
+        messages.error(request, proposal.reason)
+        return
+    if proposal.waits:
+        news += " It waits, because an admin has stopped this work."
+    elif proposal.status == Status.APPROVED and not proposal.job_id:
         news += " It runs once the proposals before it are decided."
     if review.lesson:
         news = format_html(

@@ -1,10 +1,8 @@
 from django.db import models
 
-from governance.proposals.models import Proposal
+from governance.proposals.models import MAX_NOTE_LENGTH, Proposal
 from teamup.ground.models import TenantModel, User, VerbatimJSONField
 from teamup.memory.models import Memory
-
-MAX_NOTE_LENGTH = 2000
 
 
 class Review(TenantModel):

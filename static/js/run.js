@@ -23,7 +23,7 @@ function listen(source) {
     written = (starts_over ? "" : written) + delta;
     showWritten();
   });
-  for (const status of ["running", "waiting", "completed", "failed", "cancelled"]) {
+  for (const status of ["running", "waiting", "completed", "failed", "cancelled", "unconfirmed"]) {
     source.addEventListener(status, () => {
       written = "";
       if (status !== "running") {

@@ -53,6 +53,7 @@ def create_work_item(*, actor: Actor, team: Team, **fields: Unpack[WorkItemField
     card = WorkItem(
         team=team, number=team.last_card_number + 1, column=column, author_name=actor.name, **fields
     )
+    card.has_outside_text = actor.read_outside_text
     _check_links(card, card.parent, card.seat)
     card.position = (column.work_items.aggregate(last=Max("position"))["last"] or 0) + 1
     save_valid(card)
@@ -74,6 +75,8 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
     changed = apply(card, values)
     if not changed:
         return card
+    if "title" in changed or "description" in changed:
+        pass_mark_on(actor, card)
     top = {"position": _top_of(card.column)} if "column" in changed else {}
     apply(card, {"updated_at": timezone.now(), **top})
     if "column" in changed and card.column.stage == Stage.DONE:
@@ -122,6 +125,11 @@ def delete_work_item(*, actor: Actor, work_item: WorkItem) -> None:
     emit(WorkItemClosed(actor, card, deleted=True))
     WorkItem.objects.filter(pk=card.pk).delete()
     record(actor, "work_item.deleted", card, key=card.key, title=card.title)
+
+
+def pass_mark_on(actor: Actor, card: WorkItem) -> None:
+    if actor.read_outside_text:
+        apply(card, {"has_outside_text": True})
 
 
 def _first_column(team: Team) -> Column:

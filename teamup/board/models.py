@@ -42,6 +42,9 @@ class WorkItem(TenantModel):
     seat = models.ForeignKey(Seat, models.SET_NULL, null=True, blank=True, related_name="work_items")
     author_name = models.CharField(max_length=254)
     updated_at = models.DateTimeField(default=timezone.now)
+    has_outside_text = models.BooleanField(
+        default=False, help_text="It came from outside, or an agent that had read such text wrote on it."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "number"], name="card_number_once")]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
+from teamup.board.changes import pass_mark_on
 from teamup.board.models import Comment, Document, DocumentVersion, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
@@ -26,6 +27,7 @@ def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
     comment = save_valid(
         Comment(work_item=card, body=body, author_name=actor.name, by_agent=bool(actor.seat_id))
     )
+    pass_mark_on(actor, card)
     emit(CommentAdded(actor, comment))
     record(actor, "comment.added", card, key=card.key, comment=str(comment.pk))
     return comment
@@ -59,5 +61,6 @@ def write_document(
         by_agent=bool(actor.seat_id),
     )
     apply(document, {"latest": save_valid(version)})
+    pass_mark_on(actor, card)
     record(actor, "document.written", card, key=card.key, title=document.title, version=version.number)
     return document

@@ -21,6 +21,8 @@ class Actor:
     source: str = ""
     # For an agent's action that no person reviewed: the most autonomy that work caused by it may have.
     ceiling: str = ""
+    # What it writes may repeat text from outside, so the mark goes with it.
+    read_outside_text: bool = False
 
     @classmethod
     def person(cls, user: User, role: str) -> "Actor":

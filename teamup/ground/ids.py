@@ -1,6 +1,8 @@
+import math
 import secrets
 import threading
 import time
+from datetime import datetime
 from uuid import UUID
 
 _lock = threading.Lock()
@@ -22,3 +24,8 @@ def parse_id(text: object) -> UUID | None:
         return UUID(str(text))
     except ValueError:
         return None
+
+
+def first_id_at(moment: datetime) -> UUID:
+    """Every id that was made later sorts after this."""
+    return UUID(int=max(math.ceil(moment.timestamp() * 1000), 0) << 80)

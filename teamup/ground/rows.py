@@ -1,6 +1,6 @@
 """The steps that change functions share: find, lock, validate, save and change status."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -93,3 +93,11 @@ def free_slug(rows: models.QuerySet[Any], name: str, *, fallback: str, field: st
     taken = set(rows.filter(**{f"{field}__startswith": stem}).values_list(field, flat=True))
     candidates = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(taken) + 2))
     return next(slug for slug in candidates if slug not in taken)
+
+
+def in_batches(rows: models.QuerySet[M], size: int = 500) -> Iterator[list[M]]:
+    """Oldest first, with no cursor held open between batches."""
+    batch = list(rows.order_by("pk")[:size])
+    while batch:
+        yield batch
+        batch = list(rows.order_by("pk").filter(pk__gt=batch[-1].pk)[:size])

@@ -5,6 +5,8 @@ import hashlib
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
+MAX_SECRET_LENGTH = 4000
+
 
 class UnreadableSecret(Exception):
     """None of TEAMUP_ENCRYPTION_KEYS opens this value."""

@@ -10,6 +10,7 @@ from teamup.ground.errors import Conflict, Forbidden
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, User
+from teamup.ground.models.journal import Checkpoint
 from teamup.ground.rows import apply, free_slug, locked, save_valid, validate
 from teamup.ground.tenancy import current_organization, operator_scope, tenant_scope
 from teamup.members.accounts import account_for
@@ -68,6 +69,7 @@ def delete_organization(*, actor: Actor) -> None:
         )
     Organization.objects.filter(pk=organization.pk).delete()
     JournalEntry.objects.all().delete()
+    Checkpoint.objects.all().delete()
     emit(OrganizationDeleted())
 
 

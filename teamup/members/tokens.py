@@ -1,5 +1,6 @@
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -49,18 +50,28 @@ def revoke_token(*, actor: Actor, token: ApiToken) -> None:
     token.delete()
 
 
-def authenticate(authorization: str, organization_slug: str) -> tuple[Organization, Actor]:
-    """The token's holder, with the role that they have now."""
+def bearer_secret(authorization: str) -> str:
     scheme, _, secret = authorization.partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Unauthenticated("Send the header `Authorization: Bearer TOKEN`.")
-    tokens = ApiToken.before_tenant.filter(token_hash=token_hash(secret.strip()))
-    token = tokens.select_related("organization", "member__user").first()
-    if token is None or not token.member.user.is_active:
+    return secret.strip()
+
+
+def authenticate(secret: str, organization_slug: str) -> tuple[Organization, Actor]:
+    """The token's holder, with the role that they have now."""
+    usable = ApiToken.before_tenant.filter(member__user__is_active=True).select_related("member__user")
+    token = use_token(usable, secret, organization_slug)
+    return token.organization, Actor.person(token.member.user, token.member.role)
+
+
+def use_token(usable: QuerySet[Any], secret: str, organization_slug: str) -> Any:
+    matching = usable.filter(token_hash=token_hash(secret))
+    token = matching.select_related("organization").first()
+    if token is None:
         raise Unauthenticated("This token is unknown or was revoked.")
     if token.organization.slug != organization_slug:
         raise Missing
     now = timezone.now()
     if not token.last_used_at or token.last_used_at < now - LAST_USE_PRECISION:
-        tokens.update(last_used_at=now)
-    return token.organization, Actor.person(token.member.user, token.member.role)
+        matching.update(last_used_at=now)
+    return token

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import teamup.ground.ids
-from teamup.ground.db.operations import SealTenants
+from teamup.ground.db.operations import AppendOnly, SealTenants
 
 
 class Migration(migrations.Migration):
@@ -205,6 +205,7 @@ class Migration(migrations.Migration):
                 ("code", models.CharField(max_length=60)),
                 ("actor", models.CharField(max_length=80)),
                 ("subject", models.CharField(max_length=80)),
+                ("action", models.CharField(blank=True, max_length=128)),
                 ("team", models.CharField(blank=True, max_length=36)),
                 ("content", models.TextField(blank=True)),
                 ("salt", models.CharField(blank=True, max_length=32)),
@@ -241,6 +242,13 @@ class Migration(migrations.Migration):
                 ("length", models.PositiveIntegerField(default=0)),
                 ("head", models.CharField(blank=True, max_length=64)),
                 (
+                    "is_ended",
+                    models.BooleanField(
+                        default=False, help_text="Later news of it goes into the organization's chain."
+                    ),
+                ),
+                ("checkpointed_length", models.PositiveIntegerField(default=0)),
+                (
                     "organization",
                     models.ForeignKey(
                         null=True,
@@ -250,10 +258,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "abstract": False,
-                "base_manager_name": "objects",
-            },
         ),
         migrations.CreateModel(
             name="Job",
@@ -402,6 +406,28 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Checkpoint",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("number", models.PositiveIntegerField()),
+                ("line", models.TextField()),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ApiToken",
             fields=[
                 (
@@ -435,44 +461,6 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "API token",
             },
-        ),
-        migrations.CreateModel(
-            name="Team",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(
-                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("name", models.CharField(max_length=100)),
-                (
-                    "key",
-                    models.CharField(
-                        help_text="Starts each card's key, as in PRO-12.",
-                        max_length=8,
-                        validators=[
-                            django.core.validators.RegexValidator(
-                                "^[A-Z][A-Z0-9]*\\Z", "Use capital letters and digits, a letter first."
-                            )
-                        ],
-                    ),
-                ),
-                ("description", models.CharField(blank=True, max_length=500)),
-                ("is_private", models.BooleanField(default=False)),
-                ("last_card_number", models.PositiveIntegerField(default=0, editable=False)),
-                ("memory_revision", models.BigIntegerField(default=0, editable=False)),
-                (
-                    "organization",
-                    models.ForeignKey(
-                        editable=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="teamup.organization",
-                    ),
-                ),
-            ],
         ),
         migrations.CreateModel(
             name="Seat",
@@ -518,8 +506,13 @@ class Migration(migrations.Migration):
                     "filler",
                     models.CharField(
                         blank=True,
-                        choices=[("", "Nobody"), ("agent", "Agent"), ("pipeline", "Pipeline")],
-                        max_length=12,
+                        choices=[
+                            ("", "Nobody"),
+                            ("agent", "Agent"),
+                            ("pipeline", "Pipeline"),
+                            ("outside_agent", "Outside agent"),
+                        ],
+                        max_length=15,
                     ),
                 ),
                 (
@@ -541,13 +534,85 @@ class Migration(migrations.Migration):
                         to="teamup.organization",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SeatToken",
+            fields=[
                 (
-                    "team",
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("token_hash", models.CharField(max_length=64, unique=True)),
+                ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "organization",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.RESTRICT, related_name="seats", to="teamup.team"
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="token", to="teamup.seat"
                     ),
                 ),
             ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="Team",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="Starts each card's key, as in PRO-12.",
+                        max_length=8,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^[A-Z][A-Z0-9]*\\Z", "Use capital letters and digits, a letter first."
+                            )
+                        ],
+                    ),
+                ),
+                ("description", models.CharField(blank=True, max_length=500)),
+                ("is_private", models.BooleanField(default=False)),
+                ("last_card_number", models.PositiveIntegerField(default=0, editable=False)),
+                ("memory_revision", models.BigIntegerField(default=0, editable=False)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="seat",
+            name="team",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.RESTRICT, related_name="seats", to="teamup.team"
+            ),
         ),
         migrations.CreateModel(
             name="Memory",
@@ -703,6 +768,13 @@ class Migration(migrations.Migration):
                 ("author_name", models.CharField(max_length=254)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
+                    "has_outside_text",
+                    models.BooleanField(
+                        default=False,
+                        help_text="It came from outside, or an agent that had read such text wrote on it.",
+                    ),
+                ),
+                (
                     "column",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.RESTRICT,
@@ -795,9 +867,37 @@ class Migration(migrations.Migration):
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("organization", "user"), name="member_once"),
         ),
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["organization", "id"], name="journal_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["organization", "actor", "id"], name="journal_by_actor"),
+        ),
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["organization", "team", "id"], name="journal_by_team"),
+        ),
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["organization", "code", "id"], name="journal_by_code"),
+        ),
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["organization", "action", "id"], name="journal_by_action"),
+        ),
         migrations.AddConstraint(
             model_name="journalentry",
             constraint=models.UniqueConstraint(fields=("chain", "position"), name="journal_position"),
+        ),
+        migrations.AddIndex(
+            model_name="journalchain",
+            index=models.Index(
+                condition=models.Q(("length__gt", models.F("checkpointed_length"))),
+                fields=["organization"],
+                name="chain_moved",
+            ),
         ),
         migrations.AddIndex(
             model_name="job",
@@ -822,6 +922,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="documentversion",
             constraint=models.UniqueConstraint(fields=("document", "number"), name="document_version_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="checkpoint",
+            constraint=models.UniqueConstraint(fields=("organization", "number"), name="checkpoint_once"),
         ),
         migrations.AddConstraint(
             model_name="team",
@@ -863,6 +967,7 @@ class Migration(migrations.Migration):
         ),
         SealTenants(
             "JournalChain",
+            "Checkpoint",
             "JournalEntry",
             "EgressAllowance",
             "IdempotentRequest",
@@ -877,4 +982,5 @@ class Migration(migrations.Migration):
             "DocumentVersion",
             "Memory",
         ),
+        AppendOnly("Checkpoint"),
     ]

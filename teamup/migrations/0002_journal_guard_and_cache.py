@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management import call_command
 from django.db import migrations
 
-KEPT = "id created_at organization_id chain position code actor subject team content_hash previous hash key_id signature"
+KEPT = "id created_at organization_id chain position code actor subject action team content_hash previous hash key_id signature"
 ONLY_ERASES = "NEW.content = '' AND NEW.salt = '' AND " + " AND ".join(
     f'NEW."{name}" {{same}} OLD."{name}"' for name in KEPT.split()
 )

@@ -13,7 +13,7 @@ from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, free_slug, locked, save_valid
 from teamup.members.models import Membership
-from teamup.teams.models import Seat, Team, TeamMember
+from teamup.teams.models import Seat, SeatToken, Team, TeamMember
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,7 @@ def update_seat(*, actor: Actor, seat: Seat, **changes: Unpack[SeatFields]) -> S
     _check_filled_once(changes.get("member", seat.member), changes.get("filler", seat.filler))
     if seat.filler and changes.get("filler", seat.filler) != seat.filler:
         emit(SeatVacated(actor, seat))
+        SeatToken.objects.filter(seat=seat).delete()
     if changed := apply(seat, changes, unique="slug"):
         _bring_holder_on_team(seat)
         values = {

@@ -1,8 +1,11 @@
+from typing import ClassVar, Self
+
 from django.core.validators import RegexValidator
 from django.db import models
 
 from teamup.ground.models import TenantModel
 from teamup.ground.models.accounts import slug_validator
+from teamup.ground.models.tenant import TenantManager
 from teamup.ground.web.links import org_url
 from teamup.members.models import Membership
 
@@ -57,6 +60,7 @@ class Seat(TenantModel):
         NOBODY = "", "Nobody"
         AGENT = "agent"
         PIPELINE = "pipeline"
+        OUTSIDE = "outside_agent", "Outside agent"
 
     team = models.ForeignKey(Team, models.RESTRICT, related_name="seats")
     name = models.CharField(max_length=100)
@@ -64,7 +68,7 @@ class Seat(TenantModel):
     autonomy = models.CharField(max_length=12, choices=Autonomy, default=Autonomy.SUPERVISED)
     actions = models.JSONField(default=list, blank=True, help_text="The names of the actions it may propose.")
     member = models.ForeignKey(Membership, models.SET_NULL, null=True, blank=True, related_name="+")
-    filler = models.CharField(max_length=12, choices=Filler, blank=True)
+    filler = models.CharField(max_length=15, choices=Filler, blank=True)
 
     class Meta:
         constraints = [
@@ -84,3 +88,17 @@ class Seat(TenantModel):
     @property
     def takes_runs(self) -> bool:
         return self.filler in (self.Filler.AGENT, self.Filler.PIPELINE)
+
+
+class SeatToken(TenantModel):
+    """What an outside agent signs in with."""
+
+    seat = models.OneToOneField(Seat, models.CASCADE, related_name="token")
+    token_hash = models.CharField(max_length=64, unique=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    objects: ClassVar[TenantManager[Self]] = TenantManager()
+    before_tenant: ClassVar[models.Manager[Self]] = models.Manager()
+
+    def __str__(self) -> str:
+        return f"Token of {self.seat}"

@@ -38,7 +38,7 @@ def verify(owner, tmp_path, capsys):
 
 
 def test_a_run_has_its_own_chain_from_start_to_finish(entries, verify):
-    assert [entry["code"] for entry in entries if entry["chain"].startswith("run:")] == [
+    assert [entry["code"] for entry in entries if entry.get("chain", "").startswith("run:")] == [
         *("run.queued", "run.started", "proposal.made", "review.approved"),
         *("comment.added", "proposal.executed", "run.completed"),
     ]

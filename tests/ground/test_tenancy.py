@@ -20,6 +20,7 @@ READ_BEFORE_A_TENANT_IS_KNOWN = {
     "Organization",
     "Membership",
     "ApiToken",
+    "SeatToken",
     "Job",
     "Worker",
 }

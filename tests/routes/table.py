@@ -7,7 +7,7 @@ def each(names, value):
 
 # Name: (to open, to post). None where the route can't be opened.
 PAGES = {
-    **each("organization inbox inbox_count team board document seat runs run", ("viewer", "viewer")),
+    **each("organization inbox inbox_count team board document runs run", ("viewer", "viewer")),
     **each("skills skill connections tokens", ("viewer", "viewer")),
     **each("run_events", ("viewer", "viewer")),
     **each("work_item memories memory conversation", ("viewer", "member")),
@@ -26,6 +26,13 @@ PAGES = {
     **each("member_role member_remove invitation_revoke token_revoke sample_open", (None, "admin")),
     **each("budgets budget usage", ("admin", "admin")),
     **each("budget_delete connection_models", (None, "admin")),
+    **each("audit connectors connector connector_new connector_edit connector_import", ("admin", "admin")),
+    **each("connector_action connector_action_new consent_return", ("admin", "admin")),
+    **each(
+        "connector_delete connector_discover connector_action_delete consent_begin stop stop_lift",
+        (None, "admin"),
+    ),
+    **each("seat", ("viewer", "admin")),
     **each("sample_reset sample_delete", (None, "owner")),
 }
 
@@ -41,7 +48,10 @@ COLLECTIONS = {
     "comments": ("comment", "viewer", "member"),
     "documents": ("document", "viewer", "member"),
     "memories": ("memory", "viewer", "member"),
-    "journal": (None, "viewer", None),
+    "journal": (None, "admin", "admin"),
+    "verifications": ("verification", "admin", "admin"),
+    "connectors": ("connector", "admin", "admin"),
+    "stops": ("stop", "viewer", "admin"),
     "skills": ("skill", "viewer", "admin"),
     "actions": (None, "viewer", None),
     "inbox-items": ("inbox_item", "viewer", None),
@@ -58,12 +68,22 @@ COLLECTIONS = {
 }
 # The token and the conversation that are tried are someone else's.
 API_EXCEPTIONS = {
-    **each("get:api-journal-export get:api-tokens-detail delete:api-tokens-detail", "admin"),
+    **each("get:api-journal-key", "viewer"),
+    **each("get:api-tokens-detail delete:api-tokens-detail", "admin"),
     **each("delete:api-conversations-detail delete:door-read_conversation", "admin"),
 }
 
 # Outside any organization, and tested where their subjects are.
-OPEN_ROUTES = {"home", "setup", "account", "organization_new", "invitation", "api_schema", "favicon"}
+OPEN_ROUTES = {
+    "home",
+    "setup",
+    "account",
+    "organization_new",
+    "invitation",
+    "api_schema",
+    "favicon",
+    "api-mcp-list",
+}
 
 # The kind of id that a field takes, where that is not its name.
 FIELD_KINDS = {
@@ -74,5 +94,5 @@ FIELD_KINDS = {
 # Ids that belong to a team, and so are hidden with it.
 OF_A_TEAM = {
     *("team", "seat", "work_item", "run", "proposal", "inbox_item", "column", "memory"),
-    *("comment", "document", "team_member", "conversation", "question", "response", "item"),
+    *("comment", "document", "team_member", "conversation", "question", "response", "item", "stop"),
 }

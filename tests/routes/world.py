@@ -2,6 +2,7 @@
 
 from uuid import uuid4
 
+from governance.connectors.models import ConnectorAction
 from tests.support.api import Office
 from tests.support.cast import Company, work
 from tests.support.model import call
@@ -23,7 +24,17 @@ class World:
         )
         work()
         (question,), chat = owner.all("questions"), owner.all("conversations")[-1]
+        actions = [{"name": "send", "method": "POST", "path": "/", "risk": "publish"}]
+        connector = owner.add(
+            "connectors", name="crm", kind="http", url="http://127.0.0.1:1", actions=actions
+        )
+        with self.company.scope():
+            action = {"id": str(ConnectorAction.objects.get().pk)}
         rows = {
+            "connector": connector,
+            "connector_action": action,
+            "verification": owner.add("verifications"),
+            "stop": owner.add("stops", seat=office.seat("Stopped")["id"]),
             "response": response,
             "question": question,
             "budget": owner.add("budgets", unit="tokens", limit=10**9),

@@ -22,9 +22,10 @@ from governance.inbox.models import InboxItem
 from governance.proposals.models import Proposal
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.jobs.runner import claimable, run_job
+from teamup.ground.journal.exports import export_batches
 from teamup.ground.journal.verify import verify
-from teamup.ground.journal.writer import export_line, signing_key
-from teamup.ground.models import Job, JournalEntry
+from teamup.ground.journal.writer import public_keys
+from teamup.ground.models import Job
 from tests.support.cast import work
 from tests.support.model import call
 
@@ -216,10 +217,7 @@ class Workday(RuleBasedStateMachine):
                 work()
             self.every_effect_passed_the_gate_and_happened_once()
             assert set(self.api.statuses("runs")) <= {"completed", "cancelled"}
-            verify(
-                map(export_line, JournalEntry.objects.order_by("chain", "position")),
-                signing_key().public_key(),
-            )
+            verify("".join(export_batches()).splitlines(), public_keys())
         finally:
             transaction.savepoint_rollback(self.savepoint)
 

@@ -16,7 +16,9 @@ from assembler.runs.changes import chat, visible_runs
 from assembler.runs.door import parsing, shapes
 from assembler.runs.door.models import DoorResponse
 from assembler.runs.door.parsing import refusal, typed
+from assembler.runs.doubts import is_blocked
 from assembler.runs.models import Run
+from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Missing, Refused
 from teamup.ground.jobs.registry import job
@@ -148,6 +150,8 @@ def _conversation(actor: Actor, seat: Seat, echo: dict[str, Any]) -> Conversatio
         raise refusal("model", "That conversation belongs to another team than this seat.")
     if source and may_continue:
         return source
+    if source and is_blocked(None, source.pk):
+        raise NeedsReconciliation
     fresh = open_conversation(actor=actor, seat=seat, is_internal=not echo["store"])
     if source:
         copy_into(fresh, source, length=length)

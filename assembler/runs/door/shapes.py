@@ -9,7 +9,7 @@ from assembler.runs.models import Run, Status
 from assembler.runs.timeline import waiting_item
 from teamup.ground.web.links import public_link
 
-_STATUSES = {Status.RUNNING: "in_progress", Status.WAITING: "in_progress"}
+_STATUSES = {Status.RUNNING: "in_progress", Status.WAITING: "in_progress", Status.UNCONFIRMED: "failed"}
 
 
 def outer_id(prefix: str, key: UUID) -> str:

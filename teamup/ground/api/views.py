@@ -14,7 +14,7 @@ from rest_framework.serializers import BaseSerializer
 
 from teamup.ground.actors import Actor
 from teamup.ground.api.idempotency import once_per_key
-from teamup.ground.errors import Invalid
+from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.tenancy import tenant_scope
@@ -30,6 +30,8 @@ class OrganizationViewSet(viewsets.GenericViewSet):
     lookup_url_kwarg = "id"
     # The least role for anything but reading. The change functions have the last word.
     write_role: ClassVar[str] = Role.ADMIN
+    # The view's actions that an outside agent's token may use. It can use no other.
+    open_to_seats: ClassVar[tuple[str, ...]] = ()
     actor: Actor
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -39,13 +41,18 @@ class OrganizationViewSet(viewsets.GenericViewSet):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        # Tokens belong to members, a layer above this one.
-        authenticate = import_string("teamup.members.tokens.authenticate")
+        # Tokens belong to members and seats, in the layers above this one.
+        authenticate = import_string("teamup.teams.seat_tokens.authenticate")
         organization, self.actor = authenticate(
             request.headers.get("Authorization", ""), self.organization_slug
         )
         self.scope.enter_context(tenant_scope(organization))
-        if request.method not in ("GET", "HEAD"):
+        if self.actor.seat_id:
+            if self.action and self.action not in self.open_to_seats:
+                raise Forbidden(
+                    "A seat's token can propose actions and read its own proposals, and nothing else."
+                )
+        elif request.method not in ("GET", "HEAD"):
             self.actor.require(self.write_role)
 
     @property

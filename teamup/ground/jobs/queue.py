@@ -35,7 +35,12 @@ def retry_job(*, actor: Actor, job: Job) -> None:
 def bring_forward(kind: str, **payload: str) -> None:
     """Makes waiting jobs due now. The sweep finds them."""
     matching = {f"payload__{name}": value for name, value in payload.items()}
-    Job.objects.filter(kind=kind, status=Job.Status.QUEUED, **matching).update(due_at=timezone.now())
+    own = (
+        Job.objects.filter(organization=organization)
+        if (organization := scoped_organization())
+        else Job.objects.all()
+    )
+    own.filter(kind=kind, status=Job.Status.QUEUED, **matching).update(due_at=timezone.now())
 
 
 def is_being_worked(job_id: UUID) -> bool:

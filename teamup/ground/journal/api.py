@@ -1,41 +1,44 @@
-from collections.abc import Iterator
-
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from teamup.ground.api.views import OrganizationViewSet
-from teamup.ground.journal import format, writer
-from teamup.ground.models import JournalEntry, Role
-from teamup.ground.web.streams import stream_batches
+from teamup.ground.journal import exports, writer
+from teamup.ground.journal.checkpoints import make_checkpoints
+from teamup.ground.models import Role
+from teamup.ground.web.downloads import download
 
-BATCH = 500
+_LINES = {(200, "application/jsonl"): OpenApiTypes.STR}
+
+
+class JournalKeySerializer(serializers.Serializer):
+    public_key = serializers.CharField(help_text="The Ed25519 key that verifies an export, in base64.")
+    retired_keys = serializers.ListField(child=serializers.CharField())
 
 
 class JournalViewSet(OrganizationViewSet):
-    @extend_schema(responses={(200, "application/jsonl"): OpenApiTypes.STR})
+    @extend_schema(responses=_LINES)
     @action(detail=False)
     def export(self, request: Request) -> HttpResponseBase:
-        """Every entry as JSON Lines, chain by chain."""
+        """Every entry as JSON Lines, chain by chain, and a seal."""
         self.actor.require(Role.ADMIN)
-        return stream_batches(request._request, _exported_batches(), content_type="application/jsonl")
+        return download(request._request, "journal.jsonl", exports.export_batches())
 
-    @extend_schema(responses=inline_serializer("JournalKey", {"public_key": serializers.CharField()}))
+    @extend_schema(responses=JournalKeySerializer)
     @action(detail=False)
     def key(self, request: Request) -> Response:
-        """The Ed25519 key that verifies an export, in base64."""
-        return Response({"public_key": format.key_text(writer.signing_key().public_key())})
+        present, *retired = writer.public_keys()
+        return Response({"public_key": present, "retired_keys": retired})
 
-
-def _exported_batches() -> Iterator[str]:
-    entries = JournalEntry.objects.order_by("chain", "position")
-    batch = list(entries[:BATCH])
-    while batch:
-        yield "".join(map(writer.export_line, batch))
-        last = batch[-1]
-        later = entries.filter(chain__gte=last.chain).exclude(chain=last.chain, position__lte=last.position)
-        batch = list(later[:BATCH])
+    @extend_schema(request=None, responses=_LINES)
+    @action(detail=False, methods=["get", "post"])
+    def checkpoints(self, request: Request) -> HttpResponseBase:
+        """Every checkpoint as JSON Lines. Posting first makes one of this moment."""
+        self.actor.require(Role.ADMIN)
+        if request.method == "POST":
+            make_checkpoints(actor=self.actor)
+        return download(request._request, "checkpoints.jsonl", exports.checkpoint_batches())

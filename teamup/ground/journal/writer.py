@@ -9,12 +9,13 @@ import rfc8785
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from teamup.ground.actors import Actor
 from teamup.ground.journal import format
 from teamup.ground.models import JournalChain, JournalEntry
 from teamup.ground.rows import lock
-from teamup.ground.tenancy import scoped_organization
+from teamup.ground.tenancy import current_organization, scoped_organization
 
 
 def signing_key() -> Ed25519PrivateKey:
@@ -32,12 +33,21 @@ def lock_chain(name: str) -> JournalChain:
 
 
 def record(
-    actor: Actor, code: str, subject: models.Model, /, *, chain: str = "", **content: Any
+    actor: Actor,
+    code: str,
+    subject: models.Model,
+    /,
+    *,
+    chain: str = "",
+    ends_chain: bool = False,
+    **content: Any,
 ) -> JournalEntry:
     """Appends one entry, in the transaction of the change that it describes."""
     organization = scoped_organization()
     own_chain = f"organization:{organization.pk}" if organization else "installation"
     head = lock_chain(chain or actor.source or own_chain)
+    if head.is_ended:
+        content, head = {**content, "about": head.name}, lock_chain(own_chain)
     is_team = subject._meta.model_name == "team"
     content = {"actor_name": actor.name, **content}
     entry = JournalEntry(
@@ -47,6 +57,7 @@ def record(
         code=code,
         actor=actor.label,
         subject=f"{subject._meta.model_name}:{subject.pk}",
+        action=content.get("action", ""),
         team=str((subject.pk if is_team else getattr(subject, "team_id", None)) or ""),
         content=rfc8785.dumps(content).decode(),
         salt=secrets.token_hex(16),
@@ -57,15 +68,36 @@ def record(
     entry.hash = format.entry_hash(_signed_part(entry))
     entry.signature = base64.b64encode(signing_key().sign(bytes.fromhex(entry.hash))).decode()
     entry.save()
-    JournalChain.objects.filter(pk=head.pk).update(length=head.length + 1, head=entry.hash)
+    JournalChain.objects.filter(pk=head.pk).update(
+        length=head.length + 1, head=entry.hash, is_ended=ends_chain and head.name != own_chain
+    )
     return entry
 
 
-def export_line(entry: JournalEntry) -> str:
+def public_keys() -> list[str]:
+    """The present one first."""
+    return [format.key_text(signing_key().public_key()), *settings.TEAMUP_RETIRED_PUBLIC_KEYS]
+
+
+def signed_statement(kind: str, **fields: Any) -> dict[str, Any]:
+    """A line that is not an entry: a checkpoint, an export's list of keys, or its seal."""
+    statement = {
+        "kind": kind,
+        "version": format.VERSION,
+        "organization": str(current_organization().pk),
+        "at": timezone.now().isoformat(),
+        "key_id": format.key_id(signing_key().public_key()),
+        **fields,
+    }
+    signature = signing_key().sign(bytes.fromhex(format.digest(statement)))
+    return statement | {"signature": base64.b64encode(signature).decode()}
+
+
+def exported(entry: JournalEntry) -> dict[str, Any]:
     line = _signed_part(entry) | {"hash": entry.hash, "signature": entry.signature}
     if entry.salt:
         line |= {"salt": entry.salt, "content": json.loads(entry.content)}
-    return json.dumps(line) + "\n"
+    return line
 
 
 def _signed_part(entry: JournalEntry) -> dict[str, Any]:

@@ -12,6 +12,35 @@ class JournalChain(TenantModel):
     name = models.CharField(max_length=80, unique=True)
     length = models.PositiveIntegerField(default=0)
     head = models.CharField(max_length=64, blank=True)
+    is_ended = models.BooleanField(
+        default=False, help_text="Later news of it goes into the organization's chain."
+    )
+    checkpointed_length = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["organization"],
+                name="chain_moved",
+                condition=models.Q(length__gt=models.F("checkpointed_length")),
+            )
+        ]
+
+
+class Checkpoint(TenantModel):
+    """A signed statement of how long chains were. It covers those that grew since the one before it."""
+
+    is_append_only = True
+
+    organization = models.ForeignKey(Organization, models.DO_NOTHING, related_name="+")
+    number = models.PositiveIntegerField()
+    line = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "number"], name="checkpoint_once")]
+
+    def __str__(self) -> str:
+        return f"Checkpoint {self.number}"
 
 
 class JournalEntry(TenantModel):
@@ -23,6 +52,8 @@ class JournalEntry(TenantModel):
     code = models.CharField(max_length=60)
     actor = models.CharField(max_length=80)
     subject = models.CharField(max_length=80)
+    # Not signed: it repeats the content's, so that entries can be filtered by it.
+    action = models.CharField(max_length=128, blank=True)
     team = models.CharField(max_length=36, blank=True)
     content = models.TextField(blank=True)
     salt = models.CharField(max_length=32, blank=True)
@@ -35,6 +66,10 @@ class JournalEntry(TenantModel):
     class Meta:
         verbose_name_plural = "journal entries"
         constraints = [models.UniqueConstraint(fields=["chain", "position"], name="journal_position")]
+        indexes = [
+            models.Index(fields=["organization", *name, "id"], name=f"journal_by_{''.join(name) or 'time'}")
+            for name in ([], ["actor"], ["team"], ["code"], ["action"])
+        ]
 
     def __str__(self) -> str:
         return f"{self.code} {self.subject}"

@@ -1,20 +1,24 @@
 """Which addresses may be called: public ones, and those that the operator allows."""
 
+import re
 import socket
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
+import httpx
 from django.conf import settings
 from django.db import transaction
 
 from teamup.ground.actors import Actor
+from teamup.ground.errors import Invalid
 from teamup.ground.journal.writer import record
 from teamup.ground.models import EgressAllowance
 from teamup.ground.rows import save_valid
 from teamup.ground.tenancy import scoped_organization
 
 Endpoint = tuple[str, int]
+_USUAL_PORTS = {"https": 443, "smtp": 25, "smtps": 465, "submission": 587, "imap": 143, "imaps": 993}
 _NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -25,7 +29,24 @@ class AddressNotAllowed(Exception):
 
 def endpoint_of(url: str) -> Endpoint:
     parts = urlsplit(url)
-    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    return parts.hostname or "", parts.port or _USUAL_PORTS.get(parts.scheme, 80)
+
+
+def checked_url(text: str, field: str = "url", schemes: Sequence[str] = ("https", "http")) -> str:
+    """An address as a person pasted it, without what surrounds it."""
+    url = text.strip().strip("\"'<>")
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.scheme in schemes and parts.hostname and parts.port != 0 and httpx.URL(url).host
+    except (ValueError, httpx.InvalidURL):
+        is_whole = False
+    if not is_whole or re.search(r"[\s\\{}]", url) or parts.fragment:
+        raise Invalid.field(
+            field, f"Give a whole address that starts with {' or '.join(f'{one}://' for one in schemes)}."
+        )
+    if "@" in parts.netloc:
+        raise Invalid.field(field, "Leave the user name and password out of the address.")
+    return url
 
 
 def organization_allowances() -> set[Endpoint]:

@@ -113,6 +113,8 @@ class _CappedBody(httpx.SyncByteStream):
                     raise httpx.DecodingError("The reply's compression is broken.") from None
             produced += len(chunk)
             if max(received, produced) > self.max_bytes:
+                # What fits is given first, for a caller that can use the start of a reply.
+                yield chunk[: len(chunk) - max(produced - self.max_bytes, 0)]
                 raise ReplyTooLarge
             yield chunk
 

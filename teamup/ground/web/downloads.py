@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 
+from teamup.ground.rows import in_batches
 from teamup.ground.web.streams import stream_batches
 
 M = TypeVar("M", bound=Model)
-BATCH = 500
 
 
 def csv_download(
@@ -27,12 +27,16 @@ def csv_download(
     def batches() -> Iterator[str]:
         # The mark makes Excel read it as UTF-8.
         yield "\ufeff" + _lines([header])
-        batch = list(rows.order_by("pk")[:BATCH])
-        while batch:
+        for batch in in_batches(rows):
             yield _lines(map(as_row, batch))
-            batch = list(rows.order_by("pk").filter(pk__gt=batch[-1].pk)[:BATCH])
 
-    response = stream_batches(request, batches(), content_type="text/csv; charset=utf-8")
+    return download(request, name, batches(), content_type="text/csv; charset=utf-8")
+
+
+def download(
+    request: HttpRequest, name: str, batches: Iterator[str], *, content_type: str = "application/jsonl"
+) -> HttpResponseBase:
+    response = stream_batches(request, batches, content_type=content_type)
     response["Content-Disposition"] = f'attachment; filename="{name}"'
     return response
 

@@ -70,3 +70,13 @@ class RowChoice(forms.ModelChoiceField):
         if value and not parse_id(value):
             raise forms.ValidationError(self.error_messages["invalid_choice"])
         return super().to_python(value)
+
+
+class Lines(TextArea):
+    """A list of strings, one to a line."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> Any:
+        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]

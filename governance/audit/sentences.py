@@ -1,0 +1,125 @@
+"""Journal entries, worded for people. Each sentence follows the name of whoever acted."""
+
+import json
+from typing import Any
+
+from teamup.ground.models import JournalEntry
+from teamup.ground.text import one_line
+
+SENTENCES = {
+    "proposal.made": "proposed {action}. The gate said {verdict}: {reason}",
+    "proposal.held": "held {seat}'s {action} for review: {reason}",
+    "proposal.executed": "executed {action}",
+    "proposal.failed": "recorded that {seat}'s {action} failed: {reason}",
+    "proposal.denied": "denied {seat}'s {action}: {reason}",
+    "proposal.skipped": "skipped {seat}'s {action}: {reason}",
+    "proposal.withdrawn": "withdrew {seat}'s {action}: {reason}",
+    "proposal.unconfirmed": "does not know whether {seat}'s {action} took effect: {reason}",
+    "proposal.reconciled": "recorded the outcome of {seat}'s {action} as “{outcome}”: {note}",
+    "proposal.tried_again": "tried {seat}'s failed {action} again",
+    "proposal.left_failed": "left {seat}'s {action} failed",
+    "effect.started": "started {action}: {method} {url}",
+    "effect.finished": "recorded the end of {seat}'s {action}: {message}",
+    "review.approved": "approved {seat}'s {action}",
+    "review.edited": "edited and approved {seat}'s {action}",
+    "review.rejected": "rejected {seat}'s {action}",
+    "question.answered": "answered an agent's question: {answer}",
+    "run.queued": "queued a run of {seat}, by {trigger}",
+    "run.started": "started a run",
+    "run.completed": "ended {seat}'s run as completed",
+    "run.failed": "ended {seat}'s run as failed, with {error}",
+    "run.cancelled": "ended {seat}'s run as cancelled",
+    "run.unconfirmed": "ended {seat}'s run, because an outcome is unknown",
+    "run.cancel_asked": "asked a run to stop: {reason}",
+    "run.left_stopped": "left a run stopped at the hop limit",
+    "stop.set": "stopped {scope}",
+    "stop.lifted": "resumed {scope}",
+    "connector.created": "added the connector {name}, at {address}",
+    "connector.changed": "changed the connector {name}",
+    "connector.deleted": "deleted the connector {name}",
+    "connector.consented": "gave the connector {name} access",
+    "connector.action_set": "set the action {action}, with the risk {risk}",
+    "connector.action_deleted": "deleted the action {action}",
+    "connector.tool_changed": "switched {action} off, because its server changed it",
+    "connector.change_seen": "saw how {action} changed, and left it off",
+    "work_item.created": "created {key}, “{title}”",
+    "work_item.changed": "changed {key}: {changes}",
+    "work_item.deleted": "deleted {key}, “{title}”",
+    "comment.added": "commented on {key}",
+    "document.written": "wrote version {version} of “{title}” on {key}",
+    "column.added": "added the column {name}",
+    "column.changed": "changed a column: {changes}",
+    "column.deleted": "deleted the column {name}",
+    "memory.added": "added a {kind}: {text}",
+    "memory.changed": "changed a memory: {changes}",
+    "memory.deleted": "deleted a memory",
+    "skill.saved": "saved version {version} of the skill {key}",
+    "skill.deleted": "deleted the skill {key}",
+    "team.created": "created the team {name}",
+    "team.changed": "changed a team: {changes}",
+    "team.deleted": "deleted the team {name}",
+    "team.person_set": "set the place of {email} on a team",
+    "team.person_removed": "took {email} off a team",
+    "seat.created": "added the seat {name}, as {autonomy}",
+    "seat.changed": "changed the seat {name}: {changes}",
+    "seat.deleted": "deleted the seat {name}",
+    "seat.token_issued": "issued a token for the seat {name}",
+    "seat.token_revoked": "revoked the token of the seat {name}",
+    "agent.set": "set the agent in the seat {name}",
+    "pipeline.set": "set the steps of {name}: {steps}",
+    "connection.created": "connected the model {name}",
+    "connection.changed": "changed a model connection: {changes}",
+    "connection.deleted": "deleted the model connection {name}",
+    "connection.runs_retried": "tried {runs} failed runs of {name} again",
+    "connection.failure_dismissed": "dismissed the failure of {name}",
+    "conversation.appended": "added to a conversation",
+    "conversation.deleted": "deleted a conversation",
+    "door.opened": "opened the OpenAI door",
+    "door.closed": "closed the OpenAI door",
+    "organization.created": "created the organization {name}",
+    "organization.renamed": "renamed the organization to {name}",
+    "member.added": "added {email} as {role}",
+    "member.role_changed": "made {email} {role}",
+    "member.removed": "removed {email}",
+    "invitation.sent": "invited {email} as {role}",
+    "invitation.revoked": "revoked the invitation of {email}",
+    "token.created": "made the API token {name} for {holder}",
+    "token.revoked": "revoked the API token {name}",
+    "egress.allowed": "allowed calls to {endpoint}",
+    "egress.revoked": "stopped allowing calls to {endpoint}",
+}
+
+
+def who_and_what(entry: JournalEntry) -> tuple[str, str]:
+    content = _content(entry)
+    words = {name: _worded(value) for name, value in content.items()}
+    try:
+        what = SENTENCES[entry.code].format_map(words)
+    except KeyError:
+        # A code reads well enough backwards: "budget.created" is "created a budget".
+        subject, _, verb = entry.code.replace("_", " ").partition(".")
+        details = "; ".join(value for name, value in words.items() if name != "actor_name" and value)
+        what = (
+            f"{verb} a {subject}: {details}" if content else f"{verb} a {subject} (the details were erased)"
+        )
+    what = what.rstrip(": ")
+    return words.get("actor_name") or entry.actor.partition(":")[0].capitalize(), what + "." * (
+        what[-1] not in ".?!…"
+    )
+
+
+def sentence(entry: JournalEntry) -> str:
+    return " ".join(who_and_what(entry))
+
+
+def _content(entry: JournalEntry) -> dict[str, Any]:
+    try:
+        return {**json.loads(entry.content)}
+    except (ValueError, TypeError):
+        return {}
+
+
+def _worded(value: Any) -> str:
+    if isinstance(value, dict):
+        value = "; ".join(f"{name.replace('_', ' ')} to “{_worded(one)}”" for name, one in value.items())
+    return one_line(", ".join(map(_worded, value)) if isinstance(value, list) else str(value), 300)

@@ -1,0 +1,79 @@
+"""A connector's actions, as the registry offers them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from governance.actions.registry import Action, Call, Risk, catalogs
+from governance.connectors.exchange import ConnectorKind, ReadyMade
+from governance.connectors.kinds.table import KINDS
+from governance.connectors.models import SEPARATOR, Connector, ConnectorAction
+from teamup.ground.text import text_problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutsideAction(Action):
+    row: ConnectorAction
+
+    @property
+    def connector(self) -> Connector:
+        return self.row.connector
+
+    @property
+    def kind(self) -> ConnectorKind:
+        return KINDS[self.connector.kind]
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return super().definition | {"method": self.row.method, "path": self.row.path, "tool": self.row.tool}
+
+    def destination(self, call: Call) -> dict[str, Any]:
+        connector = self.connector
+        return {
+            "connector": str(connector.pk),
+            "kind": connector.kind,
+            "url": connector.address,
+            "account": connector.account,
+            "target": self.kind.target(self.row, call.arguments),
+            **({"sender": connector.sender} if connector.sender else {}),
+        }
+
+
+def action_of(row: ConnectorAction) -> OutsideAction:
+    kind = KINDS[row.connector.kind]
+    words = re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", row.name).lower()
+    own = ReadyMade(
+        Risk(row.risk), f"use “{words}” in {row.connector.name}", row.description, row.input_schema
+    )
+    described = kind.ready_made(row.connector).get(row.name, own)
+    return OutsideAction(
+        name=row.full_name,
+        risk=Risk(row.risk),
+        verb=described.verb,
+        description=described.description or words.capitalize(),
+        schema=described.schema,
+        check=lambda call: kind.check(row, call.arguments),
+        row=row,
+    )
+
+
+class _Connectors:
+    def all(self) -> list[Action]:
+        return [action_of(row) for row in self._enabled().order_by("connector__prefix", "pk")]
+
+    def find(self, name: str) -> Action | None:
+        prefix, _, own = name.partition(SEPARATOR)
+        row = (
+            self._enabled().filter(connector__prefix=prefix, name=own).first()
+            if own and not text_problem(name)
+            else None
+        )
+        return action_of(row) if row else None
+
+    def _enabled(self) -> QuerySet[ConnectorAction]:
+        return ConnectorAction.objects.filter(is_enabled=True).select_related("connector")
+
+
+catalogs.append(_Connectors())

@@ -1,0 +1,27 @@
+import base64
+from urllib.parse import urlsplit
+
+from governance.connectors import oauth
+from governance.connectors.exchange import Credentials
+from governance.connectors.models import Connector
+from teamup.ground.secrets import decrypt
+
+
+def credentials_of(connector: Connector) -> Credentials:
+    """For OAuth this may refresh the token, and raises what `oauth.fresh_grant` does."""
+    secret = decrypt(connector.encrypted_secret)
+    headers, hidden = {}, [secret]
+    if connector.kind == Connector.Kind.SLACK:
+        hidden.append(urlsplit(secret).path.strip("/"))
+    if connector.auth == Connector.Auth.API_KEY:
+        headers[connector.header] = secret
+    elif connector.auth == Connector.Auth.BEARER:
+        headers["Authorization"] = f"Bearer {secret}"
+    elif connector.auth == Connector.Auth.BASIC:
+        hidden.append(base64.b64encode(f"{connector.username}:{secret}".encode()).decode())
+        headers["Authorization"] = f"Basic {hidden[-1]}"
+    elif connector.auth == Connector.Auth.OAUTH:
+        grant = oauth.fresh_grant(connector)
+        headers["Authorization"] = f"Bearer {grant.access_token}"
+        hidden += [grant.access_token, grant.refresh_token, *grant.earlier_tokens]
+    return Credentials(headers, secret, tuple(hidden))

@@ -1,0 +1,96 @@
+"""What passes between the module that sends and each kind of connector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from governance.actions.registry import Arguments, Risk
+from governance.connectors.models import Connector, ConnectorAction
+from teamup.ground.outbound.addresses import checked_url
+
+
+class Ending(StrEnum):
+    SUCCEEDED = "succeeded"
+    # These four are certain to have changed nothing.
+    REFUSED = "refused"
+    UNAUTHORIZED = "unauthorized"
+    THROTTLED = "throttled"
+    UNREACHED = "unreached"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """What a start record says. Its URL holds no secret."""
+
+    method: str
+    url: str
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    # Our own words. What the other side said is in `result`.
+    message: str = ""
+    result: Any = None
+    status: int | None = None
+    body: bytes = b""
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Credentials:
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    secret: str = field(default="", repr=False)
+    # Every value that must not come back in a result.
+    hidden: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    row: ConnectorAction
+    arguments: Arguments
+    credentials: Credentials
+    idempotency_key: str
+    # Called just before the request leaves. It commits the start record, or raises.
+    start: Callable[[Outgoing], None]
+
+    @property
+    def connector(self) -> Connector:
+        return self.row.connector
+
+
+@dataclass(frozen=True)
+class ReadyMade:
+    risk: Risk
+    verb: str
+    description: str
+    schema: dict[str, Any]
+
+
+class ConnectorKind:
+    def prepare(self, connector: Connector) -> None:
+        """Tidies what an admin entered, or raises Invalid."""
+        connector.url = checked_url(connector.url)
+
+    def ready_made(self, connector: Connector) -> dict[str, ReadyMade]:
+        return {}
+
+    def check(self, row: ConnectorAction, arguments: Arguments) -> None:
+        """Refuses what the schema can't."""
+
+    def target(self, row: ConnectorAction, arguments: Arguments) -> str:
+        """Where a call goes, for people."""
+        return row.connector.address
+
+    def send(self, delivery: Delivery) -> Outcome:
+        raise NotImplementedError
+
+
+def ending_of(status: int) -> Ending:
+    if 200 <= status < 300:
+        return Ending.SUCCEEDED
+    known = {401: Ending.UNAUTHORIZED, 429: Ending.THROTTLED}
+    return known.get(status, Ending.REFUSED if 400 <= status < 500 else Ending.UNKNOWN)

@@ -1,0 +1,198 @@
+import re
+import shlex
+from contextlib import suppress
+from typing import Any
+
+from django import forms
+
+from governance.actions.registry import Risk, takes
+from governance.connectors.kinds import mail
+from governance.connectors.models import Connector, ConnectorAction
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Invalid
+from teamup.ground.outbound.addresses import checked_url
+from teamup.ground.text import BadJSON, parse_json
+from teamup.ground.web.endpoint_form import EndpointForm, secret_field
+from teamup.ground.web.forms import DescribedRadios, Lines, TextArea
+from teamup.ground.web.tags import pretty_json
+
+_AUTH = ("auth", "header", "username", "client_id", "authorize_url", "token_url", "scopes", "secret")
+_FIELDS_OF = {
+    "http": ("url", *_AUTH),
+    "mcp": ("url", "command", *_AUTH),
+    "github": ("repositories", "url", *_AUTH),
+    "slack": ("secret", "channel"),
+    "email": ("url", "sender", "username", "secret"),
+}
+# Each field's label, placeholder and help, where a kind words it its own way.
+_WORDS = {
+    ("http", "url"): ("Base URL", "https://api.example.com/v1", "Every action's path goes after this."),
+    ("mcp", "url"): ("URL", "https://mcp.example.com/mcp", "Its streamable HTTP endpoint."),
+    ("github", "url"): ("API URL", "https://api.github.com", "Change it only for GitHub Enterprise Server."),
+    ("email", "url"): (
+        "Mail server",
+        "submission://smtp.example.com",
+        "submission:// for STARTTLS, smtps:// for TLS.",
+    ),
+    ("slack", "secret"): (
+        "Webhook URL",
+        "https://hooks.slack.com/services/…",
+        "From Slack's Incoming Webhooks. Stored encrypted.",
+    ),
+    ("email", "secret"): ("Password", "", "Stored encrypted, and never shown again."),
+}
+_SHOWN_WHEN = {
+    "header": "api_key",
+    "username": "basic",
+    "secret": "api_key,bearer,basic,oauth",
+    **dict.fromkeys(("client_id", "authorize_url", "token_url", "scopes"), "oauth"),
+}
+
+
+def _line(label: str, placeholder: str = "", help_text: str = "") -> forms.CharField:
+    widget = forms.TextInput({"placeholder": placeholder})
+    return forms.CharField(label=label, required=False, max_length=1000, help_text=help_text, widget=widget)
+
+
+class ConnectorForm(EndpointForm):
+    name = forms.CharField(
+        max_length=30, help_text="Agents see it in its actions' names. It can't be changed later."
+    )
+    url = _line("URL")
+    command = _line(
+        "Or a command", "mcp-server-time", "For operators: a server over stdio, run on this machine."
+    )
+    repositories = Lines(
+        rows=2, placeholder="owner/name", help_text="One on each line. Agents reach no other."
+    )
+    auth = forms.ChoiceField(label="Sign in with", choices=Connector.Auth.choices)
+    header = _line("Header", "X-API-Key")
+    username = _line("User name")
+    client_id = _line("Client id")
+    authorize_url = _line("Authorization URL")
+    token_url = _line("Token URL")
+    scopes = _line("Scopes", help_text="With spaces between.")
+    secret = secret_field(
+        "Secret", strip=False, help_text="The key, token, password or client secret. Stored encrypted."
+    )
+    channel = _line("Channel", "#support", "Where the webhook posts. Reviewers and agents are told this.")
+    sender = _line("From", "Support <support@example.com>")
+    timeout_seconds = forms.IntegerField(label="Seconds to wait for a reply", min_value=1, max_value=600)
+
+    def __init__(self, data: Any, *, actor: Actor, connector: Connector) -> None:
+        own = [name for name in _FIELDS_OF[connector.kind] if name != "command" or actor.is_operator]
+        self.shown = ["name"] * connector._state.adding + [*own, "timeout_seconds"]
+        initial = {name: getattr(connector, name) for name in self.shown if name != "secret"}
+        super().__init__(data, actor=actor, initial=initial | {"command": shlex.join(connector.command)})
+        self.kind = connector.kind
+        self.fields = {name: self.fields[name] for name in (*self.shown, "sealed_key", "allow_address")}
+        for (kind, name), (label, placeholder, help_text) in _WORDS.items():
+            if kind == connector.kind:
+                self.fields[name].label, self.fields[name].help_text = label, help_text
+                self.fields[name].widget.attrs["placeholder"] = placeholder
+        if connector.has_secret:
+            self.fields["secret"].help_text = "One is stored. Leave this empty to keep it."
+
+    def rows(self) -> list[tuple[forms.BoundField, str]]:
+        """Each field, and the ways of signing in that it belongs to."""
+        return [
+            (self[name], _SHOWN_WHEN.get(name, "") if "auth" in self.fields else "") for name in self.shown
+        ]
+
+    def clean_command(self) -> list[str]:
+        try:
+            return shlex.split(self.cleaned_data["command"])
+        except ValueError:
+            raise forms.ValidationError("A quotation mark is not closed.") from None
+
+    def clean(self) -> None:
+        self.keep_secret("secret")
+        name = "secret" if self.kind == Connector.Kind.SLACK else "url"
+        # The change function says what is wrong with an address that can't be read.
+        with suppress(Invalid):
+            self.check_address(
+                name, checked_url(self.cleaned_data.get(name, ""), schemes=("https", "http", *mail.SCHEMES))
+            )
+
+
+class ActionForm(forms.Form):
+    name = forms.CharField(max_length=64, widget=forms.TextInput({"placeholder": "create_ticket"}))
+    method = forms.ChoiceField(choices=[(one, one) for one in ConnectorAction.METHODS])
+    path = _line(
+        "Path",
+        "/tickets/{id}",
+        "{Braces} are arguments. The others go in the JSON body, or in a GET's query.",
+    )
+    description = TextArea(
+        rows=2, required=False, max_length=4000, help_text="Tells the agent what it is for."
+    )
+    input_schema = TextArea(
+        label="Arguments",
+        rows=6,
+        code=True,
+        required=False,
+        placeholder="subject: What the ticket is about\npriority? (integer): From 1 to 4",
+        help_text="One on each line, with ? after an optional one and its type in brackets. Or a JSON Schema.",
+    )
+    risk = forms.ChoiceField(
+        widget=DescribedRadios,
+        choices=[
+            (Risk.READ, "Read: It changes nothing. No review is needed."),
+            (Risk.DRAFT, "Draft: A change that nobody outside sees yet."),
+            (Risk.PUBLISH, "Publish: A change that others see."),
+            (Risk.DESTRUCTIVE, "Destructive: It can't be undone. Always reviewed."),
+        ],
+    )
+    is_enabled = forms.BooleanField(
+        label="Switched on", required=False, help_text="Seats can then be given it."
+    )
+    is_repeatable = forms.BooleanField(
+        label="Safe to repeat",
+        required=False,
+        help_text="After a lost reply it is sent again, under the same Idempotency-Key. Tick this only if twice does no harm.",
+    )
+    change_hash = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, *, row: ConnectorAction) -> None:
+        initial = {name: getattr(row, name) for name in self.base_fields}
+        super().__init__(
+            data,
+            initial=initial | {"input_schema": pretty_json(row.input_schema) if row.input_schema else ""},
+        )
+        self.row = row
+        if not row._state.adding:
+            del self.fields["name"]
+        if row.connector.kind != Connector.Kind.HTTP:
+            for name in ("method", "path", "description", "input_schema"):
+                del self.fields[name]
+
+    def clean_name(self) -> str:
+        if self.row.connector.actions.filter(name=self.cleaned_data["name"]).exists():
+            raise forms.ValidationError("Another action already has this name.")
+        return self.cleaned_data["name"]
+
+    def clean_input_schema(self) -> dict[str, Any]:
+        written = self.cleaned_data["input_schema"]
+        try:
+            return parse_json(written) if written.startswith("{") else _schema_of_lines(written)
+        except BadJSON as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+def _schema_of_lines(written: str) -> dict[str, Any]:
+    properties, required = {}, []
+    for number, line in enumerate(written.split("\n"), start=1):
+        found = re.fullmatch(
+            r"\s*([\w.-]+)(\?)?\s*(?:\((string|integer|number|boolean)\))?\s*(?::(.*))?", line
+        )
+        if found:
+            properties[found[1]] = {"type": found[3] or "string", "description": (found[4] or "").strip()}
+            required += [] if found[2] else [found[1]]
+        elif line.strip():
+            raise forms.ValidationError(f"Line {number}: write it as “name (integer): what it is”.")
+    return takes(*dict.fromkeys(required)) | {"properties": properties}
+
+
+class OpenAPIForm(forms.Form):
+    file = forms.FileField(label="An OpenAPI document", required=False, help_text="JSON or YAML, up to 5 MB.")
+    document = TextArea(label="Or paste it", rows=8, code=True, required=False, strip=False)

@@ -1,0 +1,180 @@
+"""E-mail over SMTP. Nothing is delivered before DATA, so the start record comes just before it."""
+
+import re
+import smtplib
+import socket
+import ssl
+from contextlib import closing, suppress
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate, parseaddr
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from governance.actions.registry import Arguments, Risk, takes, text
+from governance.connectors.exchange import ConnectorKind, Delivery, Ending, Outcome, Outgoing, ReadyMade
+from governance.connectors.models import Connector, ConnectorAction
+from teamup.ground.errors import Invalid
+from teamup.ground.outbound.addresses import AddressNotAllowed, checked_url, endpoint_of
+from teamup.ground.outbound.sockets import guarded_socket
+from teamup.ground.text import one_line
+
+SCHEMES = ("submission", "smtps", "smtp")
+_ADDRESSES = {"type": "array", "items": text("An e-mail address, with no name.", 254), "maxItems": 50}
+
+
+class Mail(ConnectorKind):
+    def prepare(self, connector: Connector) -> None:
+        connector.url = checked_url(connector.url, schemes=SCHEMES).rstrip("/")
+        connector.auth = Connector.Auth.BASIC if connector.username else Connector.Auth.NONE
+        if not connector.sender.isprintable() or not _is_address(parseaddr(connector.sender)[1]):
+            raise Invalid.field("sender", "Give an address, such as Support <support@example.com>.")
+
+    def ready_made(self, connector: Connector) -> dict[str, ReadyMade]:
+        schema = takes(
+            *("to", "subject", "body"),
+            to=_ADDRESSES | {"minItems": 1},
+            cc=_ADDRESSES,
+            subject=text("One line.", 300),
+            body=text("Plain text.", 100_000),
+        )
+        return {
+            "send": ReadyMade(
+                Risk.PUBLISH, "send an e-mail", f"Send an e-mail from {connector.sender}.", schema
+            )
+        }
+
+    def check(self, row: ConnectorAction, arguments: Arguments) -> None:
+        for name in ("to", "cc"):
+            if wrong := [one for one in arguments.get(name, ()) if not _is_address(one)]:
+                raise Invalid.field(
+                    f"arguments.{name}", f"“{one_line(wrong[0], 80)}” is not an e-mail address."
+                )
+        if arguments["subject"].splitlines() != [arguments["subject"]]:
+            raise Invalid.field("arguments.subject", "Must be one line.")
+
+    def target(self, row: ConnectorAction, arguments: Arguments) -> str:
+        return ", ".join(_recipients(arguments))
+
+    def send(self, delivery: Delivery) -> Outcome:
+        connector, content = delivery.connector, _compose(delivery)
+        try:
+            with (
+                guarded_socket(*endpoint_of(connector.url), seconds=connector.timeout_seconds) as connected,
+                closing(_Session(connected, connector.url)) as session,
+            ):
+                session.open(connector.username, delivery.credentials.secret)
+                session.address(parseaddr(connector.sender)[1], _recipients(delivery.arguments))
+                delivery.start(Outgoing("SMTP", connector.url, content))
+                return session.deliver(content)
+        except smtplib.SMTPResponseException as refusal:
+            return _answered(refusal.smtp_code, refusal.smtp_error, otherwise=Ending.REFUSED)
+        except (AddressNotAllowed, _NotPrivate) as refusal:
+            return Outcome(Ending.REFUSED, str(refusal))
+        except (smtplib.SMTPNotSupportedError, ssl.SSLError, UnicodeError):
+            return Outcome(
+                Ending.REFUSED, "The mail server and TeamUp agreed on no way to encrypt or to sign in."
+            )
+        except OSError:
+            return Outcome(Ending.UNREACHED, "No connection could be made.")
+
+
+class _NotPrivate(Exception):
+    pass
+
+
+class _Session(smtplib.SMTP):
+    def __init__(self, connected: socket.socket, url: str) -> None:
+        super().__init__(local_hostname=urlsplit(settings.TEAMUP_PUBLIC_URL).hostname)
+        self.connected, self.scheme = connected, urlsplit(url).scheme
+        self._host, self.port = endpoint_of(url)
+
+    def _get_socket(self, *ignored: Any) -> socket.socket:
+        if self.scheme != "smtps":
+            return self.connected
+        return ssl.create_default_context().wrap_socket(self.connected, server_hostname=self._host)
+
+    def close(self) -> None:
+        # An error here would be taken for a connection that was never made.
+        with suppress(OSError):
+            super().close()
+
+    def open(self, username: str, password: str) -> None:
+        is_local = ip_address(self.connected.getpeername()[0]).is_loopback
+        _expect(self.connect(self._host, self.port))
+        self.ehlo_or_helo_if_needed()
+        if self.scheme == "submission":
+            self.starttls(context=ssl.create_default_context())
+            self.ehlo()
+        if username and self.scheme == "smtp" and not is_local:
+            raise _NotPrivate("A password is not sent without encryption. Use submission:// or smtps://.")
+        if username:
+            self.login(username, password)
+
+    def address(self, sender: str, recipients: list[str]) -> None:
+        """All of them or none, because a reviewer approved that list."""
+        _expect(self.mail(_in_ascii(sender)))
+        for recipient in recipients:
+            _expect(self.rcpt(_in_ascii(recipient)))
+
+    def deliver(self, content: bytes) -> Outcome:
+        try:
+            code, words = self.data(content)
+        except smtplib.SMTPDataError as refusal:
+            return _answered(refusal.smtp_code, refusal.smtp_error, otherwise=Ending.REFUSED)
+        except OSError:
+            return Outcome(Ending.UNKNOWN, "The mail server never said whether it took the message.")
+        with suppress(OSError):
+            self.quit()
+        return _answered(code, words, otherwise=Ending.SUCCEEDED if code == 250 else Ending.UNKNOWN)
+
+
+def _expect(reply: tuple[int, bytes]) -> None:
+    if not 200 <= reply[0] < 300:
+        raise smtplib.SMTPResponseException(*reply)
+
+
+def _answered(code: int, words: bytes | str, *, otherwise: Ending) -> Outcome:
+    """Unlike HTTP, SMTP's 4xx means "later" and its 5xx means "no"."""
+    body = words if isinstance(words, bytes) else words.encode()
+    ending = {4: Ending.THROTTLED, 5: Ending.REFUSED}.get(code // 100, otherwise)
+    result = {"status": code, "body": body.decode(errors="replace")}
+    return Outcome(ending, f"The mail server answered {code}.", result, max(code, 0), body)
+
+
+def _compose(delivery: Delivery) -> bytes:
+    arguments, sender = delivery.arguments, delivery.connector.sender
+    message = EmailMessage(SMTP)
+    message["From"], message["Subject"], message["Date"] = sender, arguments["subject"], formatdate()
+    for name in ("to", "cc"):
+        if arguments.get(name):
+            message[name.title()] = ", ".join(map(_in_ascii, arguments[name]))
+    message["Message-ID"] = (
+        f"<{delivery.idempotency_key}@{_in_ascii(parseaddr(sender)[1]).rpartition('@')[2]}>"
+    )
+    message["Idempotency-Key"] = delivery.idempotency_key
+    message.set_content(arguments["body"], cte="quoted-printable")
+    return message.as_bytes()
+
+
+def _recipients(arguments: Arguments) -> list[str]:
+    return list(dict.fromkeys([*arguments["to"], *arguments.get("cc", ())]))
+
+
+def _in_ascii(address: str) -> str:
+    local, _, domain = address.rpartition("@")
+    return f"{local}@{domain.encode('idna').decode()}"
+
+
+def _is_address(address: str) -> bool:
+    try:
+        validate_email(address)
+        # A quoted or encoded local part could show one recipient and mean another.
+        return _in_ascii(address).isascii() and not re.search(r'["\s]|=\?', address)
+    except (ValidationError, UnicodeError):
+        return False

@@ -1,0 +1,147 @@
+import shlex
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from governance.actions.registry import Risk
+from teamup.ground.journal.format import digest
+from teamup.ground.models import TenantModel, User, VerbatimJSONField
+from teamup.ground.outbound.breaker import Breakable
+from teamup.ground.web.links import org_url
+
+# What every provider accepts as a tool's name.
+MAX_ACTION_NAME_LENGTH = 64
+SEPARATOR = "__"
+
+
+class Connector(Breakable):
+    class Kind(models.TextChoices):
+        HTTP = "http", "HTTP API"
+        MCP = "mcp", "MCP server"
+        GITHUB = "github", "GitHub"
+        SLACK = "slack", "Slack"
+        EMAIL = "email", "E-mail"
+
+    class Auth(models.TextChoices):
+        NONE = "none", "None"
+        API_KEY = "api_key", "API key in a header"
+        BEARER = "bearer", "Bearer token"
+        BASIC = "basic", "User name and password"
+        OAUTH = "oauth", "OAuth 2"
+
+    name = models.CharField(max_length=30)
+    prefix = models.CharField(
+        max_length=30, editable=False, help_text="Its name, as its actions' names start."
+    )
+    kind = models.CharField(max_length=10, choices=Kind)
+    url = models.CharField(max_length=500, blank=True)
+    timeout_seconds = models.PositiveIntegerField(
+        default=30, validators=[MinValueValidator(1), MaxValueValidator(600)]
+    )
+
+    auth = models.CharField(max_length=10, choices=Auth, default=Auth.NONE)
+    encrypted_secret = models.TextField(blank=True, editable=False)
+    secret_number = models.PositiveIntegerField(
+        default=0, editable=False, help_text="Rises with each new secret, which may be another account's."
+    )
+    header = models.CharField(
+        max_length=100, blank=True, help_text="Carries an API key. Over stdio, a variable."
+    )
+    username = models.CharField(max_length=254, blank=True)
+
+    client_id = models.CharField(max_length=500, blank=True)
+    authorize_url = models.CharField(max_length=500, blank=True)
+    token_url = models.CharField(max_length=500, blank=True)
+    scopes = models.CharField(max_length=1000, blank=True)
+    issuer = models.CharField(max_length=500, blank=True, editable=False)
+    encrypted_grant = models.TextField(blank=True, editable=False)
+    refreshing_until = models.DateTimeField(null=True, editable=False)
+
+    command = models.JSONField(
+        default=list, blank=True, help_text="An MCP server over stdio. Operators only."
+    )
+    repositories = models.JSONField(default=list, blank=True, help_text="On GitHub, as owner/name.")
+    channel = models.CharField(
+        max_length=100, blank=True, help_text="Where Slack's webhook posts, for reviewers."
+    )
+    sender = models.CharField(max_length=254, blank=True, help_text="Who e-mail is from.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "prefix"], name="connector_name_once")]
+
+    def get_absolute_url(self) -> str:
+        return org_url("connector", self.pk)
+
+    @property
+    def has_secret(self) -> bool:
+        return bool(self.encrypted_secret)
+
+    @property
+    def needs_consent(self) -> bool:
+        return self.auth == self.Auth.OAUTH and not self.encrypted_grant
+
+    @property
+    def address(self) -> str:
+        return self.url or shlex.join(self.command)
+
+    @property
+    def account(self) -> str:
+        """Who its requests are made as, as far as TeamUp can tell. Consent does not change it."""
+        who = self.sender or self.channel or self.username or self.get_auth_display()
+        return f"{who}, secret {self.secret_number}" if self.secret_number else who
+
+
+class ConnectorAction(TenantModel):
+    METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="actions")
+    name = models.CharField(max_length=MAX_ACTION_NAME_LENGTH)
+    description = models.TextField(max_length=4000, blank=True)
+    input_schema = VerbatimJSONField(default=dict, blank=True)
+    risk = models.CharField(max_length=12, choices=Risk)
+    is_enabled = models.BooleanField(default=True)
+    is_repeatable = models.BooleanField(
+        default=False, help_text="Sending it twice under one Idempotency-Key does no harm."
+    )
+
+    method = models.CharField(max_length=6, blank=True, choices=[(one, one) for one in METHODS])
+    path = models.CharField(max_length=1000, blank=True)
+
+    tool = VerbatimJSONField(default=dict, blank=True, help_text="An MCP tool, as an admin last saw it.")
+    changed_tool = VerbatimJSONField(
+        null=True, blank=True, help_text="What its server offers now, if that differs."
+    )
+
+    class Meta:
+        ordering = ("id",)
+        constraints = [models.UniqueConstraint(fields=["connector", "name"], name="connector_action_once")]
+
+    def get_absolute_url(self) -> str:
+        return org_url("connector_action", self.pk)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.connector.prefix}{SEPARATOR}{self.name}"
+
+    @property
+    def change_hash(self) -> str:
+        return digest(self.changed_tool) if self.changed_tool else ""
+
+    @property
+    def suggested_risk(self) -> str | None:
+        """From an MCP tool's annotations, which are its server's word and no more."""
+        if not self.tool:
+            return None
+        hints = (self.changed_tool or self.tool).get("annotations") or {}
+        if hints.get("readOnlyHint"):
+            return Risk.READ
+        return Risk.DESTRUCTIVE if hints.get("destructiveHint", True) else Risk.PUBLISH
+
+
+class ConsentRequest(TenantModel):
+    """One trip to an OAuth server. It is deleted when it is used."""
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    token_hash = models.CharField(max_length=64, unique=True)
+    encrypted_verifier = models.TextField()

@@ -1,0 +1,186 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.encoding import iri_to_uri
+
+from governance.actions.registry import Risk
+from governance.connectors import changes, openapi
+from governance.connectors.catalog import action_of
+from governance.connectors.consent import begin_consent, finish_consent, redirect_uri
+from governance.connectors.definitions import (
+    delete_action,
+    set_action,
+    set_actions,
+    visible_connector_actions,
+)
+from governance.connectors.forms import ActionForm, ConnectorForm, OpenAPIForm
+from governance.connectors.models import Connector, ConnectorAction
+from governance.connectors.schemas import room_for_name
+from teamup.ground.errors import Conflict
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.web.forms import posted, refusals_shown_on
+from teamup.ground.web.links import org_url
+from teamup.ground.web.pages import OrgRequest, page
+from teamup.members.access import member_view
+from teamup.teams.access import visible_seats
+
+
+@member_view(Role.ADMIN)
+def connectors(request: OrgRequest) -> HttpResponse:
+    return page(
+        request, "connectors/list.html", connectors=changes.visible_connectors(request.actor).order_by("name")
+    )
+
+
+@member_view(Role.ADMIN)
+def connector(request: OrgRequest, connector_id: UUID) -> HttpResponse:
+    found = _connector(request, connector_id)
+    seats = list(visible_seats(request.actor).exclude(filler="").order_by("name"))
+    rows = [
+        (row, action_of(row), [seat for seat in seats if row.full_name in seat.actions])
+        for row in found.actions.all()
+    ]
+    return page(request, "connectors/connector.html", connector=found, rows=rows)
+
+
+@member_view(Role.ADMIN)
+def connector_edit(request: OrgRequest, connector_id: UUID | None = None) -> HttpResponse:
+    kind = request.GET["kind"] if request.GET.get("kind") in Connector.Kind.values else Connector.Kind.HTTP
+    found = _connector(request, connector_id) if connector_id else _blank(kind)
+    form = ConnectorForm(posted(request), actor=request.actor, connector=found)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            with form.saving():
+                if connector_id:
+                    saved = changes.update_connector(actor=request.actor, connector=found, **form.entered)
+                else:
+                    saved = changes.create_connector(actor=request.actor, kind=kind, **form.entered)
+            if saved.kind == Connector.Kind.MCP and not saved.needs_consent:
+                _discover(request, saved)
+            return redirect(saved)
+    return page(
+        request,
+        "connectors/form.html",
+        form=form,
+        connector=found,
+        is_new=not connector_id,
+        redirect_uri=redirect_uri(),
+    )
+
+
+@member_view(Role.ADMIN, post_only=True)
+def connector_delete(request: OrgRequest, connector_id: UUID) -> HttpResponse:
+    changes.delete_connector(actor=request.actor, connector=_connector(request, connector_id))
+    messages.success(request, "The connector and its secret are deleted.")
+    return redirect(org_url("connectors"))
+
+
+@member_view(Role.ADMIN, post_only=True)
+def connector_discover(request: OrgRequest, connector_id: UUID) -> HttpResponse:
+    found = _connector(request, connector_id)
+    _discover(request, found)
+    return redirect(found)
+
+
+@member_view(Role.ADMIN)
+def connector_import(request: OrgRequest, connector_id: UUID) -> HttpResponse:
+    found, form = _connector(request, connector_id), OpenAPIForm(posted(request), request.FILES or None)
+    operations, source = [], ""
+    if form.is_valid():
+        with refusals_shown_on(form):
+            upload = form.cleaned_data["file"]
+            source = openapi.text_of(upload.read() if upload else form.cleaned_data["document"])
+            operations = openapi.operations(source, name_length=room_for_name(found))
+            picked = [
+                one.action_fields
+                for one in operations
+                if one.name in request.POST.getlist("pick") and not one.problem
+            ]
+            if picked:
+                set_actions(actor=request.actor, connector=found, actions=picked, keep_others=True)
+                messages.success(
+                    request, f"Added {len(picked)}. Check each one's risk, then give them to a seat."
+                )
+                return redirect(found)
+    return page(
+        request, "connectors/import.html", connector=found, form=form, operations=operations, source=source
+    )
+
+
+@member_view(Role.ADMIN)
+def connector_action_new(request: OrgRequest, connector_id: UUID) -> HttpResponse:
+    found = find(changes.visible_connectors(request.actor), connector_id)
+    return _action_page(request, ConnectorAction(connector=found, method="POST", risk=Risk.PUBLISH))
+
+
+@member_view(Role.ADMIN)
+def connector_action(request: OrgRequest, connector_action_id: UUID) -> HttpResponse:
+    return _action_page(request, find(visible_connector_actions(request.actor), connector_action_id))
+
+
+@member_view(Role.ADMIN, post_only=True)
+def connector_action_delete(request: OrgRequest, connector_action_id: UUID) -> HttpResponse:
+    row = find(visible_connector_actions(request.actor), connector_action_id)
+    delete_action(actor=request.actor, row=row)
+    return redirect(row.connector)
+
+
+@member_view(Role.ADMIN, post_only=True)
+def consent_begin(request: OrgRequest, connector_id: UUID) -> HttpResponse:
+    found = _connector(request, connector_id)
+    url = begin_consent(actor=request.actor, connector=found)
+    # Not a redirect, because the content security policy keeps a form's result on this site.
+    response = page(request, "connectors/leaving.html", connector=found, url=url)
+    response["Refresh"] = f"0; url={iri_to_uri(url)}"
+    return response
+
+
+@member_view(Role.ADMIN)
+def consent_return(request: OrgRequest) -> HttpResponse:
+    state, code, issuer = (request.GET.get(name, "") for name in ("state", "code", "iss"))
+    try:
+        found = finish_consent(actor=request.actor, state=state, code=code, issuer=issuer)
+    except Conflict as refusal:
+        messages.error(request, refusal.message)
+        return redirect(org_url("connectors"))
+    messages.success(request, f"{found.name} has access. Calls that waited for it go on.")
+    if found.kind == Connector.Kind.MCP:
+        _discover(request, _connector(request, found.pk))
+    return redirect(found)
+
+
+def _action_page(request: OrgRequest, row: ConnectorAction) -> HttpResponse:
+    form = ActionForm(posted(request), row=row)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            set_action(actor=request.actor, connector=row.connector, **{"name": row.name} | form.cleaned_data)
+            return redirect(row.connector)
+    return page(
+        request,
+        "connectors/action.html",
+        connector=row.connector,
+        row=row,
+        action=action_of(row) if row.name else None,
+        form=form,
+    )
+
+
+def _blank(kind: str) -> Connector:
+    """Its name is suggested where the kind is a product."""
+    is_product = kind not in (Connector.Kind.HTTP, Connector.Kind.MCP)
+    auth = Connector.Auth.BEARER if kind == Connector.Kind.GITHUB else Connector.Auth.NONE
+    return Connector(kind=kind, name=kind if is_product else "", auth=auth)
+
+
+def _connector(request: OrgRequest, key: UUID) -> Connector:
+    return find(changes.visible_connectors(request.actor), key)
+
+
+def _discover(request: OrgRequest, found: Connector) -> None:
+    try:
+        changes.discover_tools(actor=request.actor, connector=found)
+    except Conflict as refusal:
+        messages.error(request, refusal.message)

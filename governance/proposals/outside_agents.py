@@ -1,0 +1,77 @@
+"""The door for agents that live elsewhere. Their calls meet the same gate as a run's."""
+
+import time
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from governance.actions.origin import Origin
+from governance.actions.registry import Arguments, Call, Risk, actions_of, find_action
+from governance.proposals.drafts import draft
+from governance.proposals.execution import carry_out
+from governance.proposals.lifecycle import NeedsReconciliation, Repeated, lock_source, propose, unconfirmed_of
+from governance.proposals.models import Proposal, Status
+from teamup.board.models import WorkItem
+from teamup.ground.actors import Actor
+from teamup.ground.db.connections import release_connection
+from teamup.ground.errors import Forbidden, Invalid
+from teamup.ground.ids import new_id
+from teamup.ground.rows import find
+from teamup.teams.models import Seat
+
+# An agent that asks again is usually asking what became of its call, so it is told that for this long.
+REPEAT_WINDOW = timedelta(hours=1)
+MAX_WAIT_SECONDS = 30
+POLL_SECONDS = 0.1
+
+
+@transaction.atomic
+def propose_call(
+    *, actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None = None
+) -> tuple[Proposal, bool]:
+    """The proposal, and whether it is new."""
+    seat = Seat.objects.select_related("team").filter(Q(pk=actor.seat_id), filler=Seat.Filler.OUTSIDE).first()
+    if seat is None:
+        raise Forbidden("Only an outside agent proposes, with its seat's token.")
+    known = find_action(action)
+    if known is None or known.needs_run:
+        raise Invalid.field(
+            "action",
+            f"Unknown action. Yours are: {', '.join(one.name for one in actions_of(seat)) or 'none'}.",
+        )
+    lock_source(actor.source, work_item.pk if work_item else None)
+    origin = Origin(
+        asked_by=actor.label,
+        asked_by_name=seat.name,
+        read_outside_text=bool(work_item and work_item.has_outside_text),
+    )
+    drafted = draft(known, Call(seat, arguments, actor.source, origin), work_item)
+    is_recent = (
+        Q(settled_at=None) | Q(settled_at__gt=timezone.now() - REPEAT_WINDOW) | Q(status=Status.UNCONFIRMED)
+    )
+    try:
+        proposal = propose(
+            drafted, batch=str(new_id()), work_item=work_item, repeats_in=Q(source=actor.source) & is_recent
+        )
+    except Repeated as repeated:
+        return repeated.earlier, False
+    if known.risk != Risk.READ and unconfirmed_of(actor.source):
+        raise NeedsReconciliation
+    carry_out(proposal.source, proposal.batch)
+    return Proposal.objects.get(pk=proposal.pk), True
+
+
+def wait_for(proposal: Proposal, seconds: float, *, through_reviews: bool = True) -> Proposal:
+    """Returns when it has settled, or when the time is up. It holds no connection meanwhile."""
+    deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
+    while (
+        not proposal.is_settled
+        and (through_reviews or not proposal.needs_person)
+        and time.monotonic() < deadline
+    ):
+        release_connection()
+        time.sleep(POLL_SECONDS * (5 if proposal.needs_person else 1))
+        proposal = find(Proposal.objects.all(), proposal.pk)
+    return proposal

@@ -1,0 +1,121 @@
+"""The start and the finish of an outside action, and what its end means for its proposal."""
+
+import hashlib
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from governance.actions.registry import Risk
+from governance.connectors.catalog import OutsideAction
+from governance.connectors.exchange import Ending, Outcome, Outgoing
+from governance.connectors.models import Connector
+from governance.connectors.oauth import distrust_token
+from governance.proposals.execution import SEND, carry_out
+from governance.proposals.lifecycle import journal, leave_unconfirmed, settle
+from governance.proposals.models import Dispatch, Finding, Proposal, Status
+from teamup.ground.actors import Actor
+from teamup.ground.jobs.queue import enqueue
+from teamup.ground.journal.format import digest
+from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
+from teamup.ground.rows import apply, transition
+from teamup.ground.text import shorten
+
+MAX_TRIES = 5
+
+
+def record_start(actor: Actor, proposal: Proposal, outgoing: Outgoing) -> Dispatch:
+    facts = {
+        "number": proposal.dispatches.count() + 1,
+        "method": outgoing.method,
+        "url": outgoing.url,
+        "request_hash": hashlib.sha256(outgoing.body).hexdigest(),
+        "request_size": len(outgoing.body),
+    }
+    journal(actor, "effect.started", proposal, idempotency_key=str(proposal.pk), **facts)
+    return Dispatch.objects.create(proposal=proposal, **facts)
+
+
+def conclude(
+    proposal: Proposal,
+    action: OutsideAction | None,
+    dispatch: Dispatch | None,
+    outcome: Outcome,
+    *,
+    job_id: UUID,
+) -> None:
+    """Under the source's lock. Without a dispatch, this worker sent nothing."""
+    is_current = proposal.job_id == job_id and proposal.status in (Status.APPROVED, Status.EXECUTING)
+    if dispatch:
+        _record_finish(proposal, dispatch, outcome, is_late=not is_current)
+    if is_current:
+        _act_on(proposal, action, outcome)
+        carry_out(proposal.source, proposal.batch)
+    elif dispatch and _contradicts(proposal, outcome):
+        news = f"{proposal.found_by} recorded “{proposal.get_finding_display()}”, but a late reply says otherwise."
+        leave_unconfirmed(proposal, f"{news} {outcome.message}", finding="", result=outcome.result)
+
+
+def _record_finish(proposal: Proposal, dispatch: Dispatch, outcome: Outcome, *, is_late: bool) -> None:
+    facts = {
+        "ending": outcome.ending.value,
+        "message": shorten(outcome.message, 400),
+        "status": outcome.status,
+        "response_hash": hashlib.sha256(outcome.body).hexdigest(),
+        "response_size": len(outcome.body),
+        "is_late": is_late,
+    }
+    receipt = journal(
+        Actor.system(),
+        "effect.finished",
+        proposal,
+        number=dispatch.number,
+        result_hash=digest(outcome.result),
+        **facts,
+    )
+    Dispatch.objects.filter(pk=dispatch.pk).update(finished_at=timezone.now(), receipt=receipt.hash, **facts)
+
+
+def _act_on(proposal: Proposal, action: OutsideAction | None, outcome: Outcome) -> None:
+    ending, is_change = outcome.ending, proposal.risk != Risk.READ
+    seen = {"result": outcome.result, "brought_outside_text": outcome.result is not None}
+    may_retry = proposal.tries + 1 < MAX_TRIES and (outcome.retry_after or 0) <= MAX_WAIT_SECONDS
+    if ending == Ending.SUCCEEDED:
+        transition(proposal, Status.EXECUTED, settled_at=timezone.now(), is_in_doubt=False, **seen)
+    elif ending == Ending.UNKNOWN and is_change:
+        if action and action.row.is_repeatable and may_retry:
+            _send_again(proposal, outcome, is_in_doubt=True)
+        else:
+            leave_unconfirmed(proposal, outcome.message, **seen)
+    elif ending in (Ending.THROTTLED, Ending.UNREACHED) and may_retry:
+        _send_again(proposal, outcome)
+    elif (
+        ending == Ending.UNAUTHORIZED
+        and action
+        and action.connector.auth == Connector.Auth.OAUTH
+        and may_retry
+    ):
+        # A fresh token that is refused too means that the grant itself is gone.
+        distrust_token(action.connector, for_good=proposal.dispatches.filter(ending=ending).count() > 1)
+        _send_again(proposal, outcome)
+    else:
+        settle(proposal, Status.FAILED, outcome.message, **seen)
+
+
+def _send_again(proposal: Proposal, outcome: Outcome, **fields: Any) -> None:
+    """Under the same approval, and the same key."""
+    later = enqueue(
+        SEND, delay=backoff(proposal.tries + 1, outcome.retry_after), proposal_id=str(proposal.pk)
+    )
+    if proposal.status == Status.EXECUTING:
+        transition(proposal, Status.APPROVED)
+    apply(proposal, {"job_id": later.pk, "tries": proposal.tries + 1, **fields})
+
+
+def _contradicts(proposal: Proposal, outcome: Outcome) -> bool:
+    if proposal.status != Status.RECONCILED or outcome.ending == Ending.UNKNOWN:
+        return False
+    if outcome.ending == Ending.SUCCEEDED:
+        return proposal.finding == Finding.DID_NOT_HAPPEN
+    may_have_happened = proposal.dispatches.filter(ending__in=("", Ending.UNKNOWN, Ending.SUCCEEDED)).exists()
+    return proposal.finding == Finding.HAPPENED and not may_have_happened

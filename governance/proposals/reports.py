@@ -1,0 +1,43 @@
+"""What became of a proposal, worded for the agent that made it."""
+
+from typing import Any
+
+from governance.proposals.models import Finding, Proposal, Status
+
+NO_EFFECT = "Nothing was changed."
+
+
+def report(proposal: Proposal) -> dict[str, Any]:
+    told: dict[str, Any] = {"status": proposal.status}
+    if message := _message(proposal):
+        told["message"] = message
+    if proposal.note:
+        told["reviewer_note"] = proposal.note
+    if proposal.status == Status.EXECUTED or proposal.result is not None:
+        told["result"] = proposal.result
+    if proposal.was_edited:
+        told["edited_arguments"] = proposal.arguments
+    return told
+
+
+def finding_of(proposal: Proposal) -> str:
+    verdict = (
+        "It did happen, so do not do it again."
+        if proposal.finding == Finding.HAPPENED
+        else "It did not happen."
+    )
+    return f"The outcome was unknown, so {proposal.found_by} checked. {verdict} Their note: {proposal.finding_note}"
+
+
+def _message(proposal: Proposal) -> str:
+    if proposal.status == Status.REJECTED:
+        return f"A reviewer rejected this. {NO_EFFECT} Do not propose it again unchanged."
+    if proposal.status == Status.RECONCILED:
+        return finding_of(proposal)
+    if proposal.status == Status.UNCONFIRMED:
+        return f"{proposal.error} It is not known whether this took effect. A person will find out."
+    if proposal.error:
+        return f"{proposal.error} {NO_EFFECT}"
+    if proposal.was_edited:
+        return "A reviewer edited the arguments before approving. Their version was used, and is final."
+    return ""

@@ -1,0 +1,80 @@
+"""Approved proposals that wait for an admin: for consent, or for a stop to be lifted."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from governance.connectors.changes import ConnectorChanged
+from governance.connectors.definitions import ActionSettled
+from governance.connectors.models import Connector
+from governance.connectors.tools import ToolChanged
+from governance.gate.stops import StopLifted
+from governance.inbox.items import close_item, open_item_once
+from governance.proposals.execution import carry_out
+from governance.proposals.lifecycle import held_still
+from governance.proposals.models import CONSENT_KIND, TOOL_KIND, Proposal, Status, Waits
+from teamup.ground.events import on
+from teamup.ground.jobs.queue import enqueue
+from teamup.ground.jobs.registry import job
+from teamup.ground.jobs.runner import Lease
+from teamup.ground.rows import apply
+
+RELEASE = "proposals.release"
+
+
+def wait_for_consent(proposal: Proposal, connector: Connector) -> None:
+    apply(proposal, {"waits": Waits.CONSENT})
+    reason = "Calls wait until an admin gives it."
+    open_item_once(
+        CONSENT_KIND,
+        connector.pk,
+        title=f"{connector.name} needs consent",
+        summary=connector.address,
+        reason=reason,
+    )
+
+
+def waiting_for_consent(connector_id: UUID) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(
+        status=Status.APPROVED, waits=Waits.CONSENT, destination__connector=str(connector_id)
+    )
+
+
+@on(ConnectorChanged)
+def go_on_after_consent(event: ConnectorChanged) -> None:
+    close_item(CONSENT_KIND, event.connector.pk, outcome=event.how, by=event.actor.name)
+    enqueue(RELEASE, waits=Waits.CONSENT)
+
+
+@on(StopLifted)
+def go_on_after_stop(event: StopLifted) -> None:
+    enqueue(RELEASE, waits=Waits.STOP)
+
+
+@job(RELEASE)
+def release(lease: Lease, *, waits: str) -> None:
+    """Each one is asked about afresh, and waits again if it must."""
+    for waiting in (
+        Proposal.objects.filter(status=Status.APPROVED, waits=waits)
+        .only("source", "work_item")
+        .order_by("pk")
+    ):
+        with transaction.atomic():
+            proposal = held_still(waiting)
+            apply(proposal, {"waits": ""})
+            carry_out(proposal.source, proposal.batch)
+
+
+@on(ToolChanged)
+def show_admins_the_change(event: ToolChanged) -> None:
+    title, reason = (
+        f"A tool of {event.row.connector.name} has changed",
+        "It is off until an admin has seen how.",
+    )
+    open_item_once(TOOL_KIND, event.row.pk, title=title, summary=event.row.full_name, reason=reason)
+
+
+@on(ActionSettled)
+def close_with_the_change(event: ActionSettled) -> None:
+    close_item(TOOL_KIND, event.row.pk, outcome="seen", by=event.actor.name)

@@ -1,0 +1,82 @@
+"""What outside actions bring to the inbox: an unknown outcome, a failure, a consent and a changed tool."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from governance.connectors.definitions import leave_switched_off
+from governance.connectors.models import Connector, ConnectorAction
+from governance.inbox.items import next_url
+from governance.inbox.kinds import inbox_kind
+from governance.inbox.models import InboxItem
+from governance.proposals.models import (
+    CONSENT_KIND,
+    FAILURE_KIND,
+    MAX_NOTE_LENGTH,
+    TOOL_KIND,
+    UNKNOWN_KIND,
+    Finding,
+    Proposal,
+)
+from governance.proposals.waiting import waiting_for_consent
+from governance.reviews import outcomes
+from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
+from teamup.ground.web.pages import OrgRequest
+from teamup.teams.access import reviews_for
+
+
+class FindingForm(forms.Form):
+    outcome = forms.ChoiceField(choices=Finding.choices)
+    note = TextArea(
+        rows=1, max_length=MAX_NOTE_LENGTH, placeholder="Where did you look, and what did you see?"
+    )
+    note.widget.attrs["data-key"] = "n"
+
+
+@inbox_kind(UNKNOWN_KIND)
+def unknown_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+    proposal, form = Proposal.objects.get(pk=item.subject_id), FindingForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            outcomes.reconcile(actor=request.actor, proposal=proposal, **form.cleaned_data)
+            # It stays open, because "Continue" is offered here.
+            return redirect(f"{item.get_absolute_url()}?show=waiting")
+    return {
+        "proposal": proposal,
+        "form": form,
+        "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
+    }
+
+
+@inbox_kind(FAILURE_KIND)
+def failure_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+    proposal = Proposal.objects.get(pk=item.subject_id)
+    if "retry" in request.POST:
+        outcomes.try_again(actor=request.actor, proposal=proposal)
+        messages.success(request, "It is proposed once more. If that fails too, it comes back here.")
+    elif request.method == "POST":
+        outcomes.leave_failed(actor=request.actor, proposal=proposal)
+    else:
+        return {
+            "proposal": proposal,
+            "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
+        }
+    return redirect(next_url(request.actor, item))
+
+
+@inbox_kind(CONSENT_KIND)
+def consent_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any]:
+    waiting = waiting_for_consent(item.subject_id).order_by("pk")[:20]
+    return {"connector": Connector.objects.filter(pk=item.subject_id).first(), "waiting": waiting}
+
+
+@inbox_kind(TOOL_KIND)
+def tool_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+    row = ConnectorAction.objects.select_related("connector").filter(pk=item.subject_id).first()
+    if row and request.method == "POST":
+        leave_switched_off(actor=request.actor, row=row)
+        return redirect(next_url(request.actor, item))
+    return {"tool_row": row}
