@@ -5,18 +5,19 @@ from django.contrib import admin
 from assembler.agents.models import Agent, Delegation, PipelineStep
 from assembler.budgets.models import Budget, Charge, Reservation
 from assembler.conversations.models import Conversation, Item, Setup, Turn
+from assembler.learning.models import Embeddings
 from assembler.providers.changes import update_connection
 from assembler.providers.models import ModelConnection, ProviderSession, SessionDeletion
 from assembler.providers.sessions import abandon_deletion, hurry_deletion
 from assembler.runs.changes import cancel_run
 from assembler.runs.door.models import DoorResponse, OpenAIDoor
-from assembler.runs.models import Question, Run
+from assembler.runs.models import MemoryUse, Question, Run
 from assembler.sample.models import SampleCompany
 from teamup.ground.actors import Actor
 from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
 
 register_read_only(Agent, Delegation, PipelineStep, Conversation, Item, Setup, Turn)
-register_read_only(Question, OpenAIDoor, DoorResponse, SampleCompany)
+register_read_only(Embeddings, MemoryUse, Question, OpenAIDoor, DoorResponse, SampleCompany)
 
 
 register_read_only(Budget, Reservation, Charge, ProviderSession)

@@ -9,7 +9,7 @@ class AssemblerConfig(SubjectsConfig):
     verbose_name = "Agents and runs"
     registering_modules = (
         *("agents.read_skill", "runs.loop", "runs.triggers", "runs.inbox_kinds", "runs.admin_inbox_kinds"),
-        *("runs.door.responses", "sample.company"),
+        *("runs.door.responses", "learning.embedding", "learning.wording", "sample.company"),
     )
 
     def ready(self) -> None:

@@ -14,5 +14,11 @@ class GovernanceConfig(SubjectsConfig):
         "proposals.waiting",
         "reviews.outcome_kinds",
         "audit.verifying",
+        "inbox.deadlines",
+        "inbox.delivery",
+        "proposals.expiry",
+        "insights.replay",
+        "insights.earning",
+        "insights.inbox_kind",
         "reviews.inbox_kind",
     )

@@ -4,7 +4,8 @@ from governance.audit import models as audit
 from governance.connectors import models as connectors
 from governance.gate import models as gate
 from governance.inbox import models as inbox
+from governance.insights import models as insights
 from governance.proposals import models as proposals
 from governance.reviews import models as reviews
 
-__all__ = ["audit", "connectors", "gate", "inbox", "proposals", "reviews"]
+__all__ = ["audit", "connectors", "gate", "inbox", "insights", "proposals", "reviews"]

@@ -15,7 +15,7 @@ from teamup.ground.models import EgressAllowance, IdempotentRequest, Job, Journa
 from teamup.ground.models.journal import Checkpoint
 from teamup.ground.outbound.addresses import revoke_endpoint
 from teamup.memory.changes import update_memory
-from teamup.memory.models import Memory
+from teamup.memory.models import Memory, MemoryVector
 from teamup.teams.changes import update_seat, update_team
 from teamup.teams.models import Seat, SeatToken, Team, TeamMember
 
@@ -27,7 +27,7 @@ for library_admin, model in (("django.contrib.auth.admin", Group), ("allauth.acc
     admin.site.unregister(model)
 
 register_read_only(TeamMember, Column, WorkItem, Comment, Document, DocumentVersion)
-register_read_only(SeatToken, JournalChain, JournalEntry, Checkpoint, IdempotentRequest, Worker)
+register_read_only(MemoryVector, SeatToken, JournalChain, JournalEntry, Checkpoint, IdempotentRequest, Worker)
 
 
 @admin.register(Job)

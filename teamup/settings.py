@@ -139,6 +139,9 @@ TEMPLATES = [
             "libraries": {
                 "teams": "teamup.teams.tags",
                 "members": "teamup.members.tags",
+                "audit": "governance.audit.tags",
+                "insights": "governance.insights.tags",
+                "budgets": "assembler.budgets.tags",
                 "gate": "governance.gate.tags",
                 "inbox": "governance.inbox.tags",
                 "proposals": "governance.proposals.tags",

@@ -31,8 +31,49 @@ pages = [
     ),
     *views(
         "governance.inbox.views",
-        {"inbox/": "inbox", "inbox/count/": "inbox_count", "inbox/<uuid:inbox_item_id>/": "inbox_item"},
+        {
+            "inbox/": "inbox",
+            "inbox/count/": "inbox_count",
+            "inbox/<uuid:inbox_item_id>/": "inbox_item",
+            "inbox/<uuid:inbox_item_id>/claim/": "inbox_claim",
+        },
     ),
+    *views(
+        "governance.reviews.views",
+        {
+            "inbox/similar/<uuid:proposal_id>/": "similar",
+            "proposals/<uuid:proposal_id>/": "proposal",
+            "reviews/<uuid:review_id>/": "decision_bar",
+        },
+    ),
+    *views(
+        "governance.inbox.channel_views",
+        {
+            "settings/notifications/": "notifications",
+            "settings/notifications/<uuid:notification_id>/resend/": "notification_resend",
+            "settings/channels/new/": "channel_new",
+            "settings/channels/<uuid:channel_id>/": "channel_change",
+        },
+    ),
+    *views(
+        "governance.insights.rule_views",
+        {
+            "settings/rules/": "rules=rule_list",
+            "settings/rules/new/": "rule_new=rule",
+            "settings/rules/policy/": "review_policy",
+            "settings/rules/<uuid:rule_id>/": "rule",
+            "proposals/<uuid:proposal_id>/always-allow/": "proposal_always_allow",
+        },
+    ),
+    *views(
+        "governance.insights.views",
+        {
+            "insights/": "insights",
+            "insights/proposals/": "insight_proposals",
+            "insights/replays/<uuid:replay_id>/": "replay",
+        },
+    ),
+    *views("assembler.learning.views", {"settings/models/embeddings/": "embeddings"}),
     *views("governance.audit.views", {"audit/": "audit"}),
     *views("governance.gate.views", {"stops/": "stop", "stops/<uuid:stop_id>/lift/": "stop_lift"}),
     *views(
@@ -184,7 +225,13 @@ for collection, viewset in {
     "work-items": "teamup.board.api:WorkItemViewSet",
     "comments": "teamup.board.api:CommentViewSet",
     "documents": "teamup.board.api:DocumentViewSet",
-    "memories": "teamup.memory.api:MemoryViewSet",
+    "memories": "governance.reviews.api:LessonViewSet",
+    "recall": "assembler.learning.api:RecallViewSet",
+    "rules": "governance.gate.api:RuleViewSet",
+    "replays": "governance.insights.api:ReplayViewSet",
+    "insights": "governance.insights.api:InsightsViewSet",
+    "channels": "governance.inbox.api:ChannelViewSet",
+    "notifications": "governance.inbox.api:NotificationViewSet",
     "journal": "governance.audit.api:AuditViewSet",
     "verifications": "governance.audit.api:VerificationViewSet",
     "connectors": "governance.connectors.api:ConnectorViewSet",

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -15,7 +16,13 @@ from tests.support.api import Office
 from tests.support.cast import Company, work
 from tests.support.installation import Installation
 from tests.support.model import ScriptedModel
-from tests.support.receiver import CRM, Receiver, connect_crm
+from tests.support.receiver import CRM, Receiver, connect_crm, seat_outsider
+
+
+def pytest_collection_finish():
+    # Everything that is imported by now lives for good, so the collector need not keep walking it.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def lacking(what):
@@ -171,3 +178,20 @@ def tool_server():
     yield lambda **options: made.append(ToolServer(**options)) or made[-1]
     for server in made:
         server.close()
+
+
+@pytest.fixture
+def propose(owner, office):
+    """Puts a comment, or any other call, straight to the gate. No model is needed."""
+    agent = seat_outsider(
+        owner, office.team, actions=["comment", "delete_work_item", "search_board", "create_subtasks"]
+    )
+    card = office.card()
+
+    def propose(body="Hello", action="comment", **arguments):
+        return agent.add(
+            "proposals", action=action, arguments=arguments or {"body": body}, work_item=card["id"]
+        )
+
+    propose.seat, propose.card = agent.seat, card
+    return propose

@@ -26,8 +26,7 @@ from teamup.settings import *  # noqa: E402, F403
 from teamup.settings import DATABASES  # noqa: E402
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-# Otherwise every test client would list the static files again.
-SERVESTATIC_AUTOREFRESH = True
+
 if not os.environ["DATABASE_URL"]:
     # A file, so that threads can share it.
     DATABASES["default"]["TEST"] = {"NAME": os.path.join(_home, "tests.sqlite3")}

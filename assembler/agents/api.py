@@ -105,17 +105,17 @@ class SeatViewSet(Creates, Updates, Deletes):
         delete_seat(actor=self.actor, seat=row)
 
     @extend_schema(
-        request=None, responses={201: inline_serializer("SeatToken", {"token": serializers.CharField()})}
+        methods=["POST"],
+        request=None,
+        responses={201: inline_serializer("SeatToken", {"token": serializers.CharField()})},
     )
-    @action(detail=True, methods=["post"])
+    @action(detail=True, methods=["post", "delete"])
     def token(self, request: Request, id: str) -> Response:
-        """A new token for the seat's outside agent. The one before it stops working."""
+        """Makes or revokes the token of the seat's outside agent. The one before it stops working."""
+        if request.method == "DELETE":
+            revoke_seat_token(actor=self.actor, seat=self.get_object())
+            return Response(status=204)
         return Response({"token": issue_seat_token(actor=self.actor, seat=self.get_object())}, status=201)
-
-    @token.mapping.delete
-    def revoke_token(self, request: Request, id: str) -> Response:
-        revoke_seat_token(actor=self.actor, seat=self.get_object())
-        return Response(status=204)
 
     @extend_schema(responses=SeatTemplateSerializer(many=True), filters=False)
     @action(detail=False)

@@ -9,6 +9,8 @@ from assembler.agents.forms import SeatForm
 from assembler.agents.seat_templates import SEAT_TEMPLATES
 from governance.actions.registry import actions_of
 from governance.gate.verdicts import ALLOWED_RISKS
+from governance.insights.replay import autonomy_change, unseen_replay
+from governance.proposals.models import Proposal
 from skills.library.changes import visible_skills
 from teamup.board.models import Stage
 from teamup.board.queries import visible_work_items
@@ -74,6 +76,17 @@ def seat_edit(request: OrgRequest, seat_id: UUID) -> HttpResponse:
     found = find(changes.seats_with_agents(request.actor), seat_id)
     form = SeatForm(posted(request), actor=request.actor, team=found.team, seat=found)
     if form.is_valid():
+        autonomy = form.cleaned_data["autonomy"]
+        if autonomy != found.autonomy and Proposal.objects.filter(seat=found).exists():
+            replay = unseen_replay(
+                actor=request.actor,
+                change=autonomy_change(found, autonomy),
+                seen_id=request.POST.get("replay"),
+            )
+            if replay:
+                return page(
+                    request, "agents/form.html", team=found.team, seat=found, form=form, replay=replay
+                )
         with refusals_shown_on(form):
             return redirect(changes.change_seat(actor=request.actor, seat=found, **form.seat_fields()))
     return page(request, "agents/form.html", team=found.team, seat=found, form=form)

@@ -42,6 +42,7 @@ def try_connection(*, actor: Actor, connection: ModelConnection) -> Reply:
     """One real, small call. Listing models would prove neither the key nor the credit."""
     actor.require(Role.ADMIN)
     request = Request("", [Message("user", "Reply with the word: ready")], max_output_tokens=16)
+
     reply, _ = metered_call(Spender("test"), connection, request, seconds=TEST_SECONDS)
     connection.note_success()
     return reply

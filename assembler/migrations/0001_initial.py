@@ -408,6 +408,49 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
+        migrations.CreateModel(
+            name="Embeddings",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "least_similarity",
+                    models.FloatField(
+                        default=0.3,
+                        help_text="The cosine below which a memory is left out. What suits depends on the model.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1),
+                        ],
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="assembler.modelconnection",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "embeddings",
+            },
+        ),
         migrations.AddField(
             model_name="agent",
             name="fallback_connection",
@@ -922,6 +965,38 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="MemoryUse",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("memory_id", models.UUIDField(db_index=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="assembler.run"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="DoorResponse",
             fields=[
                 (
@@ -1216,6 +1291,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("agent", "seat"), name="delegation_once"),
         ),
         migrations.AddConstraint(
+            model_name="embeddings",
+            constraint=models.UniqueConstraint(fields=("organization",), name="one_embedding_model"),
+        ),
+        migrations.AddConstraint(
             model_name="openaidoor",
             constraint=models.UniqueConstraint(fields=("organization",), name="one_door"),
         ),
@@ -1256,7 +1335,9 @@ class Migration(migrations.Migration):
             "Setup",
             "Turn",
             "Item",
+            "Embeddings",
             "Run",
+            "MemoryUse",
             "Question",
             "OpenAIDoor",
             "DoorResponse",

@@ -12,7 +12,7 @@ from assembler.providers.tokens import count_tokens
 from governance.actions.registry import actions_of
 from skills.library.models import Skill, SkillVersion
 from teamup.memory.models import Memory
-from teamup.memory.recall import recall
+from teamup.memory.recall import in_use_by, recall
 
 logger = logging.getLogger(__name__)
 RECALLED_MEMORIES = 3
@@ -103,13 +103,22 @@ def _skills(agent: Agent, warnings: list[dict[str, str]]) -> list[SkillVersion]:
 
 def _recall(agent: Agent, query: str, warnings: list[dict[str, str]]) -> list[Memory]:
     try:
-        return recall(agent.seat.team_id, query, limit=RECALLED_MEMORIES)
+        pinned = list(in_use_by(agent.seat.team_id).filter(is_pinned=True).order_by("pk"))
+        found = recall(agent.seat.team_id, query, limit=RECALLED_MEMORIES + len(pinned))
     except Exception:
         logger.exception("Recall failed for the team %s.", agent.seat.team_id)
         warnings.append(
             {"code": "recall_failed", "message": "The team's memory could not be searched, so none was used."}
         )
         return []
+    if found.mode == "lexical_fallback":
+        warnings.append(
+            {
+                "code": "recall_lexical",
+                "message": "The embeddings could not be reached, so memories were matched by words alone.",
+            }
+        )
+    return [*pinned, *[one for one in found if not one.is_pinned][:RECALLED_MEMORIES]]
 
 
 def _seat_parts(agent: Agent) -> list[Part]:

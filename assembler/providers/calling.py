@@ -7,11 +7,12 @@ from dataclasses import replace
 from django.conf import settings
 
 from assembler.providers.cleaning import showable, storable, without_key
-from assembler.providers.exchange import OnText, Reply, Request
+from assembler.providers.exchange import OnText, Reply, Request, Usage
 from assembler.providers.line import Line, open_line
 from assembler.providers.models import ModelConnection
 from assembler.providers.protocols import agents, anthropic, chat, gemini, responses
 from assembler.providers.replaying import replayable
+from teamup.memory.vectors import packed
 
 ADAPTERS: dict[str, Callable[[Line, ModelConnection, Request, OnText], Reply]] = {
     "chat": chat.ask,
@@ -45,6 +46,22 @@ def call_model(
         reply = ADAPTERS[preset.protocol](line, connection, request, showable(on_text, line.key))
         reply = storable(reply, line.key, connection.speaker)
     return replace(reply, latency_ms=round((time.monotonic() - started) * 1000))
+
+
+def call_embeddings(
+    connection: ModelConnection, texts: list[str], *, seconds: float
+) -> tuple[list[bytes], Usage | None]:
+    with open_line(
+        connection.preset, connection.base_url, connection.encrypted_api_key, seconds=seconds
+    ) as line:
+        reply = line.json(
+            "POST",
+            "/embeddings",
+            json={"model": connection.model, "input": texts, "encoding_format": "float"},
+        )
+        ordered = sorted(reply["data"], key=lambda one: one.get("index", 0))
+        vectors = [packed(one["embedding"]) for one, _ in zip(ordered, texts, strict=True)]
+        return vectors, Usage.checked((reply.get("usage") or {}).get("prompt_tokens"), 0)
 
 
 def list_models(connection: ModelConnection) -> list[str]:

@@ -5,8 +5,6 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
 from assembler.budgets.changes import acknowledge_warning, update_budget
@@ -17,8 +15,7 @@ from assembler.providers.models import ModelConnection
 from assembler.runs import outages
 from assembler.runs.models import CONNECTION_KIND, Run, Status
 from assembler.runs.spending import PRICE_KIND
-from governance.inbox.items import next_url
-from governance.inbox.kinds import inbox_kind
+from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from teamup.ground.errors import Invalid
 from teamup.ground.web.forms import posted, refusals_shown_on
@@ -52,11 +49,11 @@ def _some(runs: QuerySet[Run]) -> dict[str, Any]:
 
 @inbox_kind(BUDGET_KIND)
 @inbox_kind(WARNING_KIND)
-def budget_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def budget_detail(request: OrgRequest, item: InboxItem) -> Shown:
     budget, form = Budget.objects.filter(pk=item.subject_id).first(), LimitForm(posted(request))
     if "seen" in request.POST:
         acknowledge_warning(actor=request.actor, budget_id=item.subject_id)
-        return redirect(next_url(request.actor, item))
+        return Next()
     if budget and form.is_valid():
         with refusals_shown_on(form):
             if form.cleaned_data["limit"] <= budget.limit:
@@ -64,30 +61,30 @@ def budget_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | Http
             messages.success(
                 request, f"Raised. {update_budget(actor=request.actor, budget=budget, **form.cleaned_data)}."
             )
-            return redirect(next_url(request.actor, item))
+            return Next()
     return {"budget": budget and up_to_date(budget), "form": form, **_waiting_runs(item)}
 
 
 @inbox_kind(PRICE_KIND)
-def price_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def price_detail(request: OrgRequest, item: InboxItem) -> Shown:
     connection, form = ModelConnection.objects.filter(pk=item.subject_id).first(), PriceForm(posted(request))
     if connection and form.is_valid():
         with refusals_shown_on(form):
             update_connection(actor=request.actor, connection=connection, **form.cleaned_data)
             messages.success(request, "The price is saved, and the runs go on.")
-            return redirect(next_url(request.actor, item))
+            return Next()
     return {"connection": connection, "form": form, **_waiting_runs(item)}
 
 
 @inbox_kind(CONNECTION_KIND)
-def connection_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def connection_detail(request: OrgRequest, item: InboxItem) -> Shown:
     connection = ModelConnection.objects.filter(pk=item.subject_id).first()
     if connection and request.method == "POST":
         if count := outages.settle_outage(
             actor=request.actor, connection=connection, retry="retry" in request.POST
         ):
             messages.success(request, f"Trying {count} run{pluralize(count)} again.")
-        return redirect(next_url(request.actor, item))
+        return Next()
     return {
         "connection": connection,
         **_some(

@@ -3,7 +3,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -15,6 +15,7 @@ from assembler.runs.models import MAX_ANSWER_LENGTH, Question, Run
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference
 from teamup.ground.api.views import Collection, Creates
+from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.web.streams import stream_batches
 
@@ -65,6 +66,9 @@ class RunSerializer(serializers.ModelSerializer):
         return {"code": run.error_code, "message": run.error_message} if run.error_code else None
 
 
+@extend_schema_view(
+    list=extend_schema(parameters=[OpenApiParameter("memory", description="The runs that were given it.")])
+)
 class RunViewSet(Creates):
     serializer_class = RunSerializer
     visible = changes.visible_runs
@@ -72,7 +76,8 @@ class RunViewSet(Creates):
     filters = ("work_item", "status", "seat", "team", "conversation", "parent")
 
     def get_queryset(self) -> QuerySet[Run]:
-        return super().get_queryset().select_related("setup")
+        runs, memory = super().get_queryset().select_related("setup"), self.request.query_params.get("memory")
+        return changes.using_memory(runs, parse_id(memory)) if memory else runs
 
     def add(self, fields: dict[str, Any]) -> Run:
         return changes.start_run(actor=self.actor, **fields)

@@ -21,6 +21,7 @@ from assembler.runs import lifecycle, spending
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run
 from governance.gate.stops import is_stopped
+from teamup.ground.journal.format import digest
 from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
 
 MAX_RETRIES = 5
@@ -226,7 +227,14 @@ def _fall_back(run: Run, cause: RunFailed) -> ModelConnection:
     lifecycle.tell_admins(cause)
     sessions.release(conversation_id=run.conversation_id)
     lifecycle.save(
-        run, model_connection=fallback, model=fallback.model, fallback_connection=None, failed_calls=0
+        run,
+        model_connection=fallback,
+        model=fallback.model,
+        fallback_connection=None,
+        failed_calls=0,
+        # What the first model has earned is not the fallback's.
+        origin=run.origin
+        | {"configuration_hash": digest([run.origin["configuration_hash"], fallback.speaker])},
     )
     lifecycle.warn(run, "fallback_used", f"{cause.message} The fallback, {fallback.name}, took over.")
     return fallback

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -12,7 +13,7 @@ from assembler.conversations.models import Conversation, Item
 from assembler.providers.models import ModelConnection
 from assembler.runs import hops, lifecycle, pipelines
 from assembler.runs.doubts import is_blocked
-from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, Run, Trigger
+from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, MemoryUse, Run, Trigger
 from governance.inbox.items import close_item
 from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.models import Comment, WorkItem
@@ -27,6 +28,10 @@ from teamup.teams.models import Seat
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     return of_visible_teams(actor, Run.objects.all())
+
+
+def using_memory(runs: QuerySet[Run], memory_id: UUID | None) -> QuerySet[Run]:
+    return runs.filter(pk__in=MemoryUse.objects.filter(Q(memory_id=memory_id)).values("run"))
 
 
 def at_work_on(card: WorkItem) -> QuerySet[Run]:
@@ -162,5 +167,7 @@ def _new_run(actor: Actor, seat: Seat, conversation: Conversation, trigger: Trig
     )
     if run.retry_of:
         # Pressing "Try again" reviews nothing, so it lifts no ceiling.
-        run.origin |= {name: run.retry_of.origin[name] for name in ("ceiling", "read_outside_text")}
+        run.origin |= {
+            name: run.retry_of.origin[name] for name in ("ceiling", "read_outside_text", "first_asked_by")
+        }
     return run

@@ -37,4 +37,9 @@ def _about(card_id: UUID | None, conversation_id: UUID | None) -> QuerySet[Propo
         return Proposal.objects.filter(
             Q(work_item=card_id) | Q(pk__in=Run.objects.filter(work_item=card_id).values("doubt"))
         )
-    return Proposal.objects.filter(pk__in=Run.objects.filter(conversation=conversation_id).values("doubt"))
+    ended = list(
+        Run.objects.filter(conversation=conversation_id, doubt__isnull=False).values_list("pk", "doubt")
+    )
+    return Proposal.objects.filter(
+        Q(pk__in=[doubt for _, doubt in ended]) | Q(source__in=[f"run:{key}" for key, _ in ended])
+    )

@@ -17,14 +17,16 @@ MAX_HOPS = 6
 
 def inherited(actor: Actor, card: WorkItem | None) -> dict[str, Any]:
     """A new run's fields that depend on who caused it. A person's review starts the count afresh."""
+    cause = Run.objects.filter(behind(actor.source)).first() if actor.source else None
     origin = Origin(
         asked_by=actor.label,
         asked_by_name=actor.name,
+        first_asked_by=cause.origin["first_asked_by"] if cause else actor.label,
+        requester=card.requester if card else "",
         ceiling=actor.ceiling or Autonomy.AUTONOMOUS.value,
         read_outside_text=actor.read_outside_text,
     )
-    cause = Run.objects.filter(behind(actor.source)).first() if actor.ceiling else None
-    if cause is None:
+    if cause is None or not actor.ceiling:
         return {"origin": asdict(origin)}
     first = cause.first_cause_id or cause.pk
     # Agents that each mention several others multiply without ever going deep, so a card's total counts too.

@@ -1,17 +1,12 @@
 """A question, and a card that agents keep handing on, as inbox items."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
-from django.shortcuts import redirect
 
 from assembler.runs.changes import dismiss_hop_limit, retry_run
 from assembler.runs.models import HOP_LIMIT_KIND, MAX_ANSWER_LENGTH, QUESTION_KIND, Question, Run
 from assembler.runs.questions import answer_question
-from governance.inbox.items import next_url
-from governance.inbox.kinds import inbox_kind
+from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
 from teamup.ground.web.pages import OrgRequest
@@ -23,7 +18,7 @@ class AnswerForm(forms.Form):
 
 
 @inbox_kind(QUESTION_KIND)
-def question_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def question_detail(request: OrgRequest, item: InboxItem) -> Shown:
     question, form = (
         Question.objects.select_related("run").filter(pk=item.subject_id).first(),
         AnswerForm(posted(request)),
@@ -32,17 +27,17 @@ def question_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | Ht
         with refusals_shown_on(form):
             answer_question(actor=request.actor, question=question, **form.cleaned_data)
             messages.success(request, f"Answered. {question.run.seat_name} goes on.")
-            return redirect(next_url(request.actor, item))
+            return Next()
         question.refresh_from_db()
     return {"question": question, "form": form}
 
 
 @inbox_kind(HOP_LIMIT_KIND)
-def hop_limit_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def hop_limit_detail(request: OrgRequest, item: InboxItem) -> Shown:
     run = Run.objects.get(pk=item.subject_id)
     if request.method == "POST":
         (retry_run if "go_on" in request.POST else dismiss_hop_limit)(actor=request.actor, run=run)
-        return redirect(next_url(request.actor, item))
+        return Next()
     chain = Run.objects.filter(
         team=run.team_id, first_cause_id=run.first_cause_id, work_item=run.work_item_id
     )

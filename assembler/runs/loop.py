@@ -33,7 +33,7 @@ from assembler.runs.asking import Ask
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run, Status, Trigger
 from governance.proposals.lifecycle import NeedsReconciliation
-from governance.proposals.models import Proposal
+from governance.proposals.models import TURNED_DOWN, Proposal
 from governance.proposals.models import Status as ProposalStatus
 from governance.proposals.reports import report
 from teamup.board.models import WorkItem
@@ -192,13 +192,14 @@ def _after_final_answer(run: Run, answer: Item) -> Ask | None:
         lifecycle.complete(run)
     elif not proposal.is_settled:
         lifecycle.pause(run, needs_person=proposal.needs_person)
-    elif proposal.status != ProposalStatus.REJECTED:
+    elif proposal.status not in TURNED_DOWN:
         raise RunFailed(
             f"action_{proposal.status}", f"Its answer could not be used to {proposal.verb}. {proposal.error}"
         )
-    elif proposal.source != run.source:
+    elif (proposal.source, proposal.batch) != (run.source, run.batch):
         raise RunFailed(
-            "output_unusable", f"The model gave the same answer that {proposal.decided_by} rejected before."
+            "output_unusable",
+            f"The model gave the same answer that {proposal.decided_by} turned down before.",
         )
     else:
         review = fenced("review", outcomes.as_text(run, report(proposal)))

@@ -189,6 +189,14 @@ class Run(TenantModel):
             yield from self.parent.lineage()
 
 
+class MemoryUse(TenantModel):
+    """A memory went into this run's prompt."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    # A plain id, because the memory can be deleted while the prompt is being assembled.
+    memory_id = models.UUIDField(db_index=True)
+
+
 class Question(TenantModel):
     class Status(models.TextChoices):
         OPEN = "open"

@@ -11,7 +11,7 @@ from assembler.providers.tokens import cut_to
 from assembler.runs.models import Question, Run, Trigger, run_id_of
 from assembler.runs.models import Status as RunStatus
 from governance.actions.registry import Risk, find_action
-from governance.proposals.models import Proposal, Sequel, Status
+from governance.proposals.models import TURNED_DOWN, Proposal, Sequel, Status
 from governance.proposals.reports import NO_EFFECT, report
 
 MAX_RETRIES_FOLLOWED = 20
@@ -159,11 +159,15 @@ def standing_refusal(run: Run) -> str:
     # An earlier attempt's rejection stands only while this one has proposed nothing.
     own = [one for one in changes if one.source == run.source]
     changes = own or [one for one in changes if one.status == Status.REJECTED]
+    if any(one.status != Status.SENT_BACK for one in changes[-1:]):
+        changes = [one for one in changes if one.status != Status.SENT_BACK]
     last_batch = {one.action: one.batch for one in changes}
     standing = [one for one in changes if one.batch == last_batch[one.action]]
     for proposal in standing:
-        if proposal.status == Status.REJECTED:
-            return f"Rejected by {proposal.decided_by}" + (f": {proposal.note}" if proposal.note else ".")
+        if proposal.status in TURNED_DOWN:
+            return f"{proposal.get_status_display()} by {proposal.decided_by}" + (
+                f": {proposal.note}" if proposal.note else "."
+            )
     return next((proposal.error for proposal in standing if proposal.error), "") or _unmended_call(run, own)
 
 

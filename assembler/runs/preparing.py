@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q
+
 from assembler.agents.models import Agent
 from assembler.conversations.models import Setup
 from assembler.conversations.store import message
@@ -12,10 +14,11 @@ from assembler.providers.line import api_key_of
 from assembler.providers.models import ModelConnection
 from assembler.runs import lifecycle
 from assembler.runs.errors import RunFailed
-from assembler.runs.models import Run, Trigger
+from assembler.runs.models import MemoryUse, Run, Trigger
 from assembler.runs.tasks import task_of
 from governance.actions.registry import find_action
 from skills.formats.skill_file import DEFAULT_ACTION
+from teamup.board.models import WorkItem
 from teamup.ground.journal.format import digest
 
 # One tool result may fill this much of the model's context.
@@ -74,6 +77,7 @@ def begin(run: Run, planned: Plan) -> None:
         "compact_overlap": agent.compact_overlap,
         "result_tokens": int(connection.context_tokens * RESULT_SHARE),
     }
+    MemoryUse.objects.bulk_create(MemoryUse(run=run, memory_id=one.pk) for one in prompt.memories)
     if planned.problem:
         lifecycle.tell_admins(planned.problem)
     try:
@@ -100,12 +104,20 @@ def begin(run: Run, planned: Plan) -> None:
             if (
                 run.origin["read_outside_text"]
                 or run.conversation.has_outside_text
-                or (card and card.has_outside_text)
+                or (card and _shows_outside_text(card))
             ):
                 lifecycle.mark_outside_text(run)
             lifecycle.add_items(
                 run, [message("user", prompt.input)] if prompt.input else [], planned.task.state
             )
+
+
+def _shows_outside_text(card: WorkItem) -> bool:
+    """The prompt also has the titles of its parent and its children."""
+    return (
+        card.has_outside_text
+        or WorkItem.objects.filter(Q(pk=card.parent_id) | Q(parent=card), has_outside_text=True).exists()
+    )
 
 
 def _problem(connection: ModelConnection | None) -> RunFailed | None:

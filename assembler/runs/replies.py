@@ -18,7 +18,7 @@ from governance.actions.registry import Action, Arguments, Call, Risk, find_acti
 from governance.proposals.drafts import draft
 from governance.proposals.execution import SKIPPED, carry_out
 from governance.proposals.lifecycle import Repeated, propose, settle
-from governance.proposals.models import Finding, Proposal, Status
+from governance.proposals.models import TURNED_DOWN, Finding, Proposal, Status
 from teamup.ground.errors import Invalid
 from teamup.ground.text import BadJSON, one_line, parse_json
 
@@ -113,8 +113,9 @@ def _cut_off(run: Run, ask: Ask) -> RunFailed:
 def _has_proposed_a_change(run: Run) -> bool:
     if run.trigger == Trigger.MENTION:
         # Whatever else it did, the person who asked is owed an answer.
-        return outcomes.changes_of(run).filter(action="comment").exists()
-    if outcomes.changes_of(run).exists():
+        return outcomes.changes_of(run).filter(action="comment").exclude(status=Status.SENT_BACK).exists()
+    # What was sent back is still owed, so words that follow are its revision.
+    if outcomes.changes_of(run).exclude(status=Status.SENT_BACK).exists():
         return True
     if not run.retry_of_id:
         return False
@@ -141,7 +142,7 @@ def _propose_calls(run: Run, calls: tuple[ToolCall, ...]) -> list[Item]:
             after_refusal |= action is None or action.risk != Risk.READ
         except Repeated as repeated:
             items.append(_call_item(call, repeats=str(repeated.earlier.pk)))
-            after_refusal |= repeated.earlier.status == Status.REJECTED
+            after_refusal |= repeated.earlier.status in TURNED_DOWN
         else:
             items.append(_call_item(call, proposal=str(proposal.pk)))
             # A change may announce the one before it, which never became a proposal.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any
+from uuid import UUID
 
 from django import template
 from django.db.models import Case, Count, F, QuerySet, When, Window
@@ -10,7 +11,7 @@ from django.db.models.functions import RowNumber
 from assembler.conversations.changes import visible_conversations
 from assembler.conversations.models import Conversation
 from assembler.runs import timeline
-from assembler.runs.changes import visible_runs
+from assembler.runs.changes import using_memory, visible_runs
 from assembler.runs.door.switch import is_door_open
 from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
 from governance.proposals.models import Proposal
@@ -66,6 +67,15 @@ def recent_runs(owner: Any) -> list[Run]:
     runs = owner.runs.all() if isinstance(owner, Seat) else owner.runs.filter(parent=None)
     ordered = runs.order_by(_first_by_status(Status.RUNNING, Status.WAITING), "-pk")
     return list(ordered.select_related("team", "work_item__team").defer("input", "trace")[:10])
+
+
+@register.simple_tag
+def runs_using(actor: Actor, memory_id: UUID) -> dict[str, Any]:
+    runs = using_memory(visible_runs(actor), memory_id)
+    return {
+        "count": runs.count(),
+        "latest": _light(runs.select_related("team", "work_item__team")).order_by("-pk")[:10],
+    }
 
 
 @register.simple_tag

@@ -27,7 +27,7 @@ def task_of(run: Run) -> Task:
     card = run.work_item
     parts, state = _card_news(run, card) if card else ([], {})
     query = f"{card.title}\n{card.description}" if card else ""
-    if found := [f"{one.action} ({one.gist}): {finding_of(one)}" for one in findings(run)]:
+    if found := [f"{one.action} ({one.summary}): {finding_of(one)}" for one in findings(run)]:
         state["findings_hash"] = digest(found)
         if run.conversation.state.get("findings_hash") != state["findings_hash"]:
             parts.append(Part("findings", "Findings", "\n".join(found), fence="what a person found"))

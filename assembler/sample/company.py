@@ -13,6 +13,7 @@ from assembler.runs.models import Run, Status
 from assembler.sample import story
 from assembler.sample.models import SampleCompany
 from assembler.sample.server import PROVIDER
+from governance.gate.rules import set_policy
 from governance.proposals.models import Proposal
 from governance.reviews.decisions import approve, reject
 from teamup.board.changes import create_work_item
@@ -99,6 +100,8 @@ def _found_company() -> None:
         input_price=Decimal(0),
         output_price=Decimal(0),
     )
+    # So that the sample's inbox is still there for someone who comes back to it.
+    set_policy(actor=system, deadline_seconds=365 * 86_400)
     for plot in story.TEAMS:
         team = create_team(actor=system, name=plot.name, description=plot.description)
         put_on_team(actor=system, team=team, member=member, is_reviewer=True)

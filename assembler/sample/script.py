@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from assembler.learning.wording import INSTRUCTIONS
+
 _FENCED = r'<data kind="{}">\n(.*?)\n</data>'
 
 
@@ -11,7 +13,10 @@ def reply_to(request: dict[str, Any]) -> dict[str, Any]:
     """The assistant's message, in the chat protocol."""
     messages = request["messages"]
     system, last = messages[0]["content"], messages[-1]
-    if last["role"] == "tool":
+    if system == INSTRUCTIONS:
+        # It can't word a lesson, so the plain difference stays.
+        return {"content": ""}
+    if last["role"] == "tool" and '"status": "sent_back"' not in last["content"]:
         was_done = '"status": "executed"' in last["content"]
         return {"content": "Done." if was_done else "Understood. I have changed nothing."}
     said = "\n".join(message["content"] for message in messages if message["role"] == "user")
@@ -21,6 +26,13 @@ def reply_to(request: dict[str, Any]) -> dict[str, Any]:
     title = next(iter(re.findall(r"^Title: (.*)", card[1], re.MULTILINE)), "This card")
     skill = next(iter(re.findall(r"^# Skill: (\S+)", system, re.MULTILINE)), "")
     name, arguments = _call(skill, title, card[1].partition("\n\n")[2], system)
+    if last["role"] == "tool":
+        note = json.loads(last["content"]).get("reviewer_note", "")[:200]
+        arguments |= (
+            {"titles": [*arguments["titles"], note]}
+            if "titles" in arguments
+            else {"body": f"{arguments['body']}\n\n> Revised: {note}"}
+        )
     if name not in {tool["function"]["name"] for tool in request.get("tools", [])}:
         return {"content": arguments.get("body") or "\n".join(f"- {line}" for line in arguments["titles"])}
     function = {"name": name, "arguments": json.dumps(arguments)}

@@ -35,7 +35,7 @@ def current_step(sample: SampleCompany) -> Step:
     scored = [
         (memory.score, card.number, card)
         for card in unassigned.select_related("team")[:10]
-        for memory in recall(team_id, f"{card.title}\n{card.description}", limit=3)
+        for memory in recall(team_id, f"{card.title}\n{card.description}", limit=3, semantic=False)
         if memory.pk == latest.lesson_id
     ]
     return Step(2, card=max(scored)[2] if scored else None, seat=latest.proposal.seat)

@@ -9,6 +9,10 @@ class Origin:
 
     asked_by: str = ""
     asked_by_name: str = ""
+    # Whoever asked first, however many agents have handed the work on since.
+    first_asked_by: str = ""
+    # The address of the person outside whom the card is for.
+    requester: str = ""
     # The most autonomy that it may act with, whatever its seat has.
     ceiling: str = Autonomy.AUTONOMOUS.value
     read_outside_text: bool = False

@@ -79,5 +79,5 @@ def search_board(call: Call) -> dict[str, Any]:
     schema=takes("query", query=text("What you want to know.", 1000)),
 )
 def search_memory(call: Call) -> dict[str, Any]:
-    found = recall(call.seat.team_id, call.arguments["query"], limit=5)
+    found = recall(call.seat.team_id, call.arguments["query"], limit=5, semantic=False)
     return {"memories": [{"kind": memory.kind, "text": memory.text} for memory in found]}

@@ -185,7 +185,7 @@ def _check_auth(connector: Connector) -> None:
     if auth == Connector.Auth.API_KEY:
         connector.header = connector.header or ("API_KEY" if connector.command else "X-API-Key")
         if not re.fullmatch(
-            r"(?i)(?!(host|content-.*|transfer-encoding)$)[a-z][a-z0-9_-]*", connector.header
+            r"(?i)(?!(host|content-.*|transfer-encoding)$)\??[a-z][a-z0-9_-]*", connector.header
         ):
             raise Invalid.field("header", "Give a name such as X-API-Key.")
     if auth == Connector.Auth.BASIC and not connector.username:

@@ -13,6 +13,8 @@ def credentials_of(connector: Connector) -> Credentials:
     headers, hidden = {}, [secret]
     if connector.kind == Connector.Kind.SLACK:
         hidden.append(urlsplit(secret).path.strip("/"))
+    if connector.auth == Connector.Auth.API_KEY and connector.header.startswith("?"):
+        return Credentials({}, secret, (secret,), {connector.header[1:]: secret})
     if connector.auth == Connector.Auth.API_KEY:
         headers[connector.header] = secret
     elif connector.auth == Connector.Auth.BEARER:

@@ -7,6 +7,7 @@ from typing import Any
 
 from governance.actions.registry import Arguments, Risk
 from governance.connectors.models import Connector, ConnectorAction
+from teamup.ground.errors import Invalid
 from teamup.ground.outbound.addresses import checked_url
 
 
@@ -46,6 +47,7 @@ class Credentials:
     secret: str = field(default="", repr=False)
     # Every value that must not come back in a result.
     hidden: tuple[str, ...] = field(default=(), repr=False)
+    query: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,11 @@ class ConnectorKind:
     def prepare(self, connector: Connector) -> None:
         """Tidies what an admin entered, or raises Invalid."""
         connector.url = checked_url(connector.url)
+        if "?" in connector.url:
+            advice = "For a key that goes in the query, sign in with an API key whose name starts with ?."
+            raise Invalid.field(
+                "url", f"Leave the query out, since reviewers and agents see this address. {advice}"
+            )
 
     def ready_made(self, connector: Connector) -> dict[str, ReadyMade]:
         return {}

@@ -66,7 +66,9 @@ class ConnectorForm(EndpointForm):
         rows=2, placeholder="owner/name", help_text="One on each line. Agents reach no other."
     )
     auth = forms.ChoiceField(label="Sign in with", choices=Connector.Auth.choices)
-    header = _line("Header", "X-API-Key")
+    header = _line(
+        "The key's name", "X-API-Key", "A header. For a query parameter, start with ?, as in ?api_key."
+    )
     username = _line("User name")
     client_id = _line("Client id")
     authorize_url = _line("Authorization URL")

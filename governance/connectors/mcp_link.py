@@ -145,40 +145,45 @@ class _Bridge(httpx2.AsyncBaseTransport):
             for name, value in request.headers.items()
             if name not in ("accept-encoding", "user-agent")
         }
-        if body and json.loads(body).get("method") == "tools/call":
+        is_call = bool(body) and json.loads(body).get("method") == "tools/call"
+        # Once the call has left, what becomes of a ping or a notice says nothing about it.
+        counts = is_call or not self.link.has_called
+        if is_call:
             if self.link.has_called:
                 raise httpx2.TransportError("A call is never sent twice.")
             self.link.has_called, headers["Idempotency-Key"] = True, self.link.key
-        outgoing = self.guarded.build_request(request.method, str(request.url), content=body, headers=headers)
-        response = await self.blocking(partial(self._send, outgoing))
+        url = httpx.URL(str(request.url)).copy_merge_params(self.link.credentials.query)
+        outgoing = self.guarded.build_request(request.method, url, content=body, headers=headers)
+        response = await self.blocking(partial(self._send, outgoing, counts), counts)
         # Without a location, the SDK has no redirect to follow.
         kept = [
             pair for pair in response.headers.raw if pair[0].lower() not in (b"location", b"content-length")
         ]
-        return httpx2.Response(response.status_code, headers=kept, stream=_Body(self, response))
+        return httpx2.Response(response.status_code, headers=kept, stream=_Body(self, response, counts))
 
-    def _send(self, outgoing: httpx.Request) -> httpx.Response:
+    def _send(self, outgoing: httpx.Request, counts: bool) -> httpx.Response:
         response = self.guarded.send(outgoing, stream=True)
-        if not response.is_success:
+        if counts and not response.is_success:
             body = response.read()
             self.link.trouble = replace(outcome_of_status(response), body=body)
         return response
 
-    async def blocking(self, step: Callable[[], Any]) -> Any:
+    async def blocking(self, step: Callable[[], Any], counts: bool) -> Any:
         try:
             return await anyio.to_thread.run_sync(step, abandon_on_cancel=True)
         except (httpx.HTTPError, AddressNotAllowed, ReplyTooLarge) as error:
-            self.link.trouble = outcome_of_error(error, self.link.connector.timeout_seconds)
-            raise httpx2.TransportError(self.link.trouble.message) from None
+            trouble = outcome_of_error(error, self.link.connector.timeout_seconds)
+            self.link.trouble = trouble if counts else self.link.trouble
+            raise httpx2.TransportError(trouble.message) from None
 
 
 class _Body(httpx2.AsyncByteStream):
-    def __init__(self, bridge: _Bridge, response: httpx.Response) -> None:
-        self.bridge, self.response = bridge, response
+    def __init__(self, bridge: _Bridge, response: httpx.Response, counts: bool) -> None:
+        self.bridge, self.response, self.counts = bridge, response, counts
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         chunks = self.response.iter_bytes()
-        while (chunk := await self.bridge.blocking(partial(next, chunks, None))) is not None:
+        while (chunk := await self.bridge.blocking(partial(next, chunks, None), self.counts)) is not None:
             yield chunk
 
     async def aclose(self) -> None:

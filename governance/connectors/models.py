@@ -24,7 +24,7 @@ class Connector(Breakable):
 
     class Auth(models.TextChoices):
         NONE = "none", "None"
-        API_KEY = "api_key", "API key in a header"
+        API_KEY = "api_key", "API key"
         BEARER = "bearer", "Bearer token"
         BASIC = "basic", "User name and password"
         OAUTH = "oauth", "OAuth 2"

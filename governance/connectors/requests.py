@@ -42,6 +42,8 @@ def request(
         return Outcome(Ending.REFUSED, "Its arguments make an address that is too long or malformed.")
     seconds = delivery.connector.timeout_seconds
     delivery.start(Outgoing(method, shown_url or str(outgoing.url), content))
+    if delivery.credentials.query:
+        outgoing.url = outgoing.url.copy_merge_params(delivery.credentials.query)
     with guarded_client(seconds=seconds, max_bytes=MAX_REPLY_BYTES) as client:
         try:
             with closing(client.send(outgoing, stream=True)) as response:

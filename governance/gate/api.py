@@ -1,11 +1,16 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from governance.gate import stops
-from governance.gate.models import Stop
+from governance.gate import rules, stops
+from governance.gate.models import ReviewPolicy, Rule, Stop
 from teamup.ground.api.fields import Reference
-from teamup.ground.api.views import Creates, Deletes
+from teamup.ground.api.views import Creates, Deletes, Updates
+from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats, visible_teams
 
 
@@ -28,3 +33,53 @@ class StopViewSet(Creates, Deletes):
 
     def remove(self, row: Stop) -> None:
         stops.lift_stop(actor=self.actor, stop=row)
+
+
+class ApproversField(serializers.ListField):
+    def to_internal_value(self, data: Any) -> list[str]:
+        return [str(member.pk) for member in super().to_internal_value(data)]
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+class RuleSerializer(serializers.ModelSerializer):
+    team = Reference(visible_teams, optional=True)
+    seat = Reference(visible_seats, optional=True)
+    approvers = ApproversField(child=Reference(visible_members), required=False, max_length=100)
+
+    class Meta:
+        model = Rule
+        read_only_fields = ("id", "drafted_by", "grounds", "earned_under", "created_at")
+        fields = (
+            *read_only_fields,
+            *(name for name in rules.RuleFields.__annotations__ if name != "conditions"),
+        )
+
+
+class ReviewPolicySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = ReviewPolicy
+        fields = tuple(rules.PolicyFields.__annotations__)
+
+
+class RuleViewSet(Creates, Updates, Deletes):
+    serializer_class = RuleSerializer
+    visible = rules.visible_rules
+    filters = ("team", "seat", "effect", "is_enabled")
+
+    def add(self, fields: dict[str, Any]) -> Rule:
+        return rules.save_rule(actor=self.actor, **fields)
+
+    def change(self, row: Rule, fields: dict[str, Any]) -> None:
+        rules.save_rule(actor=self.actor, rule=row, **fields)
+
+    def remove(self, row: Rule) -> None:
+        rules.delete_rule(actor=self.actor, rule=row)
+
+    @extend_schema(request=ReviewPolicySerializer, responses=ReviewPolicySerializer)
+    @action(detail=False, methods=["get", "patch"])
+    def policy(self, request: Request) -> Response:
+        if request.method == "PATCH":
+            rules.set_policy(actor=self.actor, **self.parse(ReviewPolicySerializer, partial=True))
+        return Response(ReviewPolicySerializer(ReviewPolicy.current()).data)

@@ -1,10 +1,14 @@
 from typing import Self
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
+from governance.actions.registry import Risk
 from teamup.ground.errors import Invalid
 from teamup.ground.models import TenantModel
+from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
 
@@ -46,3 +50,94 @@ class Stop(Scoped):
 
     def __str__(self) -> str:
         return f"Stop of {self.scope_name}"
+
+
+class Rule(Scoped):
+    class Does(models.TextChoices):
+        ALLOW = "allow"
+        HOLD = "hold"
+        DENY = "deny"
+        RAISE_RISK = "raise_risk"
+
+    name = models.CharField(max_length=100)
+    action = models.CharField(
+        max_length=128, blank=True, help_text="The one action that it is about. Empty: any."
+    )
+    when = models.TextField(max_length=2000, help_text="A condition in CEL.")
+    conditions = models.JSONField(
+        default=list, blank=True, help_text="The form's rows, if `when` was built from them."
+    )
+    effect = models.CharField(max_length=10, choices=Does)
+    risk = models.CharField(
+        max_length=12, choices=Risk, blank=True, help_text="What `raise_risk` raises it to."
+    )
+    approvals = models.PositiveIntegerField(
+        default=1, validators=[MinValueValidator(1), MaxValueValidator(10)]
+    )
+    approvers = models.JSONField(
+        default=list, blank=True, help_text="The ids of the only members who may approve."
+    )
+    bars_asker = models.BooleanField(
+        default=False, help_text="Whoever asked for the work may not approve it."
+    )
+    covers_outside_text = models.BooleanField(
+        default=False, help_text="It allows `action` even after outside text was read."
+    )
+    ends_at = models.DateTimeField(null=True, blank=True)
+    is_enabled = models.BooleanField(default=True)
+
+    drafted_by = models.CharField(max_length=254, blank=True, help_text="Set until an admin confirms it.")
+    grounds = models.CharField(
+        max_length=300, blank=True, help_text="Why it was suggested, or why it was switched off."
+    )
+    # For a rule that an action has earned.
+    earned_under = models.CharField(  # noqa: DJ001
+        max_length=64, null=True, blank=True, help_text="The configuration that it holds for."
+    )
+    sample_percent = models.PositiveIntegerField(default=0, validators=[MaxValueValidator(100)])
+    changed_at = models.DateTimeField(default=timezone.now)
+
+    def get_absolute_url(self) -> str:
+        return org_url("rule", self.pk)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.ends_at is not None and self.ends_at <= timezone.now()
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.is_enabled and not self.has_ended
+
+    def covers(self, seat: Seat) -> bool:
+        return self.seat_id in (None, seat.pk) and self.team_id in (None, seat.team_id)
+
+
+class ReviewPolicy(TenantModel):
+    undo_seconds = models.PositiveIntegerField(
+        default=5,
+        validators=[MaxValueValidator(600)],
+        help_text="How long an approved outside action can be taken back.",
+    )
+    deadline_seconds = models.PositiveIntegerField(
+        default=3 * 86_400,
+        validators=[MinValueValidator(1), MaxValueValidator(366 * 86_400)],
+        help_text="How long a proposal is held before it expires.",
+    )
+    bar_percent = models.PositiveIntegerField(
+        default=90,
+        validators=[MinValueValidator(50), MaxValueValidator(100)],
+        help_text="The share approved untouched that an action must be known to reach, before a rule is suggested.",
+    )
+    sample_percent = models.PositiveIntegerField(
+        default=10,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text="How much of what an earned rule lets through is reviewed afterwards.",
+    )
+
+    class Meta:
+        verbose_name_plural = "review policies"
+        constraints = [models.UniqueConstraint(fields=["organization"], name="one_review_policy")]
+
+    @classmethod
+    def current(cls) -> "ReviewPolicy":
+        return cls.objects.first() or cls()

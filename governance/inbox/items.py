@@ -1,4 +1,6 @@
 from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -9,10 +11,20 @@ from django.utils import timezone
 from governance.inbox.models import InboxItem
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict
+from teamup.ground.events import emit
+from teamup.ground.models import Role
+from teamup.ground.rows import apply
 from teamup.ground.text import one_line
-from teamup.ground.web.links import org_url
 from teamup.teams.access import of_visible_teams, reviewed_teams, visible_teams
 from teamup.teams.models import Team
+
+CLAIM_LASTS = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class ItemOpened:
+    item: InboxItem
 
 
 def visible_items(actor: Actor) -> QuerySet[InboxItem]:
@@ -21,7 +33,7 @@ def visible_items(actor: Actor) -> QuerySet[InboxItem]:
 
 def waiting_for(actor: Actor) -> QuerySet[InboxItem]:
     """The open items that this person can decide."""
-    waiting = InboxItem.objects.filter(status=InboxItem.Status.OPEN)
+    waiting = InboxItem.objects.filter(status=InboxItem.Status.OPEN).exclude(done_by__contains=actor.label)
     if actor.is_admin:
         return waiting
     return waiting.filter(
@@ -29,10 +41,22 @@ def waiting_for(actor: Actor) -> QuerySet[InboxItem]:
     )
 
 
-def next_url(actor: Actor, after: InboxItem) -> str:
-    waiting = waiting_for(actor).order_by("pk")
-    following = waiting.filter(pk__gt=after.pk).first() or waiting.first()
-    return following.get_absolute_url() if following else org_url("inbox")
+def unclaimed_by_others(actor: Actor) -> Q:
+    return Q(claimed_until=None) | Q(claimed_until__lte=timezone.now()) | Q(claimed_by=actor.user)
+
+
+def claim(*, actor: Actor, item: InboxItem, is_mine: bool = True) -> None:
+    """Tells the others that this person is on it. It stops nobody from deciding."""
+    actor.require(Role.MEMBER)
+    own = waiting_for(actor).filter(pk=item.pk)
+    until = timezone.now() + CLAIM_LASTS if is_mine else None
+    if not own.filter(unclaimed_by_others(actor)).update(
+        claimed_by=actor.user if is_mine else None, claimed_until=until
+    ):
+        taken = own.first()
+        raise Conflict(
+            f"{taken.claimed_by} is on it." if taken else "This is not waiting for you.", code="not_claimed"
+        )
 
 
 def open_item(
@@ -45,12 +69,34 @@ def open_item(
     team: Team | None = None,
     work_item: WorkItem | None = None,
     also_for: UUID | None = None,
+    **facts: Any,
 ) -> InboxItem:
     words = {"title": title, "summary": summary, "reason": reason}
     short = {name: one_line(text, 300) for name, text in words.items()}
-    return InboxItem.objects.create(
-        kind=kind, subject_id=subject_id, team=team, work_item=work_item, also_for_id=also_for, **short
+    item = InboxItem.objects.create(
+        kind=kind,
+        subject_id=subject_id,
+        team=team,
+        work_item=work_item,
+        also_for_id=also_for,
+        **short,
+        **facts,
     )
+    emit(ItemOpened(item))
+    return item
+
+
+def update_item(kind: str, subject_id: UUID, **fields: Any) -> None:
+    InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN).update(**fields)
+
+
+def reopen_item(kind: str, subject_id: UUID, **fields: Any) -> None:
+    """It gets its old place in the list back."""
+    item = InboxItem.objects.filter(kind=kind, subject_id=subject_id).latest("pk")
+    apply(
+        item, {"status": InboxItem.Status.OPEN, "outcome": "", "closed_by": "", "closed_at": None, **fields}
+    )
+    emit(ItemOpened(item))
 
 
 def open_item_once(kind: str, subject_id: UUID, **fields: Any) -> InboxItem | None:

@@ -1,9 +1,18 @@
+from django.core.validators import MaxValueValidator
 from django.db import models
+from django.utils import timezone
 
 from teamup.board.models import WorkItem
 from teamup.ground.models import TenantModel, User
 from teamup.ground.web.links import org_url
-from teamup.teams.models import Team
+from teamup.members.models import Membership
+from teamup.teams.models import Seat, Team
+
+
+class News(models.TextChoices):
+    OPENED = "opened", "New"
+    REMINDER = "reminder", "Still waiting"
+    ESCALATED = "escalated", "About to expire"
 
 
 class InboxItem(TenantModel):
@@ -25,6 +34,21 @@ class InboxItem(TenantModel):
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=300, blank=True)
     reason = models.CharField(max_length=300, blank=True)
+    seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="+")
+    risk = models.CharField(max_length=12, blank=True)
+    group = models.CharField(
+        max_length=170, blank=True, help_text="Items of one group can be decided together."
+    )
+    done_by = models.TextField(
+        blank=True, help_text="The people who have done their part, while it waits for others."
+    )
+    claimed_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    claimed_until = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(null=True)
+    told = models.CharField(
+        max_length=10, choices=News, blank=True, help_text="The latest notification about it."
+    )
+
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     outcome = models.CharField(max_length=30, blank=True)
     closed_by = models.CharField(max_length=254, blank=True)
@@ -46,9 +70,73 @@ class InboxItem(TenantModel):
         return self.status == self.Status.OPEN
 
     @property
+    def claimant(self) -> User | None:
+        return self.claimed_by if self.claimed_until and self.claimed_until > timezone.now() else None
+
+    @property
     def outcome_words(self) -> str:
         return self.outcome.replace("_", " ").capitalize()
 
     @property
     def row_template(self) -> str:
         return f"inbox/kinds/{self.kind}.html#row"
+
+
+class Channel(TenantModel):
+    """A place that is told of inbox items."""
+
+    class Kind(models.TextChoices):
+        SLACK = "slack", "Slack"
+        WEBHOOK = "webhook", "Signed webhook"
+
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=10, choices=Kind)
+    team = models.ForeignKey(
+        Team, models.CASCADE, null=True, blank=True, related_name="+", help_text="Empty: everything."
+    )
+    host = models.CharField(max_length=255, editable=False)
+    encrypted_url = models.TextField(editable=False)
+    encrypted_secret = models.TextField(blank=True, editable=False)
+    is_enabled = models.BooleanField(default=True)
+
+    # A webhook's signing secret, known only to the call that made it.
+    secret = ""
+
+
+class Preference(TenantModel):
+    class Mail(models.TextChoices):
+        EACH = "each", "For each item: As it arrives, and again if it still waits."
+        HOURLY = "hourly", "An hourly digest: One e-mail with all that waits."
+        DAILY = "daily", "A daily digest: One e-mail, at the hour below."
+        OFF = "off", "Never: I look at the inbox myself."
+
+    member = models.OneToOneField(Membership, models.CASCADE, related_name="+")
+    mail = models.CharField(max_length=10, choices=Mail, default=Mail.EACH)
+    digest_hour = models.PositiveIntegerField(
+        default=8, validators=[MaxValueValidator(23)], help_text="In UTC."
+    )
+
+
+class Notification(TenantModel):
+    """One message to one channel or person."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+
+    TRANSITIONS = {Status.PENDING: {Status.SENT, Status.FAILED}, Status.FAILED: {Status.PENDING}}
+
+    channel = models.ForeignKey(Channel, models.CASCADE, null=True, related_name="+")
+    member = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="+")
+    item = models.ForeignKey(
+        InboxItem, models.CASCADE, null=True, related_name="+", help_text="Empty for a digest."
+    )
+    news = models.CharField(max_length=10, choices=News, blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    job_id = models.UUIDField(null=True, help_text="The one job that may send it.")
+    attempts = models.PositiveIntegerField(default=0)
+    error = models.CharField(max_length=300, blank=True)
+
+    def __str__(self) -> str:
+        return f"To {self.channel or self.member}"

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from django import template
 
-from governance.inbox.items import waiting_for
+from governance.inbox.items import visible_items, waiting_for
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
 
@@ -15,5 +15,5 @@ def inbox_count(actor: Actor) -> int:
 
 
 @register.simple_tag
-def inbox_item_about(subject_id: UUID) -> InboxItem | None:
-    return InboxItem.objects.filter(subject_id=subject_id).order_by("-pk").first()
+def inbox_item_about(actor: Actor, subject_id: UUID) -> InboxItem | None:
+    return visible_items(actor).filter(subject_id=subject_id).order_by("-pk").first()

@@ -19,6 +19,53 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("slack", "Slack"), ("webhook", "Signed webhook")], max_length=10
+                    ),
+                ),
+                ("host", models.CharField(editable=False, max_length=255)),
+                ("encrypted_url", models.TextField(editable=False)),
+                ("encrypted_secret", models.TextField(blank=True, editable=False)),
+                ("is_enabled", models.BooleanField(default=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Empty: everything.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.team",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="Connector",
             fields=[
                 (
@@ -68,7 +115,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("none", "None"),
-                            ("api_key", "API key in a header"),
+                            ("api_key", "API key"),
                             ("bearer", "Bearer token"),
                             ("basic", "User name and password"),
                             ("oauth", "OAuth 2"),
@@ -267,6 +314,35 @@ class Migration(migrations.Migration):
                 ("title", models.CharField(max_length=300)),
                 ("summary", models.CharField(blank=True, max_length=300)),
                 ("reason", models.CharField(blank=True, max_length=300)),
+                ("risk", models.CharField(blank=True, max_length=12)),
+                (
+                    "group",
+                    models.CharField(
+                        blank=True, help_text="Items of one group can be decided together.", max_length=170
+                    ),
+                ),
+                (
+                    "done_by",
+                    models.TextField(
+                        blank=True,
+                        help_text="The people who have done their part, while it waits for others.",
+                    ),
+                ),
+                ("claimed_until", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField(null=True)),
+                (
+                    "told",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("opened", "New"),
+                            ("reminder", "Still waiting"),
+                            ("escalated", "About to expire"),
+                        ],
+                        help_text="The latest notification about it.",
+                        max_length=10,
+                    ),
+                ),
                 (
                     "status",
                     models.CharField(
@@ -287,12 +363,30 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "claimed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "organization",
                     models.ForeignKey(
                         editable=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.seat",
                     ),
                 ),
                 (
@@ -315,6 +409,134 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "news",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("opened", "New"),
+                            ("reminder", "Still waiting"),
+                            ("escalated", "About to expire"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("pending", "Pending"), ("sent", "Sent"), ("failed", "Failed")],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("job_id", models.UUIDField(help_text="The one job that may send it.", null=True)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("error", models.CharField(blank=True, max_length=300)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="governance.channel",
+                    ),
+                ),
+                (
+                    "item",
+                    models.ForeignKey(
+                        help_text="Empty for a digest.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="governance.inboxitem",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.membership",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="Preference",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "mail",
+                    models.CharField(
+                        choices=[
+                            ("each", "For each item: As it arrives, and again if it still waits."),
+                            ("hourly", "An hourly digest: One e-mail with all that waits."),
+                            ("daily", "A daily digest: One e-mail, at the hour below."),
+                            ("off", "Never: I look at the inbox myself."),
+                        ],
+                        default="each",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "digest_hour",
+                    models.PositiveIntegerField(
+                        default=8,
+                        help_text="In UTC.",
+                        validators=[django.core.validators.MaxValueValidator(23)],
+                    ),
+                ),
+                (
+                    "member",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.membership"
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
         ),
         migrations.CreateModel(
             name="Proposal",
@@ -355,6 +577,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("arguments", teamup.ground.models.base.VerbatimJSONField()),
+                (
+                    "gist",
+                    models.CharField(
+                        help_text="Enough of what was proposed to tell it from similar ones.", max_length=200
+                    ),
+                ),
+                ("skill", models.CharField(blank=True, max_length=64)),
+                ("configuration_hash", models.CharField(blank=True, max_length=64)),
                 ("destination", models.JSONField()),
                 ("fingerprint", models.CharField(max_length=64)),
                 (
@@ -363,7 +593,14 @@ class Migration(migrations.Migration):
                         help_text="As proposed, if a reviewer edited them.", null=True
                     ),
                 ),
-                ("original_fingerprint", models.CharField(max_length=64)),
+                (
+                    "call_hash",
+                    models.CharField(
+                        help_text="Knows a repeat. Unlike the fingerprint, it outlasts a new secret.",
+                        max_length=64,
+                    ),
+                ),
+                ("original_call_hash", models.CharField(max_length=64)),
                 (
                     "verdict",
                     models.CharField(
@@ -382,6 +619,8 @@ class Migration(migrations.Migration):
                             ("failed", "Failed"),
                             ("denied", "Denied"),
                             ("rejected", "Rejected"),
+                            ("sent_back", "Sent back"),
+                            ("expired", "Expired"),
                             ("skipped", "Skipped"),
                             ("withdrawn", "Withdrawn"),
                             ("unconfirmed", "Unconfirmed"),
@@ -389,6 +628,40 @@ class Migration(migrations.Migration):
                         ],
                         max_length=12,
                     ),
+                ),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("approvals_needed", models.PositiveIntegerField(default=1)),
+                (
+                    "approvals",
+                    models.JSONField(
+                        default=list, help_text="Of its present arguments: each one's member, user and name."
+                    ),
+                ),
+                ("allowed_by", models.UUIDField(help_text="The rule that saved it a review.", null=True)),
+                (
+                    "is_sampled",
+                    models.BooleanField(default=False, help_text="It is reviewed after it has taken effect."),
+                ),
+                (
+                    "decision",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("approved", "Approved"),
+                            ("edited", "Edited"),
+                            ("rejected", "Rejected"),
+                            ("sent_back", "Sent back"),
+                            ("upheld", "Found fine"),
+                            ("faulted", "Found wrong"),
+                        ],
+                        help_text="What people made of it.",
+                        max_length=10,
+                    ),
+                ),
+                ("decided_at", models.DateTimeField(null=True)),
+                (
+                    "edit_distance",
+                    models.FloatField(help_text="From 0 to 1, for one that people approved.", null=True),
                 ),
                 (
                     "decided_by",
@@ -422,6 +695,10 @@ class Migration(migrations.Migration):
                 ),
                 ("settled_at", models.DateTimeField(null=True)),
                 ("job_id", models.UUIDField(help_text="The one job that may send it.", null=True)),
+                (
+                    "sends_at",
+                    models.DateTimeField(help_text="Until then, its approval can be taken back.", null=True),
+                ),
                 ("tries", models.PositiveIntegerField(default=0)),
                 (
                     "is_in_doubt",
@@ -436,6 +713,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("finding_note", models.TextField(blank=True, max_length=2000)),
+                ("was_reopened", models.BooleanField(default=False)),
                 ("found_by", models.CharField(blank=True, max_length=254)),
                 (
                     "organization",
@@ -452,6 +730,15 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
+                        to="governance.proposal",
+                    ),
+                ),
+                (
+                    "revises",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="revisions",
                         to="governance.proposal",
                     ),
                 ),
@@ -547,6 +834,56 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Replay",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "change",
+                    models.JSONField(
+                        help_text="A rule's id and its new fields, or a seat's id and its new autonomy."
+                    ),
+                ),
+                ("total", models.PositiveIntegerField()),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("reviews_saved", models.PositiveIntegerField(default=0)),
+                ("reviews_added", models.PositiveIntegerField(default=0)),
+                ("newly_denied", models.PositiveIntegerField(default=0)),
+                (
+                    "errors",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Proposals on which a rule would have hit an error."
+                    ),
+                ),
+                (
+                    "regrets",
+                    models.JSONField(
+                        default=list,
+                        help_text="The ids of those that people corrected, and that would have gone out.",
+                    ),
+                ),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="Review",
             fields=[
                 (
@@ -560,7 +897,14 @@ class Migration(migrations.Migration):
                 (
                     "decision",
                     models.CharField(
-                        choices=[("approved", "Approved"), ("edited", "Edited"), ("rejected", "Rejected")],
+                        choices=[
+                            ("approved", "Approved"),
+                            ("edited", "Edited"),
+                            ("rejected", "Rejected"),
+                            ("sent_back", "Sent back"),
+                            ("upheld", "Found fine"),
+                            ("faulted", "Found wrong"),
+                        ],
                         max_length=10,
                     ),
                 ),
@@ -577,6 +921,8 @@ class Migration(migrations.Migration):
                         blank=True, help_text="The edit, if there was one.", null=True
                     ),
                 ),
+                ("is_repeat", models.BooleanField(default=False, help_text="Its lesson was there already.")),
+                ("is_undone", models.BooleanField(default=False)),
                 (
                     "lesson",
                     models.ForeignKey(
@@ -614,8 +960,211 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
+            name="ReviewPolicy",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "undo_seconds",
+                    models.PositiveIntegerField(
+                        default=5,
+                        help_text="How long an approved outside action can be taken back.",
+                        validators=[django.core.validators.MaxValueValidator(600)],
+                    ),
+                ),
+                (
+                    "deadline_seconds",
+                    models.PositiveIntegerField(
+                        default=259200,
+                        help_text="How long a proposal is held before it expires.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(31622400),
+                        ],
+                    ),
+                ),
+                (
+                    "bar_percent",
+                    models.PositiveIntegerField(
+                        default=90,
+                        help_text="The share approved untouched that an action must be known to reach, before a rule is suggested.",
+                        validators=[
+                            django.core.validators.MinValueValidator(50),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                    ),
+                ),
+                (
+                    "sample_percent",
+                    models.PositiveIntegerField(
+                        default=10,
+                        help_text="How much of what an earned rule lets through is reviewed afterwards.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "review policies",
+            },
+        ),
+        migrations.CreateModel(
+            name="Rule",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "action",
+                    models.CharField(
+                        blank=True, help_text="The one action that it is about. Empty: any.", max_length=128
+                    ),
+                ),
+                ("when", models.TextField(help_text="A condition in CEL.", max_length=2000)),
+                (
+                    "conditions",
+                    models.JSONField(
+                        blank=True, default=list, help_text="The form's rows, if `when` was built from them."
+                    ),
+                ),
+                (
+                    "effect",
+                    models.CharField(
+                        choices=[
+                            ("allow", "Allow"),
+                            ("hold", "Hold"),
+                            ("deny", "Deny"),
+                            ("raise_risk", "Raise Risk"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "risk",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("read", "Read"),
+                            ("draft", "Draft"),
+                            ("publish", "Publish"),
+                            ("destructive", "Destructive"),
+                        ],
+                        help_text="What `raise_risk` raises it to.",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "approvals",
+                    models.PositiveIntegerField(
+                        default=1,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(10),
+                        ],
+                    ),
+                ),
+                (
+                    "approvers",
+                    models.JSONField(
+                        blank=True, default=list, help_text="The ids of the only members who may approve."
+                    ),
+                ),
+                (
+                    "bars_asker",
+                    models.BooleanField(
+                        default=False, help_text="Whoever asked for the work may not approve it."
+                    ),
+                ),
+                (
+                    "covers_outside_text",
+                    models.BooleanField(
+                        default=False, help_text="It allows `action` even after outside text was read."
+                    ),
+                ),
+                ("ends_at", models.DateTimeField(blank=True, null=True)),
+                ("is_enabled", models.BooleanField(default=True)),
+                (
+                    "drafted_by",
+                    models.CharField(blank=True, help_text="Set until an admin confirms it.", max_length=254),
+                ),
+                (
+                    "grounds",
+                    models.CharField(
+                        blank=True,
+                        help_text="Why it was suggested, or why it was switched off.",
+                        max_length=300,
+                    ),
+                ),
+                (
+                    "earned_under",
+                    models.CharField(
+                        blank=True, help_text="The configuration that it holds for.", max_length=64, null=True
+                    ),
+                ),
+                (
+                    "sample_percent",
+                    models.PositiveIntegerField(
+                        default=0, validators=[django.core.validators.MaxValueValidator(100)]
+                    ),
+                ),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.team",
+                    ),
+                ),
+            ],
+            options={
                 "abstract": False,
-                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
@@ -722,11 +1271,31 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="proposal",
-            index=models.Index(fields=["source", "fingerprint"], name="proposal_repeats"),
+            index=models.Index(fields=["call_hash"], name="proposal_repeats"),
+        ),
+        migrations.AddIndex(
+            model_name="proposal",
+            index=models.Index(
+                condition=models.Q(("decision", ""), _negated=True),
+                fields=["seat", "action", "id"],
+                name="proposal_record",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="proposal",
+            index=models.Index(
+                condition=models.Q(("decision", ""), _negated=True),
+                fields=["team", "action", "id"],
+                name="proposal_precedent",
+            ),
         ),
         migrations.AddConstraint(
             model_name="dispatch",
             constraint=models.UniqueConstraint(fields=("proposal", "number"), name="dispatch_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="reviewpolicy",
+            constraint=models.UniqueConstraint(fields=("organization",), name="one_review_policy"),
         ),
         SealTenants(
             "Verification",
@@ -734,7 +1303,13 @@ class Migration(migrations.Migration):
             "ConnectorAction",
             "ConsentRequest",
             "Stop",
+            "Rule",
+            "ReviewPolicy",
             "InboxItem",
+            "Channel",
+            "Preference",
+            "Notification",
+            "Replay",
             "Proposal",
             "Dispatch",
             "Review",

@@ -5,14 +5,15 @@ from typing import Any
 from governance.actions.registry import Action, Call, Risk, find_action
 from governance.gate.models import Effect
 from governance.gate.stops import is_stopped
-from governance.gate.verdicts import judge
+from governance.gate.verdicts import Verdict, judge
 from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.lifecycle import (
     NeedsReconciliation,
     ask_for_review,
+    is_behind_a_doubt,
     journal,
+    next_deadline,
     settle,
-    unconfirmed_of,
 )
 from governance.proposals.models import Proposal, Status, Waits
 from teamup.ground.actors import Actor
@@ -35,18 +36,20 @@ def admit(proposal: Proposal) -> Draft | None:
     verdict = judge(action, call)
     if verdict.effect == Effect.DENY:
         settle(proposal, Status.DENIED, verdict.reason, verdict=verdict.effect, reason=verdict.reason)
-    elif action.risk != Risk.READ and unconfirmed_of(proposal.source):
+    elif action.risk != Risk.READ and is_behind_a_doubt(proposal):
         settle(proposal, Status.DENIED, NeedsReconciliation().message)
     elif (now := _as_it_stands(proposal, action, call)) is None:
         settle(
             proposal, Status.DENIED, "It is no longer what was approved: its action or its arguments changed."
         )
     elif now.fingerprint != proposal.fingerprint:
+        renewed = {"fingerprint": now.fingerprint, "call_hash": now.call_hash, "destination": now.destination}
+        hold_again(proposal, _CHANGED, **renewed, risk=verdict.risk, approvals=[])
+    elif verdict.effect == Effect.HOLD and len(counted_approvals(proposal, verdict)) < verdict.approvals:
+        counted = counted_approvals(proposal, verdict)
         hold_again(
-            proposal, _CHANGED, fingerprint=now.fingerprint, destination=now.destination, risk=action.risk
+            proposal, verdict.reason, risk=verdict.risk, approvals=counted, approvals_needed=verdict.approvals
         )
-    elif verdict.effect == Effect.HOLD and not proposal.decided_by:
-        hold_again(proposal, verdict.reason)
     elif is_stopped(proposal.seat):
         apply(proposal, {"waits": Waits.STOP, "job_id": None})
     else:
@@ -54,20 +57,36 @@ def admit(proposal: Proposal) -> Draft | None:
     return None
 
 
+def counted_approvals(proposal: Proposal, verdict: Verdict) -> list[dict[str, str]]:
+    return [one for one in proposal.approvals if not objection(proposal, verdict, one)]
+
+
+def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, str]) -> str:
+    """Why this person's approval does not count, if it does not."""
+    for rule in verdict.demands:
+        if rule.approvers and approver["member"] not in rule.approvers:
+            return f"The rule “{rule.name}” names who may approve this, and you are not among them."
+        if rule.bars_asker and approver["user"] in (
+            proposal.origin["asked_by"],
+            proposal.origin["first_asked_by"],
+        ):
+            return f"You asked for this work, so the rule “{rule.name}” leaves its approval to someone else."
+    return ""
+
+
 def hold_again(proposal: Proposal, reason: str, **fields: Any) -> None:
     if proposal.is_in_doubt:
         settle(proposal, Status.DENIED, reason)
         return
-    transition(
-        proposal,
-        Status.HELD,
-        verdict=Effect.HOLD,
-        reason=reason,
-        decided_by="",
-        waits="",
-        job_id=None,
-        **fields,
-    )
+    undecided = {
+        "decided_by": "",
+        "decision": "",
+        "decided_at": None,
+        "edit_distance": None,
+        "allowed_by": None,
+    }
+    unsent = {"waits": "", "job_id": None, "sends_at": None, "expires_at": next_deadline()}
+    transition(proposal, Status.HELD, verdict=Effect.HOLD, reason=reason, **undecided, **unsent, **fields)
     journal(Actor.system(), "proposal.held", proposal, reason=reason)
     ask_for_review(proposal)
 

@@ -23,6 +23,10 @@ class Draft:
         return self.action.destination(self.call)
 
     @property
+    def call_hash(self) -> str:
+        return digest([self.action.name, self.destination | {"account": ""}, self.call.arguments])
+
+    @property
     def fingerprint(self) -> str:
         return digest(
             {

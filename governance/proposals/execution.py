@@ -10,13 +10,13 @@ from governance.actions.reading import holds_outside_text
 from governance.actions.registry import Risk
 from governance.proposals.admission import admit
 from governance.proposals.drafts import Draft
-from governance.proposals.lifecycle import journal, settle, withdraw
+from governance.proposals.lifecycle import journal, mark_executed, settle, withdraw
 from governance.proposals.models import Proposal, Sequel, Status
 from teamup.ground.errors import Refused
 from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.journal.format import digest
-from teamup.ground.rows import apply, transition
+from teamup.ground.rows import apply
 
 logger = logging.getLogger(__name__)
 SEND = "proposals.send"
@@ -67,7 +67,8 @@ def abandon(source: str, *, why: str) -> None:
 def _execute(proposal: Proposal) -> None:
     admitted = admit(proposal)
     if admitted and admitted.action.is_outside:
-        apply(proposal, {"job_id": enqueue(SEND, proposal_id=str(proposal.pk)).pk})
+        delay = max((proposal.sends_at - timezone.now()).total_seconds(), 0) if proposal.sends_at else 0
+        apply(proposal, {"job_id": enqueue(SEND, delay=delay, proposal_id=str(proposal.pk)).pk})
     elif admitted:
         _perform(proposal, admitted)
 
@@ -87,12 +88,10 @@ def _perform(proposal: Proposal, approved: Draft) -> None:
         logger.exception("The action %s failed.", proposal.action)
         settle(proposal, Status.FAILED, "TeamUp hit an error, and nothing was changed.")
     else:
-        transition(
+        mark_executed(
             proposal,
-            Status.EXECUTED,
             result=result,
             brought_outside_text=holds_outside_text(result),
             sequel=Sequel.OPEN if approved.action.has_sequel else "",
-            settled_at=timezone.now(),
         )
         journal(approved.call.actor, "proposal.executed", proposal, result_hash=digest(result))

@@ -3,7 +3,9 @@
 Callers hold the source's lock: `lock_source`, taken after the lock of the source's own work item.
 """
 
+import secrets
 from dataclasses import asdict
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +13,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
-from governance.gate.models import Effect
+from governance.gate.models import Effect, ReviewPolicy
 from governance.gate.verdicts import judge
 from governance.inbox.items import close_item, open_item
 from governance.proposals.drafts import Draft
@@ -19,11 +21,13 @@ from governance.proposals.models import (
     FAILURE_KIND,
     INBOX_KIND,
     NOT_STARTED,
+    SAMPLE_KIND,
     UNKNOWN_KIND,
     Finding,
     Proposal,
     Sequel,
     Status,
+    gist_of,
 )
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
@@ -65,6 +69,16 @@ def unconfirmed_of(source: str) -> Proposal | None:
     return Proposal.objects.filter(source=source, status=Status.UNCONFIRMED).first()
 
 
+def is_behind_a_doubt(proposal: Proposal) -> bool:
+    """A change must wait for its own source's unknown outcome. An outside one also for its card's, and for its twin's."""
+    related = Q(source=proposal.source)
+    if proposal.is_outside:
+        related |= Q(call_hash=proposal.call_hash) | Q(
+            work_item=proposal.work_item_id, work_item__isnull=False
+        )
+    return Proposal.objects.filter(related, status=Status.UNCONFIRMED).exists()
+
+
 def held_still(proposal: Proposal) -> Proposal:
     """Takes its source's lock, and returns it as it is now."""
     lock_source(proposal.source, proposal.work_item_id)
@@ -85,9 +99,17 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
     A change is refused if it repeats one of the proposals that `repeats_in` matches: by default, its source's.
     """
     action, call, fingerprint = draft.action, draft.call, draft.fingerprint
+    call_hash = draft.call_hash
     if action.risk != Risk.READ:
-        _refuse_repeat(draft, repeats_in or Q(source=call.source))
-    verdict = judge(action, call)
+        _refuse_repeat(call_hash, repeats_in or Q(source=call.source))
+    if action.is_outside:
+        # Otherwise the agent and a reviewer's "Try again" could each do it once.
+        for key in Proposal.objects.filter(
+            call_hash=call_hash, status=Status.FAILED, work_item=work_item
+        ).values_list("pk", flat=True):
+            close_item(FAILURE_KIND, key, outcome="superseded")
+    verdict, destination = judge(action, call), draft.destination
+    rule = verdict.allowed_by
     proposal = Proposal.objects.create(
         team=call.seat.team,
         seat=call.seat,
@@ -99,11 +121,20 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
         origin=asdict(call.origin),
         action=action.name,
         verb=action.verb,
-        risk=action.risk,
+        risk=verdict.risk,
         arguments=call.arguments,
-        destination=draft.destination,
+        gist=gist_of(call.arguments, destination),
+        revises=_sent_back(draft, work_item) if action.risk != Risk.READ else None,
+        skill=next(iter(call.origin.skills), ""),
+        configuration_hash=call.origin.configuration_hash,
+        expires_at=next_deadline() if verdict.effect == Effect.HOLD else None,
+        approvals_needed=verdict.approvals,
+        allowed_by=rule and rule.pk,
+        is_sampled=rule is not None and secrets.randbelow(100) < rule.sample_percent,
+        destination=destination,
         fingerprint=fingerprint,
-        original_fingerprint=fingerprint,
+        call_hash=call_hash,
+        original_call_hash=call_hash,
         verdict=verdict.effect,
         reason=verdict.reason,
         status=_FIRST_STATUS[verdict.effect],
@@ -115,8 +146,22 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
     return proposal
 
 
+def next_deadline() -> datetime:
+    return timezone.now() + timedelta(seconds=ReviewPolicy.current().deadline_seconds)
+
+
 def ask_for_review(proposal: Proposal) -> None:
-    _tell_reviewers(INBOX_KIND, proposal, f"{proposal.seat_name} wants to {proposal.verb}", proposal.reason)
+    # Destructive ones are never decided together.
+    group = f"{proposal.seat_id} {proposal.action}" if proposal.risk != Risk.DESTRUCTIVE else ""
+    title = f"{proposal.seat_name} wants to {proposal.verb}"
+    _tell_reviewers(INBOX_KIND, proposal, title, proposal.reason, group=group, due_at=proposal.expires_at)
+
+
+def mark_executed(proposal: Proposal, **fields: Any) -> None:
+    transition(proposal, Status.EXECUTED, settled_at=timezone.now(), **fields)
+    if proposal.is_sampled and not proposal.decided_by:
+        title = f"Spot check: was {proposal.seat_name} right to {proposal.verb}?"
+        _tell_reviewers(SAMPLE_KIND, proposal, title, "It has taken effect, under a rule.")
 
 
 def withdraw(source: str, *, why: str, **only: Any) -> None:
@@ -145,16 +190,31 @@ def leave_unconfirmed(proposal: Proposal, why: str, **fields: Any) -> None:
     )
 
 
-def _tell_reviewers(kind: str, proposal: Proposal, title: str, reason: str) -> None:
-    card = proposal.target or proposal.work_item
+def _tell_reviewers(kind: str, proposal: Proposal, title: str, reason: str, **more: Any) -> None:
+    about: dict[str, Any] = {
+        "team": proposal.team,
+        "seat_id": proposal.seat_id,
+        "work_item": proposal.target or proposal.work_item,
+    }
     open_item(
         kind,
         proposal.pk,
         title=title,
-        summary=proposal.gist,
+        summary=proposal.summary,
         reason=reason,
-        team=proposal.team,
-        work_item=card,
+        risk=proposal.risk,
+        **about,
+        **more,
+    )
+
+
+def _sent_back(draft: Draft, work_item: WorkItem | None) -> Proposal | None:
+    waiting = Proposal.objects.filter(source=draft.call.source, status=Status.SENT_BACK, revisions=None)
+    return (
+        waiting.filter(action=draft.action.name, work_item=work_item)
+        .order_by("pk")
+        .only("organization")
+        .first()
     )
 
 
@@ -167,18 +227,11 @@ def journal(actor: Actor, code: str, proposal: Proposal, **content: Any) -> Jour
     return record(actor, code, proposal, chain=proposal.source, **facts, **content)
 
 
-def _refuse_repeat(draft: Draft, among: Q) -> None:
-    fingerprint = draft.fingerprint
-    same = list(
-        Proposal.objects.filter(among, Q(fingerprint=fingerprint) | Q(original_fingerprint=fingerprint))
-    )
-    for earlier in same:
+def _refuse_repeat(call_hash: str, among: Q) -> None:
+    for earlier in Proposal.objects.filter(among, Q(call_hash=call_hash) | Q(original_call_hash=call_hash)):
         if not (
             earlier.status in _REPEATABLE
             or earlier.sequel == Sequel.FAILED
             or earlier.finding == Finding.DID_NOT_HAPPEN
         ):
             raise Repeated(earlier)
-    # Otherwise the agent and a reviewer's "Try again" could each do it once.
-    for earlier in same:
-        close_item(FAILURE_KIND, earlier.pk, outcome="superseded")

@@ -1,4 +1,5 @@
 import re
+from typing import Any
 
 from django.db import models
 
@@ -14,6 +15,7 @@ UNKNOWN_KIND = "unknown_outcome"
 FAILURE_KIND = "failure"
 CONSENT_KIND = "consent"
 TOOL_KIND = "tool_changed"
+SAMPLE_KIND = "sample"
 MAX_NOTE_LENGTH = 2000
 
 
@@ -25,10 +27,22 @@ class Status(models.TextChoices):
     FAILED = "failed"
     DENIED = "denied"
     REJECTED = "rejected"
+    SENT_BACK = "sent_back", "Sent back"
+    EXPIRED = "expired"
     SKIPPED = "skipped"
     WITHDRAWN = "withdrawn"
     UNCONFIRMED = "unconfirmed"
     RECONCILED = "reconciled"
+
+
+class Decision(models.TextChoices):
+    APPROVED = "approved"
+    EDITED = "edited"
+    REJECTED = "rejected"
+    SENT_BACK = "sent_back", "Sent back"
+    # Of a sample, which has already taken effect.
+    UPHELD = "upheld", "Found fine"
+    FAULTED = "faulted", "Found wrong"
 
 
 class Finding(models.TextChoices):
@@ -49,13 +63,15 @@ class Sequel(models.TextChoices):
     FAILED = "failed"
 
 
+TURNED_DOWN = (Status.REJECTED, Status.SENT_BACK)
+CORRECTED = (Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK, Decision.FAULTED)
 NOT_STARTED = (Status.HELD, Status.APPROVED)
 UNSETTLED = (*NOT_STARTED, Status.EXECUTING)
 
 
 class Proposal(TenantModel):
     TRANSITIONS = {
-        Status.HELD: {Status.APPROVED, Status.REJECTED, Status.WITHDRAWN},
+        Status.HELD: {Status.APPROVED, Status.REJECTED, Status.SENT_BACK, Status.EXPIRED, Status.WITHDRAWN},
         Status.APPROVED: {
             Status.EXECUTED,
             Status.FAILED,
@@ -88,13 +104,35 @@ class Proposal(TenantModel):
     verb = models.CharField(max_length=200, help_text="The action, for people.")
     risk = models.CharField(max_length=12, choices=Risk)
     arguments = VerbatimJSONField()
+    gist = models.CharField(
+        max_length=200, help_text="Enough of what was proposed to tell it from similar ones."
+    )
+    revises = models.ForeignKey("self", models.SET_NULL, null=True, related_name="revisions")
+    # Copied out of the origin, so that a seat's record can be counted by them.
+    skill = models.CharField(max_length=64, blank=True)
+    configuration_hash = models.CharField(max_length=64, blank=True)
     destination = models.JSONField()
     fingerprint = models.CharField(max_length=64)
     original_arguments = VerbatimJSONField(null=True, help_text="As proposed, if a reviewer edited them.")
-    original_fingerprint = models.CharField(max_length=64)
+    call_hash = models.CharField(
+        max_length=64, help_text="Knows a repeat. Unlike the fingerprint, it outlasts a new secret."
+    )
+    original_call_hash = models.CharField(max_length=64)
     verdict = models.CharField(max_length=5, choices=Effect)
     reason = models.CharField(max_length=300)
     status = models.CharField(max_length=12, choices=Status)
+    expires_at = models.DateTimeField(null=True)
+    approvals_needed = models.PositiveIntegerField(default=1)
+    approvals = models.JSONField(
+        default=list, help_text="Of its present arguments: each one's member, user and name."
+    )
+    allowed_by = models.UUIDField(null=True, help_text="The rule that saved it a review.")
+    is_sampled = models.BooleanField(default=False, help_text="It is reviewed after it has taken effect.")
+    decision = models.CharField(
+        max_length=10, choices=Decision, blank=True, help_text="What people made of it."
+    )
+    decided_at = models.DateTimeField(null=True)
+    edit_distance = models.FloatField(null=True, help_text="From 0 to 1, for one that people approved.")
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty if no person did.")
     note = models.TextField(blank=True, help_text="The deciding reviewer's note.")
     result = VerbatimJSONField(null=True)
@@ -108,18 +146,26 @@ class Proposal(TenantModel):
 
     # For an outside action.
     job_id = models.UUIDField(null=True, help_text="The one job that may send it.")
+    sends_at = models.DateTimeField(null=True, help_text="Until then, its approval can be taken back.")
     tries = models.PositiveIntegerField(default=0)
     is_in_doubt = models.BooleanField(default=False, help_text="An earlier try may have taken effect.")
     retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     finding = models.CharField(max_length=15, choices=Finding, blank=True)
     finding_note = models.TextField(max_length=MAX_NOTE_LENGTH, blank=True)
+    was_reopened = models.BooleanField(default=False)
     found_by = models.CharField(max_length=254, blank=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["source", "batch"], name="proposal_batch"),
             models.Index(fields=["organization", "status", "id"], name="proposal_order"),
-            models.Index(fields=["source", "fingerprint"], name="proposal_repeats"),
+            models.Index(fields=["call_hash"], name="proposal_repeats"),
+            models.Index(
+                fields=["seat", "action", "id"], name="proposal_record", condition=~models.Q(decision="")
+            ),
+            models.Index(
+                fields=["team", "action", "id"], name="proposal_precedent", condition=~models.Q(decision="")
+            ),
         ]
 
     def __str__(self) -> str:
@@ -142,15 +188,21 @@ class Proposal(TenantModel):
         return self.status == Status.HELD or (self.status == Status.APPROVED and bool(self.waits))
 
     @property
-    def gist(self) -> str:
-        """Enough of the arguments to tell this proposal from similar ones."""
-        values = [value for name, value in self.arguments.items() if name != "work_item"]
-        text = " · ".join(
-            ", ".join(map(str, one)) if isinstance(one, list) else str(one)[:300] for one in values
-        )
-        if self.destination.get("kind") == "slack":
-            text = f"{self.destination['target']} · {text}"
-        return one_line(re.sub(r"^#+ |(?<= )#+ |\*\*", "", text, flags=re.MULTILINE), 200)
+    def summary(self) -> str:
+        """Like its gist, after any edit."""
+        return gist_of(self.arguments, self.destination) if self.was_edited else self.gist
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.status == Status.APPROVED and self.sends_at is not None and not self.tries
+
+
+def gist_of(arguments: dict[str, Any], destination: dict[str, Any]) -> str:
+    values = [value for name, value in arguments.items() if name != "work_item"]
+    if destination.get("kind") == "slack":
+        values.insert(0, destination["target"])
+    text = " · ".join(", ".join(map(str, one)) if isinstance(one, list) else str(one)[:300] for one in values)
+    return one_line(re.sub(r"^#+ |(?<= )#+ |\*\*", "", text, flags=re.MULTILINE), 200)
 
 
 class Dispatch(TenantModel):

@@ -9,10 +9,11 @@ from django.utils import timezone
 
 from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, Call, Risk, actions_of, find_action
+from governance.inbox.models import InboxItem
 from governance.proposals.drafts import draft
 from governance.proposals.execution import carry_out
 from governance.proposals.lifecycle import NeedsReconciliation, Repeated, lock_source, propose, unconfirmed_of
-from governance.proposals.models import Proposal, Status
+from governance.proposals.models import FAILURE_KIND, Proposal, Status
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.db.connections import release_connection
@@ -48,6 +49,11 @@ def propose_call(
         read_outside_text=bool(work_item and work_item.has_outside_text),
     )
     drafted = draft(known, Call(seat, arguments, actor.source, origin), work_item)
+    # While its reviewer may still try it again, repeating it only asks what became of it.
+    undecided = InboxItem.objects.filter(kind=FAILURE_KIND, status=InboxItem.Status.OPEN).values("subject_id")
+    same = Q(call_hash=drafted.call_hash) | Q(original_call_hash=drafted.call_hash)
+    if failed := Proposal.objects.filter(same, source=actor.source, pk__in=undecided).first():
+        return failed, False
     is_recent = (
         Q(settled_at=None) | Q(settled_at__gt=timezone.now() - REPEAT_WINDOW) | Q(status=Status.UNCONFIRMED)
     )

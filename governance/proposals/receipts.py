@@ -12,7 +12,7 @@ from governance.connectors.exchange import Ending, Outcome, Outgoing
 from governance.connectors.models import Connector
 from governance.connectors.oauth import distrust_token
 from governance.proposals.execution import SEND, carry_out
-from governance.proposals.lifecycle import journal, leave_unconfirmed, settle
+from governance.proposals.lifecycle import journal, leave_unconfirmed, mark_executed, settle
 from governance.proposals.models import Dispatch, Finding, Proposal, Status
 from teamup.ground.actors import Actor
 from teamup.ground.jobs.queue import enqueue
@@ -51,9 +51,20 @@ def conclude(
     if is_current:
         _act_on(proposal, action, outcome)
         carry_out(proposal.source, proposal.batch)
-    elif dispatch and _contradicts(proposal, outcome):
+    elif dispatch and proposal.status == Status.RECONCILED:
+        reopen_if_contradicted(proposal)
+
+
+def reopen_if_contradicted(proposal: Proposal) -> None:
+    dispatches = list(proposal.dispatches.all())
+    if proposal.finding == Finding.DID_NOT_HAPPEN:
+        against = [one for one in dispatches if one.ending == Ending.SUCCEEDED]
+    else:
+        may_have_happened = any(one.ending in ("", Ending.UNKNOWN, Ending.SUCCEEDED) for one in dispatches)
+        against = [] if may_have_happened else dispatches
+    if against:
         news = f"{proposal.found_by} recorded “{proposal.get_finding_display()}”, but a late reply says otherwise."
-        leave_unconfirmed(proposal, f"{news} {outcome.message}", finding="", result=outcome.result)
+        leave_unconfirmed(proposal, f"{news} {against[-1].message}", finding="", was_reopened=True)
 
 
 def _record_finish(proposal: Proposal, dispatch: Dispatch, outcome: Outcome, *, is_late: bool) -> None:
@@ -81,7 +92,7 @@ def _act_on(proposal: Proposal, action: OutsideAction | None, outcome: Outcome) 
     seen = {"result": outcome.result, "brought_outside_text": outcome.result is not None}
     may_retry = proposal.tries + 1 < MAX_TRIES and (outcome.retry_after or 0) <= MAX_WAIT_SECONDS
     if ending == Ending.SUCCEEDED:
-        transition(proposal, Status.EXECUTED, settled_at=timezone.now(), is_in_doubt=False, **seen)
+        mark_executed(proposal, is_in_doubt=False, **seen)
     elif ending == Ending.UNKNOWN and is_change:
         if action and action.row.is_repeatable and may_retry:
             _send_again(proposal, outcome, is_in_doubt=True)
@@ -110,12 +121,3 @@ def _send_again(proposal: Proposal, outcome: Outcome, **fields: Any) -> None:
     if proposal.status == Status.EXECUTING:
         transition(proposal, Status.APPROVED)
     apply(proposal, {"job_id": later.pk, "tries": proposal.tries + 1, **fields})
-
-
-def _contradicts(proposal: Proposal, outcome: Outcome) -> bool:
-    if proposal.status != Status.RECONCILED or outcome.ending == Ending.UNKNOWN:
-        return False
-    if outcome.ending == Ending.SUCCEEDED:
-        return proposal.finding == Finding.DID_NOT_HAPPEN
-    may_have_happened = proposal.dispatches.filter(ending__in=("", Ending.UNKNOWN, Ending.SUCCEEDED)).exists()
-    return proposal.finding == Finding.HAPPENED and not may_have_happened

@@ -32,6 +32,8 @@ def finding_of(proposal: Proposal) -> str:
 def _message(proposal: Proposal) -> str:
     if proposal.status == Status.REJECTED:
         return f"A reviewer rejected this. {NO_EFFECT} Do not propose it again unchanged."
+    if proposal.status == Status.SENT_BACK:
+        return f"A reviewer sent this back. {NO_EFFECT} Revise it as their note says, and propose the new version."
     if proposal.status == Status.RECONCILED:
         return finding_of(proposal)
     if proposal.status == Status.UNCONFIRMED:

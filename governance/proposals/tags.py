@@ -4,7 +4,7 @@ from typing import Any
 from django import template
 from django.template.loader import select_template
 
-from governance.actions.registry import find_action
+from governance.actions.registry import Arguments, find_action
 from governance.proposals.models import Proposal
 
 register = template.Library()
@@ -38,9 +38,22 @@ def pairs(arguments: dict[str, Any]) -> list[tuple[str, Any]]:
 @register.filter
 def edits(proposal: Proposal) -> list[tuple[str, str, str]]:
     """Each argument that a reviewer changed: its name, and its text before and after."""
-    before, after = proposal.original_arguments or proposal.arguments, proposal.arguments
-    changed = [name for name in {**before, **after} if before.get(name) != after.get(name)]
-    return [(name, as_text(before.get(name)), as_text(after.get(name))) for name in changed]
+    return changed_arguments(proposal.original_arguments or proposal.arguments, proposal.arguments)
+
+
+@register.filter
+def revision(proposal: Proposal) -> list[tuple[str, str, str]]:
+    """The same, for what the agent changed after the one before was sent back."""
+    return (
+        changed_arguments(proposal.revises.arguments, proposal.original_arguments or proposal.arguments)
+        if proposal.revises
+        else []
+    )
+
+
+def changed_arguments(before: Arguments, after: Arguments) -> list[tuple[str, str, str]]:
+    names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+    return [(name, as_text(before.get(name)), as_text(after.get(name))) for name in names]
 
 
 @register.filter
@@ -50,4 +63,4 @@ def exact_text(arguments: dict[str, Any]) -> str:
 
 @register.filter
 def tone_of(decision: str) -> str:
-    return "bad" if decision == "rejected" else "good"
+    return {"rejected": "bad", "faulted": "bad", "sent_back": "warn"}.get(decision, "good")

@@ -8,15 +8,19 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.gate.api import RuleSerializer
 from governance.proposals.lifecycle import visible_proposals
 from governance.proposals.models import MAX_NOTE_LENGTH, Dispatch, Finding, Proposal
 from governance.proposals.outside_agents import MAX_WAIT_SECONDS, propose_call, wait_for
-from governance.reviews import decisions, outcomes
+from governance.reviews import bulk, decisions, outcomes
+from governance.reviews.always_allow import always_allow
+from governance.reviews.lessons import settle_conflict
 from governance.reviews.models import Review
 from teamup.board.queries import visible_work_items
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import FailureSerializer, Reference
 from teamup.ground.api.views import Creates
 from teamup.ground.models import Role
+from teamup.memory.api import MemoryViewSet
 
 _RUN = "run:"
 
@@ -24,7 +28,17 @@ _RUN = "run:"
 class ReviewSerializer(serializers.ModelSerializer):
     class Meta:
         model = Review
-        fields = ("id", "reviewer_name", "decision", "note", "fingerprint", "lesson", "created_at")
+        fields = (
+            "id",
+            "reviewer_name",
+            "decision",
+            "note",
+            "fingerprint",
+            "lesson",
+            "is_repeat",
+            "is_undone",
+            "created_at",
+        )
 
 
 class DispatchSerializer(serializers.ModelSerializer):
@@ -55,6 +69,15 @@ class ProposalSerializer(serializers.ModelSerializer):
                 "status",
             ),
             *("waits", "fingerprint", "result", "error", "finding", "finding_note", "retry_of", "created_at"),
+            *(
+                "revises",
+                "expires_at",
+                "sends_at",
+                "approvals_needed",
+                "allowed_by",
+                "decision",
+                "edit_distance",
+            ),
         )
         fields = (*read_only_fields, "run", "work_item", "action", "arguments", "reviews", "dispatches")
 
@@ -71,6 +94,25 @@ class ApprovalSerializer(RejectionSerializer):
     arguments = serializers.DictField(
         required=False, allow_null=True, help_text="An edit: all the arguments."
     )
+
+
+class ShownSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    fingerprint = serializers.CharField()
+
+
+class BulkDecisionSerializer(RejectionSerializer):
+    decision = serializers.ChoiceField(bulk.DECISIONS)
+    proposals = ShownSerializer(many=True)
+
+
+class BulkOutcomeSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    error = FailureSerializer(allow_null=True, help_text="Why it was left alone.")
+
+
+class SampleSerializer(RejectionSerializer):
+    is_fine = serializers.BooleanField()
 
 
 class FindingSerializer(serializers.Serializer):
@@ -92,7 +134,7 @@ class ProposalViewSet(Creates):
     visible = visible_proposals
     write_role = Role.REVIEWER
     open_to_seats = ("create", "list", "retrieve")
-    filters = ("status", "team", "seat", "work_item", "action")
+    filters = ("status", "team", "seat", "work_item", "action", "decision", "skill")
 
     def filter_queryset(self, queryset: QuerySet[Proposal]) -> QuerySet[Proposal]:  # type: ignore[override]
         if run := self.request.query_params.get("run"):
@@ -117,6 +159,42 @@ class ProposalViewSet(Creates):
     @action(detail=True, methods=["post"])
     def reject(self, request: Request, id: str) -> Response:
         return self._change(decisions.reject, RejectionSerializer)
+
+    @extend_schema(request=RejectionSerializer)
+    @action(detail=True, methods=["post"], url_path="send-back")
+    def send_back(self, request: Request, id: str) -> Response:
+        """Asks the agent for a revision."""
+        return self._change(decisions.send_back, RejectionSerializer)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def undo(self, request: Request, id: str) -> Response:
+        """Takes back the approval of an outside action that has not been sent."""
+        return self._change(decisions.undo)
+
+    @extend_schema(request=SampleSerializer)
+    @action(detail=True, methods=["post"], url_path="spot-check")
+    def spot_check(self, request: Request, id: str) -> Response:
+        return self._change(decisions.judge_sample, SampleSerializer)
+
+    @extend_schema(request=None, responses={201: RuleSerializer})
+    @action(detail=True, methods=["post"], url_path="always-allow")
+    def always_allow(self, request: Request, id: str) -> Response:
+        """Drafts a narrow rule, which an admin confirms by switching it on."""
+        return Response(
+            RuleSerializer(always_allow(actor=self.actor, proposal=self.get_object())).data, status=201
+        )
+
+    @extend_schema(request=BulkDecisionSerializer, responses=BulkOutcomeSerializer(many=True), filters=False)
+    @action(detail=False, methods=["post"])
+    def decide(self, request: Request) -> Response:
+        asked = self.parse(BulkDecisionSerializer)
+        shown = {one["id"]: one["fingerprint"] for one in asked.pop("proposals")}
+        outcomes = [
+            {"id": key, "error": error}
+            for key, error in bulk.decide_many(actor=self.actor, fingerprints=shown, **asked).items()
+        ]
+        return Response({"results": BulkOutcomeSerializer(outcomes, many=True).data, "next": None})
 
     @extend_schema(request=FindingSerializer)
     @action(detail=True, methods=["post"])
@@ -144,3 +222,17 @@ class ProposalViewSet(Creates):
         proposal = self.get_object()
         change(actor=self.actor, proposal=proposal, **(self.parse(asked) if asked else {}))
         return Response(self.present(proposal))
+
+
+class KeepSerializer(serializers.Serializer):
+    keep = serializers.ChoiceField(["older", "newer", "both"])
+
+
+class LessonViewSet(MemoryViewSet):
+    @extend_schema(request=KeepSerializer)
+    @action(detail=True, methods=["post"])
+    def settle(self, request: Request, id: str) -> Response:
+        """For a lesson that has a `rival`. The one that is not kept is retired."""
+        lesson = self.get_object()
+        settle_conflict(actor=self.actor, lesson=lesson, **self.parse(KeepSerializer))
+        return Response(self.present(lesson))

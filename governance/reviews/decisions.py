@@ -1,24 +1,44 @@
-"""A person approves, edits or rejects a held proposal."""
+"""A person approves, edits, rejects or sends back a held proposal, or takes an approval back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from governance.actions.registry import Arguments, find_action
-from governance.gate.models import Effect
-from governance.gate.verdicts import judge
-from governance.inbox.items import close_item
-from governance.proposals.drafts import draft, stored_call
+from governance.actions.registry import Arguments, Call, Risk, find_action
+from governance.gate.models import Effect, ReviewPolicy, Rule
+from governance.gate.rules import end_rule
+from governance.gate.verdicts import Verdict, judge
+from governance.inbox.items import close_item, reopen_item, update_item
+from governance.proposals.admission import counted_approvals, objection
+from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.execution import carry_out
+from governance.proposals.expiry import expire_if_overdue, is_overdue
 from governance.proposals.lifecycle import held_still, journal
-from governance.proposals.models import INBOX_KIND, Proposal, Status
-from governance.reviews.lessons import learn_from
+from governance.proposals.models import INBOX_KIND, SAMPLE_KIND, Decision, Proposal, Status
+from governance.reviews.edits import edit_distance
+from governance.reviews.lessons import learn_from, unlearn
 from governance.reviews.models import Review
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict, Forbidden
-from teamup.ground.rows import save_valid, transition
+from teamup.ground.errors import Conflict, Forbidden, Invalid
+from teamup.ground.events import emit
+from teamup.ground.rows import apply, save_valid, transition
+from teamup.ground.text import one_line
+from teamup.members.models import Membership
+from teamup.memory.models import Memory
 from teamup.teams.access import reviews_for
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """People have settled what they make of this proposal."""
+
+    proposal: Proposal
 
 
 class AlreadyDecided(Conflict):
@@ -26,30 +46,103 @@ class AlreadyDecided(Conflict):
 
     def __init__(self, proposal: Proposal) -> None:
         if proposal.decided_by:
-            verb = "rejected" if proposal.status == Status.REJECTED else "approved"
-            super().__init__(f"{proposal.decided_by} has already {verb} this.")
+            verb = {Status.REJECTED: "rejected this", Status.SENT_BACK: "sent this back"}.get(
+                Status(proposal.status), "approved this"
+            )
+            super().__init__(f"{proposal.decided_by} has already {verb}.")
         else:
             super().__init__(f"This is no longer waiting for a review: it is {proposal.status}.")
 
 
-@transaction.atomic
 def approve(
-    *, actor: Actor, proposal: Proposal, fingerprint: str, arguments: Arguments | None = None, note: str = ""
+    *,
+    actor: Actor,
+    proposal: Proposal,
+    fingerprint: str,
+    arguments: Arguments | None = None,
+    note: str = "",
+    is_one_of_many: bool = False,
 ) -> Review:
     """`fingerprint` is of what the reviewer saw. With `arguments`, those are what runs."""
-    proposal = _take_held(actor, proposal)
-    if fingerprint != proposal.fingerprint:
-        raise Conflict("This proposal is not the one that you saw. Read it again.", code="stale_fingerprint")
-    edit = _edit(proposal, arguments) if arguments is not None and arguments != proposal.arguments else {}
-    transition(proposal, Status.APPROVED, decided_by=actor.name, note=note, **edit)
-    return _conclude(actor, proposal, Review.Decision.EDITED if edit else Review.Decision.APPROVED)
+    with _deciding(actor, proposal, fingerprint) as proposal:
+        is_edit = arguments is not None and arguments != proposal.arguments
+        verdict = _edit(proposal, arguments or {}) if is_edit else _verdict(proposal)
+        if is_one_of_many and Risk.DESTRUCTIVE in (proposal.risk, verdict.risk):
+            raise Conflict("A destructive action is approved only by itself.", code="destructive")
+        approver = {
+            "member": str(Membership.objects.get(user=actor.user).pk),
+            "user": actor.label,
+            "name": actor.name,
+        }
+        if why := objection(proposal, verdict, approver):
+            raise Forbidden(why)
+        if any(one["user"] == actor.label for one in proposal.approvals):
+            raise Conflict(
+                "You have approved this already. It needs another person.", code="already_approved"
+            )
+        approvals = [*counted_approvals(proposal, verdict), approver]
+        # Loosening the gate releases nothing that is already held.
+        needed = max(proposal.approvals_needed, verdict.approvals)
+        apply(proposal, {"approvals": approvals, "approvals_needed": needed})
+        is_untaught = is_edit or (
+            proposal.was_edited
+            and not proposal.reviews.filter(decision=Decision.EDITED, is_undone=False).exists()
+        )
+        review = _record(actor, proposal, Decision.EDITED if is_untaught else Decision.APPROVED, note)
+        if len(approvals) >= needed:
+            _release(actor, proposal, note)
+        else:
+            _wait_for_others(proposal)
+        # Last, because it takes the organization's journal lock.
+        learn_from(actor, review)
+        return review
+
+
+def reject(
+    *,
+    actor: Actor,
+    proposal: Proposal,
+    note: str = "",
+    fingerprint: str | None = None,
+    lesson: Memory | None = None,
+) -> Review:
+    """With `lesson`, it is one more use of that lesson, and teaches nothing new."""
+    return _turn_down(actor, proposal, Status.REJECTED, note, fingerprint, lesson)
+
+
+def send_back(
+    *,
+    actor: Actor,
+    proposal: Proposal,
+    note: str = "",
+    fingerprint: str | None = None,
+    lesson: Memory | None = None,
+) -> Review:
+    if not note.strip():
+        raise Invalid.field("note", "Say what should change.")
+    return _turn_down(actor, proposal, Status.SENT_BACK, note, fingerprint, lesson)
 
 
 @transaction.atomic
-def reject(*, actor: Actor, proposal: Proposal, note: str = "") -> Review:
-    proposal = _take_held(actor, proposal)
-    transition(proposal, Status.REJECTED, decided_by=actor.name, note=note, settled_at=timezone.now())
-    return _conclude(actor, proposal, Review.Decision.REJECTED)
+def undo(*, actor: Actor, proposal: Proposal) -> None:
+    """It is held again. An edit stays, so that no typing is lost, but what it taught is taken back."""
+    require_reviewer(actor, proposal)
+    proposal = held_still(proposal)
+    if not proposal.can_be_undone or proposal.dispatches.exists():
+        raise Conflict(
+            "It is too late to undo this: it has been sent, or was never waiting to be.", code="too_late"
+        )
+    review = proposal.reviews.filter(is_undone=False).latest("pk")
+    apply(review, {"is_undone": True})
+    approvals = proposal.approvals[:-1]
+    undecided = {"decided_by": "", "decision": "", "decided_at": None, "edit_distance": None, "note": ""}
+    transition(proposal, Status.HELD, approvals=approvals, job_id=None, sends_at=None, waits="", **undecided)
+    reopen_item(
+        INBOX_KIND, proposal.pk, summary=proposal.summary, done_by=" ".join(one["user"] for one in approvals)
+    )
+    journal(actor, "review.undone", proposal)
+    carry_out(proposal.source, proposal.batch)
+    unlearn(actor, review)
 
 
 def require_reviewer(actor: Actor, proposal: Proposal) -> None:
@@ -57,46 +150,146 @@ def require_reviewer(actor: Actor, proposal: Proposal) -> None:
         raise Forbidden("Only this team's reviewers, the admins and the owners decide.")
 
 
-def _take_held(actor: Actor, proposal: Proposal) -> Proposal:
+@contextmanager
+def _deciding(actor: Actor, proposal: Proposal, fingerprint: str | None) -> Iterator[Proposal]:
     require_reviewer(actor, proposal)
-    proposal = held_still(proposal)
-    if proposal.status != Status.HELD:
-        raise AlreadyDecided(proposal)
-    return proposal
+    # No worker may have been running when its time was up. This commits although the decision is refused.
+    if is_overdue(proposal):
+        expire_if_overdue(proposal)
+    with transaction.atomic():
+        proposal = held_still(proposal)
+        if proposal.status != Status.HELD:
+            raise AlreadyDecided(proposal)
+        if fingerprint not in (None, proposal.fingerprint):
+            raise Conflict(
+                "This proposal is not the one that you saw. Read it again.", code="stale_fingerprint"
+            )
+        yield proposal
 
 
-def _edit(proposal: Proposal, arguments: Arguments) -> dict[str, Any]:
-    """The proposal's new fields, once the action and the gate have both seen the edit."""
+def _verdict(proposal: Proposal) -> Verdict:
+    """Admission ends a proposal that the gate now denies, and says why."""
+    action = find_action(proposal.action)
+    if action is None or proposal.seat is None:
+        return Verdict(Effect.DENY, "", proposal.risk)
+    return judge(action, stored_call(proposal, proposal.seat, proposal.arguments))
+
+
+def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
+    """Saves the edit, once the action and the gate have both seen it. Earlier approvals were of something else."""
     action = find_action(proposal.action)
     if action is None or proposal.seat is None:
         raise Conflict("Its action or its seat no longer exists, so it can't be edited.")
-    edited = draft(action, stored_call(proposal, proposal.seat, arguments), proposal.work_item)
+    call: Call = stored_call(proposal, proposal.seat, proposal.arguments)
+    if action.is_outside and Draft(action, call).fingerprint != proposal.fingerprint:
+        raise Conflict(
+            "Its connector has changed since it was proposed. Approve it unedited to see how.",
+            code="stale_fingerprint",
+        )
+    edited = draft(action, replace(call, arguments=arguments), proposal.work_item)
     verdict = judge(action, edited.call)
     if verdict.effect == Effect.DENY:
         raise Conflict(f"The gate denies this. {verdict.reason}", code="denied")
-    return {
-        "original_arguments": proposal.arguments,
+    fields = {
+        "original_arguments": proposal.arguments
+        if proposal.original_arguments is None
+        else proposal.original_arguments,
         "arguments": arguments,
         "target": edited.call.target,
         "destination": edited.destination,
         "fingerprint": edited.fingerprint,
+        "call_hash": edited.call_hash,
+        "risk": verdict.risk,
+        "approvals": [],
+        **({"reason": verdict.reason} if verdict.demands else {}),
     }
+    Proposal.objects.filter(pk=proposal.pk).update(**fields)
+    for name, value in fields.items():
+        setattr(proposal, name, value)
+    return verdict
 
 
-def _conclude(actor: Actor, proposal: Proposal, decision: Review.Decision) -> Review:
+def _wait_for_others(proposal: Proposal) -> None:
+    names = ", ".join(one["name"] for one in proposal.approvals)
+    reason = one_line(f"{len(proposal.approvals)} of {proposal.approvals_needed} approvals: {names}.", 300)
+    done_by = " ".join(one["user"] for one in proposal.approvals)
+    alone = {"group": ""} if proposal.risk == Risk.DESTRUCTIVE else {}
+    update_item(
+        INBOX_KIND,
+        proposal.pk,
+        summary=proposal.summary,
+        reason=reason,
+        risk=proposal.risk,
+        done_by=done_by,
+        claimed_until=None,
+        **alone,
+    )
+
+
+def _release(actor: Actor, proposal: Proposal, note: str) -> None:
+    decision = Decision.EDITED if proposal.was_edited else Decision.APPROVED
+    distance = edit_distance(proposal.original_arguments, proposal.arguments) if proposal.was_edited else 0
+    sends_at = (
+        timezone.now() + timedelta(seconds=ReviewPolicy.current().undo_seconds)
+        if proposal.is_outside
+        else None
+    )
+    _conclude(
+        actor, proposal, Status.APPROVED, decision, note=note, edit_distance=distance, sends_at=sends_at
+    )
+
+
+def _turn_down(
+    actor: Actor,
+    proposal: Proposal,
+    status: Status,
+    note: str,
+    fingerprint: str | None,
+    lesson: Memory | None,
+) -> Review:
+    with _deciding(actor, proposal, fingerprint) as proposal:
+        review = _record(actor, proposal, Decision(status), note, lesson=lesson, is_repeat=lesson is not None)
+        _conclude(actor, proposal, status, Decision(status), note=note, settled_at=timezone.now())
+        if lesson is None:
+            learn_from(actor, review)
+        return review
+
+
+def _conclude(actor: Actor, proposal: Proposal, status: Status, decision: Decision, **fields: Any) -> None:
+    transition(
+        proposal, status, decided_by=actor.name, decision=decision, decided_at=timezone.now(), **fields
+    )
+    close_item(INBOX_KIND, proposal.pk, outcome=decision, by=actor.name)
+    carry_out(proposal.source, proposal.batch)
+    emit(Reviewed(proposal))
+
+
+def _record(actor: Actor, proposal: Proposal, decision: Decision, note: str, **fields: Any) -> Review:
     review = Review(
         proposal=proposal,
         reviewer=actor.user,
         reviewer_name=actor.name,
         decision=decision,
-        note=proposal.note,
+        note=note,
         fingerprint=proposal.fingerprint,
-        arguments=proposal.arguments if decision == Review.Decision.EDITED else None,
+        arguments=proposal.arguments if decision == Decision.EDITED else None,
+        **fields,
     )
     save_valid(review)
-    journal(actor, f"review.{decision}", proposal, note=review.note)
-    close_item(INBOX_KIND, proposal.pk, outcome=decision, by=actor.name)
-    carry_out(proposal.source, proposal.batch)
-    # Last, because it takes the organization's journal lock.
+    journal(actor, f"review.{decision}", proposal, note=note)
+    return review
+
+
+@transaction.atomic
+def judge_sample(*, actor: Actor, proposal: Proposal, is_fine: bool, note: str = "") -> Review:
+    """A bad sample puts the action back under review."""
+    require_reviewer(actor, proposal)
+    proposal, decision = held_still(proposal), Decision.UPHELD if is_fine else Decision.FAULTED
+    if not close_item(SAMPLE_KIND, proposal.pk, outcome="fine" if is_fine else "wrong", by=actor.name):
+        raise Conflict("This is not a spot check that waits for a person.", code="already_decided")
+    review = _record(actor, proposal, decision, note)
+    apply(proposal, {"decision": decision, "decided_at": timezone.now()})
     learn_from(actor, review)
+    if not is_fine and (rule := Rule.objects.filter(Q(pk=proposal.allowed_by), is_enabled=True).first()):
+        end_rule(actor, rule, f"{actor.name} found a sample wrong. {note}".strip())
     return review

@@ -59,7 +59,9 @@ class ArgumentsForm(forms.Form):
 
 class DecisionForm(forms.Form):
     fingerprint = forms.CharField(widget=forms.HiddenInput)
-    decision = forms.ChoiceField(choices=[(name, name) for name in ("approve", "edit", "reject")])
+    decision = forms.ChoiceField(
+        choices=[(name, name) for name in ("approve", "edit", "reject", "send_back")]
+    )
     note = TextArea(
         rows=1, required=False, max_length=MAX_NOTE_LENGTH, placeholder="Note: what should change next time?"
     )

@@ -1,28 +1,33 @@
-"""A held proposal, as an inbox item."""
+"""What reviews bring to the inbox: a held proposal, a spot check, and two lessons that may disagree."""
 
 from typing import Any
 
-from django.contrib import messages
-from django.http import HttpResponse
-from django.shortcuts import redirect
-from django.utils.html import format_html
+from django import forms
 
 from governance.actions.registry import find_action
-from governance.inbox.items import next_url
-from governance.inbox.kinds import inbox_kind
+from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
-from governance.proposals.models import INBOX_KIND, Proposal, Status
+from governance.proposals.models import INBOX_KIND, MAX_NOTE_LENGTH, SAMPLE_KIND, Proposal, Status
 from governance.reviews import decisions
 from governance.reviews.forms import ArgumentsForm, DecisionForm
+from governance.reviews.lessons import CONFLICT_KIND, settle_conflict
 from governance.reviews.models import Review
-from teamup.ground.web.forms import posted, refusals_shown_on
+from governance.reviews.precedent import precedent
+from teamup.ground.errors import Conflict, Forbidden
+from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
+from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest
 from teamup.memory.models import Memory
 from teamup.teams.access import reviews_for
 
 
+class SampleForm(forms.Form):
+    note = TextArea(rows=1, required=False, max_length=MAX_NOTE_LENGTH, placeholder="Note: what was wrong?")
+    note.widget.attrs["data-key"] = "n"
+
+
 @inbox_kind(INBOX_KIND)
-def proposal_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal = Proposal.objects.select_related("work_item__team", "target__team").get(pk=item.subject_id)
     action = find_action(proposal.action)
     is_editing = request.POST.get("decision") == "edit"
@@ -36,47 +41,60 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | Ht
         decisions.require_reviewer(request.actor, proposal)
     if form.is_valid() and (not is_editing or editor.is_valid()):
         with refusals_shown_on(editor if is_editing else form):
-            _announce(request, _decide(request, proposal, form.cleaned_data, editor))
-            return redirect(next_url(request.actor, item))
+            try:
+                return Next(org_url("decision_bar", _decide(request, proposal, form.cleaned_data, editor).pk))
+            except Forbidden as objection:
+                raise Conflict(objection.message) from None
         proposal.refresh_from_db()
+    has_approved = any(one["user"] == request.actor.label for one in proposal.approvals)
     return {
         "proposal": proposal,
         "form": form,
         "editor": editor,
         "is_editing": is_editing or "edit" in request.GET,
         "may_decide": proposal.status == Status.HELD and reviews_for(request.actor, proposal.team_id),
+        "has_approved": has_approved,
         "memories": Memory.objects.filter(pk__in=proposal.origin["memories"]).order_by("-kind"),
         "reviews": proposal.reviews.order_by("pk"),
+        "precedent": precedent(proposal) if proposal.status == Status.HELD else [],
     }
 
 
 def _decide(request: OrgRequest, proposal: Proposal, asked: dict[str, Any], editor: ArgumentsForm) -> Review:
-    if asked["decision"] == "reject":
-        return decisions.reject(actor=request.actor, proposal=proposal, note=asked["note"])
-    return decisions.approve(
-        actor=request.actor,
-        proposal=proposal,
-        fingerprint=asked["fingerprint"],
-        arguments=editor.edited_arguments() if editor.is_bound else None,
-        note=asked["note"],
-    )
+    common = {
+        "actor": request.actor,
+        "proposal": proposal,
+        "fingerprint": asked["fingerprint"],
+        "note": asked["note"],
+    }
+    if asked["decision"] in ("reject", "send_back"):
+        return (decisions.reject if asked["decision"] == "reject" else decisions.send_back)(**common)
+    return decisions.approve(**common, arguments=editor.edited_arguments() if editor.is_bound else None)
 
 
-def _announce(request: OrgRequest, review: Review) -> None:
-    proposal = Proposal.objects.get(pk=review.proposal_id)
-    if proposal.error:
-        messages.error(request, f"Approved, but it did not take effect. {proposal.error}")
-        return
-    news = {"edited": "Approved with your edit."}.get(review.decision, f"{review.get_decision_display()}.")
-    if proposal.status == Status.HELD:
-        messages.error(request, proposal.reason)
-        return
-    if proposal.waits:
-        news += " It waits, because an admin has stopped this work."
-    elif proposal.status == Status.APPROVED and not proposal.job_id:
-        news += " It runs once the proposals before it are decided."
-    if review.lesson:
-        news = format_html(
-            '{} The team has a <a href="{}">new lesson</a>.', news, review.lesson.get_absolute_url()
-        )
-    messages.success(request, news)
+@inbox_kind(SAMPLE_KIND)
+def sample_detail(request: OrgRequest, item: InboxItem) -> Shown:
+    proposal, form = Proposal.objects.get(pk=item.subject_id), SampleForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            review = decisions.judge_sample(
+                actor=request.actor, proposal=proposal, is_fine="fine" in request.POST, **form.cleaned_data
+            )
+            return Next(org_url("decision_bar", review.pk))
+    return {
+        "proposal": proposal,
+        "form": form,
+        "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
+    }
+
+
+@inbox_kind(CONFLICT_KIND)
+def conflict_detail(request: OrgRequest, item: InboxItem) -> Shown:
+    lesson = Memory.objects.select_related("rival").filter(pk=item.subject_id).first()
+    if lesson and request.method == "POST":
+        settle_conflict(actor=request.actor, lesson=lesson, keep=request.POST.get("keep", ""))
+        return Next()
+    return {
+        "lesson": lesson,
+        "may_decide": item.is_open and lesson and reviews_for(request.actor, lesson.team_id),
+    }

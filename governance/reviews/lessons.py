@@ -1,71 +1,151 @@
-"""A correction becomes a lesson in the team's memory."""
+"""A correction becomes a lesson in the team's memory, or strengthens the one that is there."""
 
-from difflib import SequenceMatcher
+import re
+from dataclasses import dataclass
+from uuid import UUID
 
-from governance.proposals.models import Proposal
-from governance.proposals.tags import edits
+from django.db import transaction
+from django.db.models import F, Q
+
+from governance.inbox.items import close_item, open_item
+from governance.proposals.models import CORRECTED, Decision
+from governance.reviews import edits
+from governance.reviews.likeness import Gist
 from governance.reviews.models import Review
 from teamup.ground.actors import Actor
-from teamup.ground.rows import apply
+from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.events import emit, on
+from teamup.ground.journal.format import digest
+from teamup.ground.rows import apply, locked
 from teamup.ground.text import one_line, shorten
-from teamup.memory.changes import add_memory
+from teamup.memory import changes as memories
+from teamup.memory.changes import MemoryGone
 from teamup.memory.models import Memory
+from teamup.memory.recall import recall
 
-MAX_DIFFERENCE_LENGTH = 1200
+CONFLICT_KIND = "lesson_conflict"
 MAX_CONTEXT_LENGTH = 1500
-_MAX_LINES_COMPARED = 1000
+COMPARED_LESSONS = 8
+_ONLY_SAYS_TYPO = re.compile(
+    r"((just|fix|fixed|a|an|the|small|minor|one|some) )*(typos?|spelling|whitespace)( (fix|fixed|only|mistake))?\W*",
+    re.IGNORECASE,
+)
+_WHAT_HAPPENED = {
+    Decision.REJECTED: "was rejected",
+    Decision.SENT_BACK: "was sent back",
+    Decision.FAULTED: "was found wrong",
+}
+
+
+@dataclass(frozen=True)
+class LessonDrafted:
+    """Its text is only the plain difference, which a model can word better."""
+
+    review: Review
 
 
 def learn_from(actor: Actor, review: Review) -> None:
-    """The reviewer's note is the lesson. An edit without one is described by what it changed."""
-    proposal, note = review.proposal, review.note.strip()
+    proposal = review.proposal
+    note = "" if _ONLY_SAYS_TYPO.fullmatch(review.note.strip()) else review.note.strip()
+    before = proposal.original_arguments or {} if review.decision == Decision.EDITED else proposal.arguments
+    is_edit = review.decision == Decision.EDITED and not edits.is_typo_fix(before, proposal.arguments)
+    if review.decision not in CORRECTED or not (note or is_edit):
+        return
     card = proposal.work_item
     about = f"A proposal to {proposal.verb}" + (f" for “{one_line(card.title, 120)}”" if card else "")
-    if review.decision == Review.Decision.EDITED:
-        example = f"{about} was edited. {plain_difference(proposal)}"
-    elif review.decision == Review.Decision.REJECTED and note:
-        example = f"{about} was rejected."
+    happened = (
+        _WHAT_HAPPENED.get(Decision(review.decision))
+        or f"was edited. {edits.plain_difference(before, proposal.arguments)}"
+    )
+    example = f"{about} {happened}" + "." * (happened[-1] != ".")
+    context = shorten(f"{card.title}\n{card.description}" if card else proposal.gist, MAX_CONTEXT_LENGTH)
+    removed, added = map(sorted, edits.changed_words(before, proposal.arguments)) if is_edit else ([], [])
+    edit_hash, reverse_hash = (
+        digest([proposal.action, *pair]) if removed or added else ""
+        for pair in ((removed, added), (added, removed))
+    )
+
+    # Under the team's lock, so that two reviewers who say the same make one lesson.
+    locked(proposal.team)
+    same, rival = _kin(proposal.team_id, note, edit_hash, reverse_hash)
+    if same:
+        lesson = memories.strengthen(actor=actor, memory=same, also_for=card.title if card else "")
     else:
+        lesson = memories.add_memory(
+            actor=actor,
+            team=proposal.team,
+            kind=Memory.Kind.LESSON,
+            text=note or example,
+            provenance={
+                "example": example if note else "",
+                "context": context,
+                "first_note": note,
+                "edit_hash": edit_hash,
+                "rival": rival,
+            },
+        )
+    apply(review, {"lesson": lesson, "is_repeat": same is not None})
+    if rival and not same:
+        reason = "The newer one is kept out of prompts until a person chooses."
+        open_item(
+            CONFLICT_KIND,
+            lesson.pk,
+            title="Two lessons may disagree",
+            summary=rival.text,
+            reason=reason,
+            team=proposal.team,
+        )
+    if not (same or note):
+        emit(LessonDrafted(review))
+
+
+def unlearn(actor: Actor, review: Review) -> None:
+    lesson = review.lesson
+    if lesson is None:
         return
-    lesson = add_memory(
-        actor=actor,
-        team=proposal.team,
-        kind=Memory.Kind.LESSON,
-        text=note or example,
-        example=example if note else "",
-        context=shorten(f"{card.title}\n{card.description}" if card else proposal.gist, MAX_CONTEXT_LENGTH),
+    apply(review, {"lesson": None})
+    if lesson.strength > 1:
+        Memory.objects.filter(pk=lesson.pk).update(strength=F("strength") - 1)
+    else:
+        memories.delete_memory(actor=actor, memory=lesson)
+
+
+@transaction.atomic
+def settle_conflict(*, actor: Actor, lesson: Memory, keep: str) -> None:
+    """`lesson` is the newer one. The one that is not kept is retired."""
+    if keep not in ("older", "newer", "both"):
+        raise Invalid.field("keep", "Use older, newer or both.")
+    locked(lesson.team)
+    lesson = locked(lesson)
+    if (older := lesson.rival) is None:
+        raise Conflict("This lesson is in no conflict.", code="already_decided")
+    close_item(CONFLICT_KIND, lesson.pk, outcome=f"kept_{keep}", by=actor.name)
+    memories.update_memory(actor=actor, memory=lesson, is_retired=keep == "older", rival=None)
+    if keep == "newer":
+        memories.update_memory(actor=actor, memory=older, is_retired=True)
+
+
+@on(MemoryGone)
+def close_conflicts(event: MemoryGone) -> None:
+    for key in (event.memory.pk, *event.released):
+        close_item(CONFLICT_KIND, key, outcome="one_was_retired", by=event.actor.name)
+
+
+def _kin(team_id: UUID, note: str, edit_hash: str, reverse_hash: str) -> tuple[Memory | None, Memory | None]:
+    """The lesson that this correction repeats, and one that it may contradict."""
+    near = [one.pk for one in recall(team_id, note, limit=COMPARED_LESSONS, semantic=False)] if note else []
+    wanted = (
+        Q(pk__in=near) | Q(rival__isnull=False) | Q(edit_hash__in=filter(None, (edit_hash, reverse_hash)))
     )
-    apply(review, {"lesson": lesson})
-
-
-def plain_difference(proposal: Proposal) -> str:
-    sentences = []
-    for name, before, after in edits(proposal):
-        old, new = _lines(before), _lines(after)
-        steps = []
-        for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-            removed, added = _around_change(" / ".join(old[a:b]), " / ".join(new[c:d]))
-            if tag != "equal":
-                wording = {
-                    "replace": "“{0}” became “{1}”",
-                    "delete": "removed “{0}”",
-                    "insert": "added “{1}”",
-                }
-                steps.append(wording[tag].format(removed, added))
-        sentences.append(f"In {name}: {'; '.join(steps) or 'the layout changed'}.")
-    return shorten(" ".join(sentences), MAX_DIFFERENCE_LENGTH)
-
-
-def _lines(text: str) -> list[str]:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    return lines if len(lines) <= _MAX_LINES_COMPARED else [" / ".join(lines)]
-
-
-def _around_change(old: str, new: str) -> tuple[str, str]:
-    """Long passages are cut to start just before they differ."""
-    shared = next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
-    start = shared - 40 if shared > 120 else 0
-    lead = "…" if start else ""
-    return lead + one_line(old[start:], 200), lead + one_line(new[start:], 400)
+    lessons = Memory.objects.filter(team=team_id, kind=Memory.Kind.LESSON, is_retired=False)
+    same = rival = None
+    gist = Gist.of(note)
+    for lesson in lessons.filter(wanted | Q(first_note=note) if note else wanted).order_by("pk"):
+        said = [Gist.of(text) for text in {lesson.text, lesson.first_note} if note and text]
+        if any(map(gist.repeats, said)) or (not note and lesson.edit_hash == edit_hash != ""):
+            same = same or lesson
+        elif lesson.rival_id is None and (
+            any(map(gist.may_contradict, said)) or lesson.edit_hash == reverse_hash != ""
+        ):
+            rival = rival or lesson
+    return same, rival

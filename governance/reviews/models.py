@@ -1,16 +1,11 @@
 from django.db import models
 
-from governance.proposals.models import MAX_NOTE_LENGTH, Proposal
+from governance.proposals.models import MAX_NOTE_LENGTH, Decision, Proposal
 from teamup.ground.models import TenantModel, User, VerbatimJSONField
 from teamup.memory.models import Memory
 
 
 class Review(TenantModel):
-    class Decision(models.TextChoices):
-        APPROVED = "approved"
-        EDITED = "edited"
-        REJECTED = "rejected"
-
     proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="reviews")
     reviewer = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     reviewer_name = models.CharField(max_length=254)
@@ -21,6 +16,12 @@ class Review(TenantModel):
     )
     arguments = VerbatimJSONField(null=True, blank=True, help_text="The edit, if there was one.")
     lesson = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="reviews")
+
+    is_repeat = models.BooleanField(default=False, help_text="Its lesson was there already.")
+    is_undone = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("id",)
 
     def __str__(self) -> str:
         return f"{self.reviewer_name} {self.decision} {self.proposal_id}"

@@ -4,13 +4,10 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
-from django.shortcuts import redirect
 
 from governance.connectors.definitions import leave_switched_off
 from governance.connectors.models import Connector, ConnectorAction
-from governance.inbox.items import next_url
-from governance.inbox.kinds import inbox_kind
+from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from governance.proposals.models import (
     CONSENT_KIND,
@@ -37,13 +34,15 @@ class FindingForm(forms.Form):
 
 
 @inbox_kind(UNKNOWN_KIND)
-def unknown_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def unknown_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal, form = Proposal.objects.get(pk=item.subject_id), FindingForm(posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
             outcomes.reconcile(actor=request.actor, proposal=proposal, **form.cleaned_data)
             # It stays open, because "Continue" is offered here.
-            return redirect(f"{item.get_absolute_url()}?show=waiting")
+            proposal.refresh_from_db()
+            item.refresh_from_db()
+            form = FindingForm()
     return {
         "proposal": proposal,
         "form": form,
@@ -52,7 +51,7 @@ def unknown_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | Htt
 
 
 @inbox_kind(FAILURE_KIND)
-def failure_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def failure_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal = Proposal.objects.get(pk=item.subject_id)
     if "retry" in request.POST:
         outcomes.try_again(actor=request.actor, proposal=proposal)
@@ -64,7 +63,7 @@ def failure_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | Htt
             "proposal": proposal,
             "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
         }
-    return redirect(next_url(request.actor, item))
+    return Next()
 
 
 @inbox_kind(CONSENT_KIND)
@@ -74,9 +73,9 @@ def consent_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any]:
 
 
 @inbox_kind(TOOL_KIND)
-def tool_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any] | HttpResponse:
+def tool_detail(request: OrgRequest, item: InboxItem) -> Shown:
     row = ConnectorAction.objects.select_related("connector").filter(pk=item.subject_id).first()
     if row and request.method == "POST":
         leave_switched_off(actor=request.actor, row=row)
-        return redirect(next_url(request.actor, item))
+        return Next()
     return {"tool_row": row}

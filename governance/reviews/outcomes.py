@@ -2,13 +2,21 @@
 
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from governance.actions.registry import find_action
 from governance.inbox.items import close_item
 from governance.proposals.drafts import draft, stored_call
 from governance.proposals.execution import carry_out
-from governance.proposals.lifecycle import NeedsReconciliation, held_still, journal, propose, unconfirmed_of
+from governance.proposals.lifecycle import (
+    NeedsReconciliation,
+    held_still,
+    is_behind_a_doubt,
+    journal,
+    propose,
+)
 from governance.proposals.models import FAILURE_KIND, UNKNOWN_KIND, Finding, Proposal, Status
+from governance.proposals.receipts import reopen_if_contradicted
 from governance.reviews.decisions import approve, require_reviewer
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
@@ -33,9 +41,19 @@ def reconcile(*, actor: Actor, proposal: Proposal, outcome: str, note: str) -> P
             else f"This is {proposal.status}, not unconfirmed."
         )
         raise Conflict(why, code="already_decided")
-    transition(proposal, Status.RECONCILED, finding=outcome, finding_note=note, found_by=actor.name)
+    transition(
+        proposal,
+        Status.RECONCILED,
+        finding=outcome,
+        finding_note=note,
+        found_by=actor.name,
+        settled_at=timezone.now(),
+    )
     close_item(UNKNOWN_KIND, proposal.pk, outcome=outcome, by=actor.name)
     journal(actor, "proposal.reconciled", proposal, outcome=outcome, note=note)
+    # A late reply may have come since they opened the page. Once they have been shown it, their word stands.
+    if not proposal.was_reopened:
+        reopen_if_contradicted(proposal)
     return proposal
 
 
@@ -46,7 +64,7 @@ def try_again(*, actor: Actor, proposal: Proposal) -> Proposal:
     action = find_action(failed.action)
     if action is None or failed.seat is None:
         raise Conflict("Its action or its seat no longer exists, or is switched off.")
-    if unconfirmed_of(failed.source):
+    if is_behind_a_doubt(failed):
         raise NeedsReconciliation
     again = draft(action, stored_call(failed, failed.seat, failed.arguments), failed.work_item)
     fresh = propose(
@@ -61,7 +79,7 @@ def try_again(*, actor: Actor, proposal: Proposal) -> Proposal:
     if fresh.status == Status.HELD and is_unchanged:
         approve(actor=actor, proposal=fresh, fingerprint=fresh.fingerprint)
     elif fresh.status == Status.APPROVED:
-        apply(fresh, {"decided_by": actor.name})
+        apply(fresh, {"decided_by": actor.name, "allowed_by": None})
         carry_out(fresh.source, fresh.batch)
     journal(actor, "proposal.tried_again", failed)
     return fresh

@@ -5,6 +5,8 @@ const on = (type, selector, handle) =>
     if (element) handle(element, event);
   });
 
+const isTyping = (event) => event.target.closest("input:not([type=checkbox]), textarea, select") !== null;
+
 function toast(text) {
   const note = document.querySelector("#toast").content.firstElementChild.cloneNode(true);
   note.querySelector("p").textContent = text;
@@ -12,7 +14,7 @@ function toast(text) {
 }
 
 on("click", "[data-dismiss]", (button) => button.parentElement.remove());
-setTimeout(() => document.querySelectorAll(".toast.success").forEach((note) => note.remove()), 7000);
+on("animationend", ".toast.success", (note) => note.remove());
 
 on("click", "[data-theme-switch]", () => {
   const root = document.documentElement;
@@ -64,13 +66,13 @@ document.addEventListener("click", (event) => {
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     document.querySelectorAll(".menu[open]").forEach((menu) => (menu.open = false));
-    event.target.closest("input, textarea")?.blur();
+    event.target.closest("input, textarea, select")?.blur();
   }
-  const isVisible = (element) => element.offsetParent !== null;
+  const isVisible = (element) => element.checkVisibility() && !element.closest("[inert]");
   if (event.key === "Enter" && (event.metaKey || event.ctrlKey) && event.target.form) {
     [...event.target.form.querySelectorAll("button.primary:not([data-key])")].find(isVisible)?.click();
   }
-  if (event.metaKey || event.ctrlKey || event.altKey || event.repeat || event.target.closest("input, textarea, select")) return;
+  if (event.metaKey || event.ctrlKey || event.altKey || event.repeat || isTyping(event)) return;
   const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key && isVisible(one));
   if (!target) return;
   event.preventDefault();
@@ -85,15 +87,16 @@ function showWhatApplies() {
   }
   // A list of optional choices shows one more than is filled in.
   for (const list of document.querySelectorAll("[data-grows]")) {
-    const filled = [...list.children].findLastIndex((row) => row.querySelector("select").value);
+    const filled = [...list.children].findLastIndex((row) => row.querySelector("input, select").value);
     [...list.children].forEach((row, place) => (row.hidden = place > Math.max(filled + 1, 1)));
   }
 }
+document.addEventListener("input", showWhatApplies);
 document.addEventListener("change", showWhatApplies);
 showWhatApplies();
 
 // Live regions rest while nobody is looking, and never change under someone's hands.
-const isBusy = (region) => document.hidden || region.querySelector(".menu[open], .sortable-chosen, select:focus") !== null;
+const isBusy = (region) => document.hidden || region.querySelector(".menu[open], .sortable-chosen, select:focus, textarea:focus, .reworded textarea") !== null;
 on("htmx:beforeRequest", "[data-live]", (region, event) => {
   if (event.detail.elt === region && isBusy(region)) event.preventDefault();
 });

@@ -42,6 +42,9 @@ class WorkItem(TenantModel):
     seat = models.ForeignKey(Seat, models.SET_NULL, null=True, blank=True, related_name="work_items")
     author_name = models.CharField(max_length=254)
     updated_at = models.DateTimeField(default=timezone.now)
+    requester = models.CharField(
+        max_length=254, blank=True, help_text="The address of the person outside whom it is for."
+    )
     has_outside_text = models.BooleanField(
         default=False, help_text="It came from outside, or an agent that had read such text wrote on it."
     )

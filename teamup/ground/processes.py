@@ -1,5 +1,6 @@
 """The long-running commands. Imported before Django is set up, so models are loaded by name."""
 
+import gc
 import logging
 import os
 import signal
@@ -73,6 +74,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def _start_worker() -> Any:
     jobs = resolve_name("teamup.ground.jobs.worker:JobWorker")()
     jobs.start()
+    _spare_the_collector()
     return jobs
 
 
@@ -86,7 +88,14 @@ def _run_web(listener: socket.socket, host: str) -> None:
         signal.signal(number, server.handle_exit)
     print(_greeting(host), flush=True)
     release_connection()
+    _spare_the_collector()
     server.run([listener])
+
+
+def _spare_the_collector() -> None:
+    """What is loaded by now lives for good, and a query's many small objects die young."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def _greeting(host: str) -> str:

@@ -14,7 +14,7 @@ from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.memory import changes
 from teamup.memory.models import Memory
-from teamup.memory.recall import recall
+from teamup.memory.recall import Recalled, recall
 from teamup.teams.access import visible_teams
 
 
@@ -24,8 +24,22 @@ class MemorySerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Memory
-        fields = ("id", "team", "kind", "text", "example", "author_name", "is_retired", "score", "created_at")
-        read_only_fields = ("example", "author_name")
+        fields = (
+            "id",
+            "team",
+            "kind",
+            "text",
+            "example",
+            "author_name",
+            "is_retired",
+            "is_pinned",
+            "is_shared",
+            "strength",
+            "rival",
+            "score",
+            "created_at",
+        )
+        read_only_fields = ("example", "author_name", "strength", "rival")
 
 
 class MemoryViewSet(Creates, Updates, Deletes):
@@ -43,10 +57,14 @@ class MemoryViewSet(Creates, Updates, Deletes):
         if not request.query_params.get("team"):
             raise Invalid.field("team", "Searching needs a team.")
         team = visible_teams(self.actor).filter(Q(pk=parse_id(request.query_params["team"]))).first()
-        ranked = recall(team.pk, query, limit=NewestFirst().get_page_size(request) or 1) if team else []
+        ranked = (
+            recall(team.pk, query, limit=NewestFirst().get_page_size(request) or 1) if team else Recalled()
+        )
         wanted = self.filter_queryset(self.get_queryset()).in_bulk([memory.pk for memory in ranked])
         results = [memory for memory in ranked if memory.pk in wanted]
-        return Response({"results": self.get_serializer(results, many=True).data, "next": None})
+        return Response(
+            {"results": self.get_serializer(results, many=True).data, "next": None, "mode": ranked.mode}
+        )
 
     def add(self, fields: dict[str, Any]) -> Memory:
         return changes.add_memory(actor=self.actor, **fields)

@@ -1,76 +1,164 @@
 import time
-from typing import TypedDict, Unpack
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Forbidden
+from teamup.ground.errors import Forbidden, Invalid
+from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import apply, find, lock, locked, save_valid
-from teamup.memory.models import Memory
-from teamup.teams.access import of_visible_teams, require_works_on, reviews_for
+from teamup.ground.rows import apply, lock, locked, save_valid
+from teamup.memory.models import Memory, MemoryVector
+from teamup.teams.access import require_works_on, reviews_for, visible_teams
 from teamup.teams.models import Team
+
+MAX_PINNED = 20
+MAX_CONTEXT_LENGTH = 3000
+
+
+@dataclass(frozen=True)
+class MemoryWritten:
+    """Its text is new."""
+
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class MemoryGone:
+    """It was retired, or is about to be deleted."""
+
+    actor: Actor
+    memory: Memory
+    # The lessons that were kept out of use as its rivals.
+    released: list[UUID]
 
 
 class MemoryFields(TypedDict, total=False):
     text: str
     kind: str
     is_retired: bool
+    is_pinned: bool
+    is_shared: bool
+    rival: None
 
 
 def visible_memories(actor: Actor) -> QuerySet[Memory]:
-    return of_visible_teams(actor, Memory.objects.all())
+    return (
+        Memory.objects.all()
+        if actor.is_admin
+        else Memory.objects.filter(Q(team__in=visible_teams(actor)) | Q(is_shared=True))
+    )
 
 
-def may_change(actor: Actor, team_id: UUID, kind: str) -> bool:
-    """Lessons are reviewers' words, so only reviewers write them."""
-    return actor.is_admin or (reviews_for(actor, team_id) if kind == Memory.Kind.LESSON else actor.is_member)
+def may_change(actor: Actor, memory: Memory) -> bool:
+    """Lessons are reviewers' words, and what is pinned or shared reaches further than one member should."""
+    if actor.is_admin or memory.is_shared:
+        return actor.is_admin
+    return (
+        reviews_for(actor, memory.team_id)
+        if memory.kind == Memory.Kind.LESSON or memory.is_pinned
+        else actor.is_member
+    )
 
 
 @transaction.atomic
 def add_memory(
-    *, actor: Actor, team: Team, example: str = "", context: str = "", **fields: Unpack[MemoryFields]
+    *, actor: Actor, team: Team, provenance: Mapping[str, Any] | None = None, **fields: Unpack[MemoryFields]
 ) -> Memory:
-    memory = Memory(team=team, example=example, context=context, author_name=actor.name, **fields)
-    _require_may_change(actor, team.pk, memory.kind)
-    memory.revision = _next_revision(team.pk)
+    """`provenance` holds the fields that say where a lesson came from."""
+    memory = Memory(team=team, author_name=actor.name, **(provenance or {}), **fields)
+    _require_may_change(actor, memory)
+    memory.revision = next_revision(memory)
+    _check_room_to_pin(memory)
     save_valid(memory)
+    emit(MemoryWritten(memory))
     record(actor, "memory.added", memory, kind=memory.kind, text=memory.text)
     return memory
 
 
 @transaction.atomic
-def update_memory(*, actor: Actor, memory: Memory, **changes: Unpack[MemoryFields]) -> Memory:
-    for kind in {memory.kind, changes.get("kind", memory.kind)}:
-        _require_may_change(actor, memory.team_id, kind)
-    revision = _next_revision(memory.team_id)
+def update_memory(
+    *, actor: Actor, memory: Memory, example: str = "", **changes: Unpack[MemoryFields]
+) -> Memory:
+    revision = next_revision(memory, everywhere=changes.get("is_shared", False))
     memory = locked(memory)
-    # Whoever rewords a lesson may be taking something out, and the old example would put it back.
-    stale = {"example": ""} if changes.get("text", memory.text) != memory.text else {}
-    apply(memory, {**changes, **stale, "revision": revision})
+    _require_may_change(actor, memory)
+    is_reworded = changes.get("text", memory.text) != memory.text
+    # Whoever rewords a lesson may be taking something out, and other teams may not see this one's cards.
+    stale = {"example": example} if is_reworded or changes.get("is_shared") else {}
+    changed = apply(memory, {**changes, **stale, "revision": revision})
+    _require_may_change(actor, memory)
+    _check_room_to_pin(memory)
+    if "is_shared" in changed and not memory.is_shared:
+        _note_loss(revision)
+    if is_reworded:
+        MemoryVector.objects.filter(memory=memory).delete()
+    if is_reworded or ("is_retired" in changed and not memory.is_retired):
+        emit(MemoryWritten(memory))
+    elif "is_retired" in changed:
+        _let_go(actor, memory, revision)
     record(actor, "memory.changed", memory, changes=dict(changes))
+    return memory
+
+
+def strengthen(*, actor: Actor, memory: Memory, also_for: str) -> Memory:
+    """Its text stays as it is, so prompts do not grow. It is now also found by the new card's title."""
+    is_news = also_for not in memory.context and len(memory.context) < MAX_CONTEXT_LENGTH
+    wider = {"context": f"{memory.context}\n{also_for}", "revision": next_revision(memory)} if is_news else {}
+    apply(memory, {"strength": memory.strength + 1, **wider})
+    record(actor, "memory.strengthened", memory)
     return memory
 
 
 @transaction.atomic
 def delete_memory(*, actor: Actor, memory: Memory) -> None:
-    _require_may_change(actor, memory.team_id, memory.kind)
-    _next_revision(memory.team_id)
+    _require_may_change(actor, memory)
+    _let_go(actor, memory, revision := next_revision(memory))
+    _note_loss(revision)
     record(actor, "memory.deleted", memory)
     memory.delete()
 
 
-def _require_may_change(actor: Actor, team_id: UUID, kind: str) -> None:
-    require_works_on(actor, team_id)
-    if not may_change(actor, team_id, kind):
-        raise Forbidden("Only this team's reviewers and the admins change its lessons.")
-
-
-def _next_revision(team_id: UUID) -> int:
-    team = find(lock(Team.objects.all()), team_id)
+def next_revision(memory: Memory, *, everywhere: bool = False) -> int:
+    """Locks each team that recalls this memory, and tells its cache to catch up."""
+    teams = Team.objects.all() if everywhere or memory.is_shared else Team.objects.filter(pk=memory.team_id)
+    seen = lock(teams).order_by("pk").values_list("memory_revision", flat=True)
     # From the clock, so that a number that a cache saw and a rollback undid is never used again.
-    revision = max(team.memory_revision + 1, time.time_ns() // 1000)
-    Team.objects.filter(pk=team_id).update(memory_revision=revision)
+    revision = max(max(seen, default=0) + 1, time.time_ns() // 1000)
+    teams.update(memory_revision=revision)
     return revision
+
+
+def _note_loss(revision: int) -> None:
+    """One that is deleted, or no longer shared, leaves no row for a cache to read."""
+    Team.objects.filter(memory_revision=revision).update(memory_loss_revision=revision)
+
+
+def _let_go(actor: Actor, memory: Memory, revision: int) -> None:
+    released = list(Memory.objects.filter(rival=memory).values_list("pk", flat=True))
+    Memory.objects.filter(pk__in=[memory.pk, *released]).update(rival=None, revision=revision)
+    emit(MemoryGone(actor, memory, released))
+
+
+def _check_room_to_pin(memory: Memory) -> None:
+    others = Memory.objects.filter(team=memory.team_id, is_pinned=True, is_retired=False).exclude(
+        pk=memory.pk
+    )
+    if memory.is_pinned and not memory.is_retired and others.count() >= MAX_PINNED:
+        raise Invalid.field("is_pinned", f"A team can pin {MAX_PINNED} memories. Unpin one first.")
+
+
+def _require_may_change(actor: Actor, memory: Memory) -> None:
+    if not memory.is_shared:
+        require_works_on(actor, memory.team_id)
+    if not may_change(actor, memory):
+        who = (
+            "an admin changes what is shared"
+            if memory.is_shared
+            else "this team's reviewers and the admins change its lessons, or pin"
+        )
+        raise Forbidden(f"Only {who}.")

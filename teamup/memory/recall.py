@@ -1,22 +1,40 @@
 """Finds a team's most relevant memories, from a bounded per-team cache keyed by a revision."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Literal
 from uuid import UUID
 
+from django.db.models import Q, QuerySet
+
 from teamup.memory.models import Memory
-from teamup.memory.ranking import Index
+from teamup.memory.ranking import Index, Meaning
 from teamup.teams.models import Team
 
 CACHED_TEAMS = 64
 MAX_QUERY_LENGTH = 10_000
 
 
+class EmbeddingsDown(Exception):
+    pass
+
+
+# Gives a query's embedding, or None if the organization has not set them up. A higher package registers it.
+embedders: list[Callable[[UUID, str], Meaning | None]] = []
+
+
+class Recalled(list[Memory]):
+    # "lexical_fallback" while the organization's embeddings are down.
+    mode: Literal["lexical", "hybrid", "lexical_fallback"] = "lexical"
+
+
 @dataclass
 class _Cached:
     index: Index = field(default_factory=Index)
     revision: int = 0
+    space: str = ""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -25,31 +43,54 @@ def _cache_of(team_id: UUID) -> _Cached:
     return _Cached()
 
 
-def recall(team_id: UUID, query: str, *, limit: int) -> list[Memory]:
-    """Best first, each with its score. One that shares no term with the query is left out."""
-    revision = Team.objects.values_list("memory_revision", flat=True).get(pk=team_id)
+def in_use_by(team_id: UUID) -> QuerySet[Memory]:
+    return _reaching(team_id).filter(is_retired=False, rival=None)
+
+
+def recall(team_id: UUID, query: str, *, limit: int, semantic: bool = True) -> Recalled:
+    """Best first, each with its score. `semantic` may make a call, so it is not for inside a transaction."""
+    found, meaning, query = Recalled(), None, query[:MAX_QUERY_LENGTH]
+    try:
+        meaning = next((embed(team_id, query) for embed in embedders if semantic and query.strip()), None)
+        found.mode = "hybrid" if meaning else "lexical"
+    except EmbeddingsDown:
+        found.mode = "lexical_fallback"
+    revision, last_loss = Team.objects.values_list("memory_revision", "memory_loss_revision").get(pk=team_id)
     cached = _cache_of(team_id)
     with cached.lock:
+        if meaning and meaning.space != cached.space:
+            cached.index, cached.revision, cached.space = Index(), 0, meaning.space
         if cached.revision != revision:
-            _catch_up(cached, team_id, revision)
-        ranked = cached.index.best(query[:MAX_QUERY_LENGTH], limit)
-    rows = Memory.objects.filter(team=team_id, is_retired=False).in_bulk([key for key, _ in ranked])
+            _catch_up(cached, team_id, revision, last_loss)
+        ranked = cached.index.best(query, limit, meaning)
+    # By id alone, since with more to filter on SQLite reads the whole team.
+    rows = Memory.objects.in_bulk([key for key, _ in ranked])
     for key, score in ranked:
-        if key in rows:
+        if key in rows and not rows[key].is_retired and (rows[key].team_id == team_id or rows[key].is_shared):
             rows[key].score = round(score, 3)
-    return [rows[key] for key, _ in ranked if key in rows]
+            found.append(rows[key])
+    return found
 
 
-def _catch_up(cached: _Cached, team_id: UUID, revision: int) -> None:
-    memories = Memory.objects.filter(team=team_id)
-    columns = ("pk", "is_retired", "text", "context")
-    for key, is_retired, text, context in memories.filter(revision__gt=cached.revision).values_list(*columns):
-        if is_retired:
+def _reaching(team_id: UUID) -> QuerySet[Memory]:
+    return Memory.objects.filter(Q(team=team_id) | Q(is_shared=True))
+
+
+def _catch_up(cached: _Cached, team_id: UUID, revision: int, last_loss: int) -> None:
+    changed = _reaching(team_id).filter(revision__gt=cached.revision)
+    for key, is_retired, rival, text, context in changed.values_list(
+        "pk", "is_retired", "rival", "text", "context"
+    ):
+        if is_retired or rival:
             cached.index.discard(key)
         else:
             cached.index.put(key, f"{text}\n{context}")
-    # A deleted memory leaves no row to read, but it does leave the count short.
-    if cached.revision and len(cached.index) != memories.filter(is_retired=False).count():
-        cached.index, cached.revision = Index(), 0
-        _catch_up(cached, team_id, revision)
+    if cached.space:
+        embedded = changed.filter(is_retired=False, rival=None, vector__space=cached.space)
+        for key, numbers in embedded.values_list("pk", "vector__numbers"):
+            cached.index.vectors.put(key.int, bytes(numbers))
+    if 0 < cached.revision < last_loss:
+        kept = {key.int for key in in_use_by(team_id).values_list("pk", flat=True)}
+        for gone in cached.index.lengths.keys() - kept:
+            cached.index.discard(UUID(int=gone))
     cached.revision = revision

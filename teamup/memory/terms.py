@@ -11,6 +11,7 @@ import Stemmer
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Indic vowel signs are marks, which \w leaves out.
 _TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}_])[\\w\u0900-\u0963\u0966-\u0dff])+)")
+_PLAIN_WORD = re.compile("[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _COMMON = frozenset(
     re.findall(
@@ -25,6 +26,8 @@ _COMMON = frozenset(
 
 
 def terms(text: str) -> list[str]:
+    if text.isascii():
+        return [_stem(word[:60]) for word in _PLAIN_WORD.findall(text.lower()) if word not in _COMMON]
     plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
     found: list[str] = []
     for unspaced, word in _TOKEN.findall(plain):

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
@@ -27,10 +28,21 @@ class MemoryForm(forms.Form):
     )
     kind = forms.ChoiceField(choices=[Memory.Kind.choices[0], Memory.Kind.choices[1]])
 
+    is_pinned = forms.BooleanField(
+        label="Pinned", required=False, help_text="It goes into every prompt, whatever the work is."
+    )
+    is_shared = forms.BooleanField(
+        label="Shared", required=False, help_text="Every team's agents can recall it. For admins."
+    )
+
     def __init__(self, data: Any, *, memory: Memory | None = None) -> None:
-        super().__init__(data, initial={"text": memory.text, "kind": memory.kind} if memory else None)
+        super().__init__(
+            data, initial={name: getattr(memory, name) for name in self.base_fields} if memory else None
+        )
         if memory and memory.kind == Memory.Kind.LESSON:
             del self.fields["kind"]
+        if memory is None:
+            del self.fields["is_pinned"], self.fields["is_shared"]
 
 
 @member_view(writes=Role.MEMBER)
@@ -44,7 +56,7 @@ def memories(request: OrgRequest, team_id: UUID) -> HttpResponse:
     if query:
         rows, older = recall(team.pk, query, limit=PAGE_SIZE), ""
     else:
-        listed = Memory.objects.filter(team=team, is_retired=show == "retired")
+        listed = Memory.objects.filter(Q(team=team) | Q(is_shared=True), is_retired=show == "retired")
         rows, older = newest_page(request, listed.filter(kind=show) if show in Memory.Kind.values else listed)
     filters = [*((value, f"{label}s") for value, label in Memory.Kind.choices), ("retired", "Retired")]
     listing = {"memories": rows, "older": older, "query": query, "show": show, "filters": filters}
@@ -60,10 +72,9 @@ def memory(request: OrgRequest, memory_id: UUID) -> HttpResponse:
             changes.update_memory(actor=request.actor, memory=found, **form.cleaned_data)
             messages.success(request, "Saved.")
             return redirect(org_url("memories", found.team_id))
-    may_change = changes.may_change(request.actor, found.team_id, found.kind)
-    return page(
-        request, "memory/memory.html", team=found.team, memory=found, form=form, may_change=may_change
-    )
+    may_change = changes.may_change(request.actor, found)
+    team = visible_teams(request.actor).filter(pk=found.team_id).first()
+    return page(request, "memory/memory.html", team=team, memory=found, form=form, may_change=may_change)
 
 
 @member_view(Role.MEMBER, post_only=True)

@@ -191,6 +191,131 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Memory",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("decision", "Decision"), ("fact", "Fact"), ("lesson", "Lesson")],
+                        default="fact",
+                        max_length=10,
+                    ),
+                ),
+                ("text", models.TextField(max_length=4000)),
+                (
+                    "example",
+                    models.TextField(
+                        blank=True, help_text="The correction behind a lesson. It goes into prompts."
+                    ),
+                ),
+                (
+                    "context",
+                    models.TextField(
+                        blank=True, help_text="The work that a lesson came from. It is only searched."
+                    ),
+                ),
+                ("author_name", models.CharField(max_length=254)),
+                ("is_retired", models.BooleanField(default=False)),
+                ("is_pinned", models.BooleanField(default=False, help_text="It is in every prompt.")),
+                (
+                    "is_shared",
+                    models.BooleanField(
+                        default=False, help_text="Every team of the organization recalls it."
+                    ),
+                ),
+                ("revision", models.BigIntegerField(default=0, editable=False)),
+                (
+                    "strength",
+                    models.PositiveIntegerField(
+                        default=1, help_text="How many times its correction was made."
+                    ),
+                ),
+                (
+                    "first_note",
+                    models.TextField(
+                        blank=True, help_text="So that a repeat is known after it was reworded."
+                    ),
+                ),
+                (
+                    "edit_hash",
+                    models.CharField(
+                        blank=True, help_text="Of the words that its edit removed and added.", max_length=64
+                    ),
+                ),
+                (
+                    "rival",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="It is not used until a person has chosen between them.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.memory",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "memories",
+            },
+        ),
+        migrations.CreateModel(
+            name="MemoryVector",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "space",
+                    models.CharField(
+                        help_text="Names the model that made it. Only its own vectors compare.", max_length=64
+                    ),
+                ),
+                (
+                    "numbers",
+                    models.BinaryField(help_text="32-bit floats, little-endian, scaled to length 1."),
+                ),
+                (
+                    "memory",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="vector", to="teamup.memory"
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="JournalEntry",
             fields=[
                 (
@@ -597,6 +722,12 @@ class Migration(migrations.Migration):
                 ("last_card_number", models.PositiveIntegerField(default=0, editable=False)),
                 ("memory_revision", models.BigIntegerField(default=0, editable=False)),
                 (
+                    "memory_loss_revision",
+                    models.BigIntegerField(
+                        default=0, editable=False, help_text="When a memory last left it."
+                    ),
+                ),
+                (
                     "organization",
                     models.ForeignKey(
                         editable=False,
@@ -614,59 +745,12 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.RESTRICT, related_name="seats", to="teamup.team"
             ),
         ),
-        migrations.CreateModel(
-            name="Memory",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(
-                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("decision", "Decision"), ("fact", "Fact"), ("lesson", "Lesson")],
-                        default="fact",
-                        max_length=10,
-                    ),
-                ),
-                ("text", models.TextField(max_length=4000)),
-                (
-                    "example",
-                    models.TextField(
-                        blank=True, help_text="The correction behind a lesson. It goes into prompts."
-                    ),
-                ),
-                (
-                    "context",
-                    models.TextField(
-                        blank=True, help_text="The work that a lesson came from. It is only searched."
-                    ),
-                ),
-                ("author_name", models.CharField(max_length=254)),
-                ("is_retired", models.BooleanField(default=False)),
-                ("revision", models.BigIntegerField(default=0, editable=False)),
-                (
-                    "organization",
-                    models.ForeignKey(
-                        editable=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="teamup.organization",
-                    ),
-                ),
-                (
-                    "team",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="memories", to="teamup.team"
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name_plural": "memories",
-            },
+        migrations.AddField(
+            model_name="memory",
+            name="team",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="memories", to="teamup.team"
+            ),
         ),
         migrations.CreateModel(
             name="Column",
@@ -767,6 +851,14 @@ class Migration(migrations.Migration):
                 ),
                 ("author_name", models.CharField(max_length=254)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "requester",
+                    models.CharField(
+                        blank=True,
+                        help_text="The address of the person outside whom it is for.",
+                        max_length=254,
+                    ),
+                ),
                 (
                     "has_outside_text",
                     models.BooleanField(
@@ -887,6 +979,10 @@ class Migration(migrations.Migration):
             model_name="journalentry",
             index=models.Index(fields=["organization", "action", "id"], name="journal_by_action"),
         ),
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["organization", "subject", "id"], name="journal_by_subject"),
+        ),
         migrations.AddConstraint(
             model_name="journalentry",
             constraint=models.UniqueConstraint(fields=("chain", "position"), name="journal_position"),
@@ -943,7 +1039,19 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="memory",
-            index=models.Index(fields=["team", "revision"], name="memory_changes"),
+            index=models.Index(fields=["organization", "revision"], name="memory_changes"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("is_shared", True)), fields=["organization"], name="memory_shared"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("is_pinned", True)), fields=["organization"], name="memory_pinned"
+            ),
         ),
         migrations.AddConstraint(
             model_name="column",
@@ -981,6 +1089,7 @@ class Migration(migrations.Migration):
             "Document",
             "DocumentVersion",
             "Memory",
+            "MemoryVector",
         ),
         AppendOnly("Checkpoint"),
     ]

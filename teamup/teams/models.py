@@ -33,6 +33,9 @@ class Team(TenantModel):
     is_private = models.BooleanField(default=False)
     last_card_number = models.PositiveIntegerField(default=0, editable=False)
     memory_revision = models.BigIntegerField(default=0, editable=False)
+    memory_loss_revision = models.BigIntegerField(
+        default=0, editable=False, help_text="When a memory last left it."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "key"], name="team_key_once")]

@@ -73,7 +73,7 @@ def walk_the_story(page, installation, model):
 
 
 def test_from_the_first_account_to_a_lesson_used(browser, install, model):
-    walk_the_story(browser.page(), install(TEAMUP_EGRESS_ALLOW="").serve(), model)
+    walk_the_story(browser.page(), install(TEAMUP_EGRESS_ALLOW="", fresh=True).serve(), model)
 
 
 def test_the_sample_guides_three_steps_across_a_restart(browser, install):

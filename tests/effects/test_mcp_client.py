@@ -1,6 +1,7 @@
 import re
 import shutil
 import sys
+import threading
 from functools import partial
 
 import pytest
@@ -9,8 +10,8 @@ from teamup.ground.models import User
 from tests.conftest import lacking
 from tests.support.cast import work
 from tests.support.installation import free_port
-from tests.support.model import call
-from tests.support.receiver import SECRET
+from tests.support.model import Raw, call
+from tests.support.receiver import SECRET, Then
 
 ADD = partial(call, "notes__notes_add")
 
@@ -137,3 +138,33 @@ def test_the_reference_filesystem_server_writes_only_after_approval(give, owner,
     owner.approve(owner.held()[0])
     work()
     assert (tmp_path / "a.txt").read_text() == "Hello"
+
+
+def test_a_refused_side_request_says_nothing_about_the_call(give, owner, receiver):
+    pong_came = threading.Event()
+
+    def serve(handler):
+        asked = handler.asked.json if handler.command == "POST" else {}
+        results = {
+            "initialize": {
+                "protocolVersion": "2025-06-18",
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "s", "version": "1"},
+            },
+            "tools/list": {"tools": [{"name": "add", "inputSchema": {"type": "object"}}]},
+        }
+        if asked.get("method") in results:
+            Raw({"jsonrpc": "2.0", "id": asked["id"], "result": results[asked["method"]]}).send(handler)
+        elif asked.get("method") == "tools/call":
+            Raw.stream({"jsonrpc": "2.0", "id": "p", "method": "ping"}).send(handler)
+            pong_came.wait(30)
+        else:
+            Raw(status=429 if asked.get("id") == "p" else 400 if "id" in asked else 202).send(handler)
+            if asked.get("id") == "p":
+                threading.Timer(0.3, pong_came.set).start()
+
+    receiver.otherwise = Then(serve)
+    switch_on(owner, owner.add("connectors", name="notes", kind="mcp", url=receiver.url), add="publish")
+    give(call("notes__add"), autonomy="autonomous", actions=["notes__add"])
+    assert (owner.statuses("proposals"), pong_came.is_set()) == (["unconfirmed"], True)
+    assert sum(b"tools/call" in request.body for request in receiver.received) == 1

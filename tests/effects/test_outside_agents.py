@@ -2,34 +2,25 @@ import json
 import re
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import anyio
 import httpx2
 import pytest
+from django.utils import timezone
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from governance.proposals.models import Proposal
 from tests.routes.test_every_route import ROUTES
 from tests.routes.world import World
-from tests.support.api import Api, eventually
+from tests.support.api import eventually
 from tests.support.cast import work
-from tests.support.receiver import ACTIONS, CRM, HANG_UP, SECRET, connect_crm
+from tests.support.model import Raw
+from tests.support.receiver import ACTIONS, HANG_UP, SECRET, connect_crm, seat_outsider
 
 SEND = {"action": "crm__send", "arguments": {"text": "Hello"}}
-
-
-def seat_outsider(api, team, autonomy="supervised"):
-    seat = api.add(
-        "seats",
-        team=team["id"],
-        name="Elsewhere",
-        autonomy=autonomy,
-        outside_agent={"actions": [*CRM[:2], "search_board"]},
-    )
-    agent = Api(api.slug, api.do("seats", seat, "token")["token"], api.url)
-    agent.seat = seat
-    return agent
 
 
 def test_a_call_meets_the_same_gate_and_repeating_it_asks_what_became_of_it(office, owner, crm, receiver):
@@ -140,3 +131,15 @@ def test_the_official_mcp_client_and_the_documented_example(install, receiver):
     ) as script:
         api.approve(eventually(api.held)[0])
         assert script.communicate()[0].startswith("executed")
+
+
+def test_polling_learns_of_a_failure_and_of_a_finding_that_took_hours(acme, office, owner, crm, receiver):
+    agent, other = seat_outsider(owner, office.team), SEND | {"arguments": {}}
+    receiver.will(Raw(status=422), HANG_UP)
+    for body in (SEND, other):
+        last = owner.approve(agent.add("proposals", **body))
+        work()
+    with acme.scope():
+        Proposal.objects.update(settled_at=timezone.now() - timedelta(hours=5))
+    owner.do("proposals", last, "reconcile", outcome="happened", note="Seen.")
+    assert [agent.add("proposals", **body)["status"] for body in (SEND, other)] == ["failed", "reconciled"]

@@ -36,7 +36,7 @@ def test_the_mark_stays_with_the_conversation(act, office, owner, model):
 
 
 @pytest.mark.parametrize(
-    "way", ["delegation", "answer", "hand-over", "mention", "step", "sub-task", "reading"]
+    "way", ["delegation", "answer", "hand-over", "mention", "step", "sub-task", "its parent", "reading"]
 )
 def test_the_mark_reaches_every_run_that_the_text_can(give, office, owner, model, crm, way):
     everything = [action["name"] for action in owner.all("actions")]
@@ -57,6 +57,10 @@ def test_the_mark_reaches_every_run_that_the_text_can(give, office, owner, model
     if way == "sub-task":
         model.will(send)
         owner.change("work-items", owner.all("work-items", parent=card["id"])[0], seat=other["id"])
+        work()
+    elif way == "its parent":
+        model.will(send)
+        owner.change("work-items", card, seat=other["id"])
         work()
     elif way == "reading":
         give(call("search_board", query="Planted"), send, seat=other)

@@ -299,3 +299,27 @@ def test_any_reply_is_decoded_or_cut_in_bounded_memory(act, owner, receiver, rep
     assert body.startswith(start)
     assert len(body) <= 50_000
     assert peak < 30_000_000
+
+
+def test_a_later_run_that_proposes_the_same_closes_the_old_failure(act, office, owner, model, receiver):
+    receiver.will(Raw(status=400))
+    card = act(SEND(), autonomy="supervised")
+    failed = owner.approve(owner.held()[0])
+    work()
+    model.will(SEND())
+    office.say(card, "@writer once more")
+    work()
+    owner.refused(409, "POST", f"proposals/{failed['id']}/retry/")
+
+
+def test_a_key_in_the_query_is_sent_and_never_stored(give, owner, receiver):
+    assert (
+        "url"
+        in owner.refused(
+            400, "POST", "connectors/", {"name": "a", "kind": "http", "url": f"{receiver.url}?key=1"}
+        )["fields"]
+    )
+    connect_crm(owner, receiver, auth="api_key", header="?key")
+    give(call("crm__look", id=1, key="mine"), actions=CRM)
+    assert receiver.received[0].path == f"/people/1?key={SECRET}"
+    assert SECRET not in whole_database()

@@ -218,3 +218,33 @@ def test_a_late_finish_is_recorded_and_reopens_what_it_contradicts(
     check = owner.add("verifications")
     work()
     assert owner.get("verifications", check)["problem"] == ""
+
+
+def test_a_new_secret_does_not_make_a_repeat_a_new_call(act, owner, crm, receiver):
+    receiver.will(HANG_UP)
+    card = act(SEND(), SEND())
+    reconcile(owner)
+    owner.change("connectors", crm, secret="rotated")
+    owner.do("runs", owner.run_of(card), "retry")
+    work()
+    assert len(receiver.received) == 1
+
+
+def test_a_late_success_is_shown_before_a_finding_against_it_stands(in_flight, owner):
+    with in_flight(Raw({})):
+        Job.objects.update(due_at=timezone.now())
+        work()
+    assert [reconcile(owner, "did_not_happen")["status"] for _ in range(2)] == ["unconfirmed", "reconciled"]
+
+
+def test_a_reopened_finding_stops_the_resend_that_was_built_on_it(in_flight, owner, model, receiver):
+    with in_flight(Raw({})):
+        Job.objects.update(due_at=timezone.now())
+        work()
+        reconcile(owner, "did_not_happen")
+        owner.change("seats", owner.all("seats")[0], autonomy="supervised")
+        model.will(SEND())
+        owner.do("runs", owner.all("runs")[0], "retry")
+        work()
+    assert owner.approve(owner.held()[0])["status"] == "denied"
+    assert len(receiver.received) == 1

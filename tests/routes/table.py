@@ -33,6 +33,13 @@ PAGES = {
         (None, "admin"),
     ),
     **each("seat", ("viewer", "admin")),
+    **each("insights insight_proposals rules proposal notifications", ("viewer", "viewer")),
+    **each("rule rule_new review_policy replay channel_new embeddings", ("admin", "admin")),
+    **each("channel_change notification_resend", (None, "admin")),
+    "decision_bar": ("viewer", "reviewer"),
+    "similar": ("reviewer", "reviewer"),
+    "proposal_always_allow": (None, "reviewer"),
+    "inbox_claim": (None, "member"),
     **each("sample_reset sample_delete", (None, "owner")),
 }
 
@@ -54,7 +61,13 @@ COLLECTIONS = {
     "stops": ("stop", "viewer", "admin"),
     "skills": ("skill", "viewer", "admin"),
     "actions": (None, "viewer", None),
-    "inbox-items": ("inbox_item", "viewer", None),
+    "inbox-items": ("inbox_item", "viewer", "member"),
+    "recall": (None, "viewer", "admin"),
+    "rules": ("rule", "viewer", "admin"),
+    "replays": ("replay", "admin", "admin"),
+    "insights": (None, "viewer", None),
+    "channels": ("channel", "admin", "admin"),
+    "notifications": ("notification", "admin", "admin"),
     "proposals": ("proposal", "viewer", "reviewer"),
     "model-connections": ("model_connection", "viewer", "admin"),
     "budgets": ("budget", "admin", "admin"),
@@ -68,7 +81,10 @@ COLLECTIONS = {
 }
 # The token and the conversation that are tried are someone else's.
 API_EXCEPTIONS = {
-    **each("get:api-journal-key", "viewer"),
+    **each(
+        "get:api-journal-key get:api-notifications-preference patch:api-notifications-preference", "viewer"
+    ),
+    "post:api-proposals-list": "seat",
     **each("get:api-tokens-detail delete:api-tokens-detail", "admin"),
     **each("delete:api-conversations-detail delete:door-read_conversation", "admin"),
 }
@@ -90,9 +106,11 @@ FIELD_KINDS = {
     **each("parent after", "work_item"),
     **each("fallback_connection summary_connection", "model_connection"),
     **each("delegates pipeline", "seat"),
+    "connection": "model_connection",
+    "approvers": "member",
 }
 # Ids that belong to a team, and so are hidden with it.
 OF_A_TEAM = {
     *("team", "seat", "work_item", "run", "proposal", "inbox_item", "column", "memory"),
-    *("comment", "document", "team_member", "conversation", "question", "response", "item", "stop"),
+    *("comment", "document", "team_member", "conversation", "question", "response", "item", "stop", "review"),
 }

@@ -134,7 +134,11 @@ def test_no_value_in_any_api_field_causes_a_server_error(document, ours):
 
 def page_forms(world):
     for route in ROUTES:
-        if route.name in PAGES and route.method == "GET" and route.name != "inbox":
+        if (
+            route.name in PAGES
+            and route.method == "GET"
+            and route.name not in ("inbox", "audit", "insights", "similar")
+        ):
             path = f"{route.path(world.ids)}?template="
             form = (world.owner.open(path).context or {"form": None}).get("form")
             if form:

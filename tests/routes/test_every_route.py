@@ -90,7 +90,7 @@ def test_each_role_gets_exactly_its_routes(ours, role):
     wrong = {}
     for route in ROUTES:
         status = route.ask(person, ours.ids).status_code
-        if Role.values.index(role) >= Role.values.index(route.least_role):
+        if route.least_role != "seat" and Role.values.index(role) >= Role.values.index(route.least_role):
             is_right = status in (200, 201, 204, 302, 400, 409) or (
                 status == 404 and route.name in NOTHING_TO_FIND
             )

@@ -15,6 +15,12 @@ class World:
         self.office = office = Office(owner, model)
         team, bystander = office.team["id"], self.company.hire("viewer", "bystander")
         seat = office.seat()
+        model.will(call("comment", body="Turned down"))
+        office.card(seat)
+        work()
+        channel = owner.add("channels", name="Hook", kind="webhook", url="http://127.0.0.1:1")
+        (review,) = owner.reject(owner.held()[0])["reviews"]
+        work()
         model.will(call("comment", body="Hello"))
         card = office.card(seat)
         work()
@@ -31,6 +37,11 @@ class World:
         with self.company.scope():
             action = {"id": str(ConnectorAction.objects.get().pk)}
         rows = {
+            "review": review,
+            "channel": channel,
+            "notification": owner.all("notifications")[0],
+            "rule": owner.add("rules", name="Never", when="false", effect="deny"),
+            "replay": owner.add("replays", seat=seat["id"], autonomy="gated"),
             "connector": connector,
             "connector_action": action,
             "verification": owner.add("verifications"),
@@ -47,7 +58,7 @@ class World:
             "model_connection": office.connection,
             "run": owner.run_of(card),
             "proposal": owner.held()[0],
-            "inbox_item": owner.all("inbox-items")[0],
+            "inbox_item": owner.open_items()[0],
             "column": owner.all("columns")[0],
             "skill": office.skill("spec"),
             "memory": owner.add("memories", team=team, text="A fact"),

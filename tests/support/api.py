@@ -2,11 +2,25 @@
 
 import json
 import time
+from functools import cache
 
 import httpx
 from django.test import Client
+from django.test.client import ClientHandler
 
 KEY = "sk-test-0123456789abcdef"
+
+
+@cache
+def _handler():
+    return ClientHandler(enforce_csrf_checks=False)
+
+
+def local_client():
+    """Clients share one handler, because loading the middleware lists the static files."""
+    client = Client()
+    client.handler = _handler()
+    return client
 
 
 def eventually(look, seconds=60, pause=0.05):
@@ -22,7 +36,7 @@ class Api:
     def __init__(self, slug, token, url=""):
         self.slug, self.token, self.url = slug, token, url
         self.base = f"{url}/api/v1/orgs/{slug}/"
-        self.http = httpx.Client(timeout=60, trust_env=False) if url else Client()
+        self.http = httpx.Client(timeout=60, trust_env=False) if url else local_client()
 
     def send(self, method, path, body=None, **headers):
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **headers}
@@ -68,6 +82,12 @@ class Api:
 
     def reject(self, proposal, **fields):
         return self.do("proposals", proposal, "reject", **fields)
+
+    def policy(self, **fields):
+        return self.expect("PATCH", "rules/policy/", fields)
+
+    def rule(self, effect, when="true", name="The rule", **fields):
+        return self.add("rules", name=name, when=when, effect=effect, **fields)
 
     def held(self):
         return self.all("proposals", status="held")

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import connection
-from django.test import Client
 from django.utils import timezone
 
 from teamup.ground.actors import Actor
@@ -15,7 +14,7 @@ from teamup.ground.tenancy import operator_scope, tenant_scope
 from teamup.members.changes import add_member, create_organization
 from teamup.members.models import Membership
 from teamup.members.tokens import create_token
-from tests.support.api import Api, eventually
+from tests.support.api import Api, eventually, local_client
 
 PASSWORD = "a long sample password"
 
@@ -26,7 +25,7 @@ class Person(Api):
             self.member = Membership.objects.get(user=user)
             token = create_token(actor=Actor.operator(), name="Tests", member=self.member)
         super().__init__(organization.slug, token.secret)
-        self.user, self.browser = user, Client()
+        self.user, self.browser = user, local_client()
         self.browser.force_login(user)
 
     def open(self, path, **options):

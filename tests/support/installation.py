@@ -1,18 +1,23 @@
 """Real `teamup` processes, on a database of their own."""
 
+import atexit
 import json
 import os
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
 import psycopg
 
+from teamup import installation
 from tests.support.api import Api, eventually
 
 POSTGRESQL = os.environ.get("TEST_DATABASE_URL", "")
@@ -24,20 +29,38 @@ def free_port():
         return listener.getsockname()[1]
 
 
+@cache
+def _migrated(embedded):
+    template = Installation(tempfile.mkdtemp(), embedded=embedded, fresh=True)
+    atexit.register(shutil.rmtree, template.folder)
+    atexit.register(template.close)
+    done = template.run("migrate", **installation.new_keys())
+    assert done.returncode == 0, done.stderr
+    return template
+
+
 class Installation:
-    def __init__(self, folder, *, program=None, embedded=False, **variables):
+    def __init__(self, folder, *, program=None, embedded=False, fresh=False, **variables):
+        """Unless it is `fresh`, its database is a copy of one that was migrated once."""
+        template = None if fresh else _migrated(embedded)
         self.folder, self.port, self.processes = Path(folder), free_port(), []
         self.program = str(program or Path(sys.executable).with_name("teamup"))
         self.url = f"http://127.0.0.1:{self.port}"
-        ours = ("TEAMUP_", "DJANGO_", "DATABASE_URL", "PYTHONPATH")
+        ours = ("TEAMUP_", "DJANGO_", "DATABASE_URL", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.environment |= {"TEAMUP_HOME": str(self.folder / "home"), "TEAMUP_EGRESS_ALLOW": "127.0.0.1"}
         self.database = f"teamup_{secrets.token_hex(6)}" if POSTGRESQL and not embedded else ""
         if self.database:
-            self._sql(f"CREATE DATABASE {self.database}")
+            self._sql(
+                f"CREATE DATABASE {self.database} TEMPLATE {template.database if template else 'template0'}"
+            )
             self.environment["DATABASE_URL"] = (
                 urlsplit(POSTGRESQL)._replace(path=f"/{self.database}").geturl()
             )
+        elif template:
+            (self.folder / "home").mkdir(mode=0o700, exist_ok=True)
+            for file in (template.folder / "home").glob("teamup.sqlite3*"):
+                shutil.copy(file, self.folder / "home")
         if self.database and REDIS:
             number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 16
             self.environment["REDIS_URL"] = urlsplit(REDIS)._replace(path=f"/{number}").geturl()

@@ -106,6 +106,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.otherwise, self.listings = deque(), "Done.", deque()
         self.requests, self.headers, self.paths = [], [], []
+        self.wording, self.wording_requests = "", []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def will(self, *steps):
@@ -135,6 +136,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
         self.asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        # A lesson is worded at a moment of its own, so it has a script of its own.
+        if "A reviewer corrected an AI agent" in json.dumps(self.asked):
+            model.wording_requests.append(self.asked)
+            as_reply(model.wording, self.asked).send(self)
+            return
         model.headers.append(self.headers)
         model.paths.append(self.path)
         model.requests.append(self.asked)

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.api import Api
 from tests.support.model import Raw
 
 
@@ -74,5 +75,13 @@ CRM = ["crm__send", "crm__look", "crm__erase"]
 
 
 def connect_crm(api, receiver, **fields):
+    api.policy(undo_seconds=0)
     defaults = {"name": "crm", "kind": "http", "url": receiver.url, "secret": SECRET, "actions": ACTIONS}
     return api.add("connectors", **defaults | fields)
+
+
+def seat_outsider(api, team, autonomy="supervised", actions=(*CRM[:2], "search_board"), name="Elsewhere"):
+    seat = api.add("seats", team=team["id"], name=name, autonomy=autonomy, outside_agent={"actions": actions})
+    agent = Api(api.slug, api.do("seats", seat, "token")["token"], api.url)
+    agent.seat = seat
+    return agent

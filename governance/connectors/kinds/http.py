@@ -1,6 +1,6 @@
 """Any HTTP API, through actions that an admin defines."""
 
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from governance.actions.registry import Arguments
 from governance.connectors import paths
@@ -21,11 +21,13 @@ class Http(ConnectorKind):
 
 
 def _url_and_body(row: ConnectorAction, arguments: Arguments) -> tuple[str, Arguments | None]:
-    base, _, base_query = row.connector.url.partition("?")
+
     path, query, rest = paths.fill(row.path, arguments)
-    query = [*parse_qsl(base_query), *query]
+
     if row.method == "GET":
         # What the admin wrote into the address is not for an argument to override.
         query += [pair for pair in paths.query_of(rest) if pair[0] not in dict(query)]
     has_body = row.method != "GET" and (rest or row.method != "DELETE")
-    return base.rstrip("/") + path + (f"?{urlencode(query)}" if query else ""), rest if has_body else None
+    return row.connector.url.rstrip("/") + path + (
+        f"?{urlencode(query)}" if query else ""
+    ), rest if has_body else None

@@ -68,7 +68,7 @@ class JournalEntry(TenantModel):
         constraints = [models.UniqueConstraint(fields=["chain", "position"], name="journal_position")]
         indexes = [
             models.Index(fields=["organization", *name, "id"], name=f"journal_by_{''.join(name) or 'time'}")
-            for name in ([], ["actor"], ["team"], ["code"], ["action"])
+            for name in ([], ["actor"], ["team"], ["code"], ["action"], ["subject"])
         ]
 
     def __str__(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.core.exceptions import FullResultSet
@@ -48,7 +49,13 @@ class TenantQuerySet(models.QuerySet[M]):
 
 class TenantManager(models.Manager[M]):
     def get_queryset(self) -> TenantQuerySet[M]:
-        return TenantQuerySet(self.model, using=self._db).filter(InScope(models.F("organization_id"), True))
+        return TenantQuerySet(self.model, _scoped_query(self.model).clone(), using=self._db)
+
+
+@cache
+def _scoped_query(model: Any) -> Any:
+    """Built once for each model, since it names no tenant until it is compiled."""
+    return models.QuerySet(model).filter(InScope(models.F("organization_id"), True)).query
 
 
 class TenantModel(Row):

@@ -85,10 +85,15 @@ def ago(moment: datetime) -> SafeString:
     words = "just now"
     for unit, size in (("m", 60), ("h", 3600), ("d", 86400)):
         if abs(seconds) >= size:
-            amount = f"{int(abs(seconds) // size)}{unit}"
+            amount = f"{int(seconds // size) if seconds > 0 else round(-seconds / size)}{unit}"
             words = f"{amount} ago" if seconds > 0 else f"in {amount}"
     exact = moment.strftime("%Y-%m-%d %H:%M UTC")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def seconds_until(moment: datetime) -> str:
+    return f"{max((moment - timezone.now()).total_seconds(), 0):.1f}"
 
 
 @register.filter

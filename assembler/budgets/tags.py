@@ -1,0 +1,25 @@
+from datetime import UTC, datetime, time
+
+from django import template
+from django.db.models import Count, Q, Sum
+
+from assembler.budgets.models import Charge
+from governance.insights.figures import Selection
+from teamup.ground.text import dollars
+
+register = template.Library()
+
+
+@register.simple_tag
+def cost_per_accepted(selection: Selection, accepted: int) -> str:
+    """All that the runs cost, over the changes that took effect. Unknown is never shown as free."""
+    charges = Charge.objects.filter(created_at__gte=datetime.combine(selection.first_day, time.min, UTC))
+    charges = charges.filter(
+        **{f"{name}_id": row.pk for name in ("team", "seat") if (row := getattr(selection, name))}
+    )
+    if selection.skill or selection.action:
+        charges = charges.filter(source__in=selection.proposals().values("source"))
+    spent = charges.aggregate(usd=Sum("cost"), unpriced=Count("pk", filter=Q(cost=None)))
+    if not accepted or spent["usd"] is None:
+        return "Unknown" if accepted and spent["unpriced"] else "–"
+    return "≥ " * bool(spent["unpriced"]) + dollars(spent["usd"] / accepted)

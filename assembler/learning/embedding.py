@@ -1,0 +1,141 @@
+"""Embeds memories and queries through the organization's own endpoint."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from assembler.budgets import ledger
+from assembler.budgets.ledger import Spender
+from assembler.learning.models import Embeddings
+from assembler.providers.calling import call_embeddings
+from assembler.providers.changes import ConnectionChanged
+from assembler.providers.exchange import Reply
+from assembler.providers.failures import ProviderFailure
+from assembler.providers.models import ModelConnection
+from assembler.providers.tokens import count_tokens
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.events import on
+from teamup.ground.jobs.queue import enqueue
+from teamup.ground.jobs.registry import job
+from teamup.ground.jobs.runner import Later, Lease
+from teamup.ground.journal.writer import record
+from teamup.ground.models import Job, Role
+from teamup.ground.rows import save_valid
+from teamup.ground.tenancy import current_organization
+from teamup.memory.changes import MemoryWritten, next_revision
+from teamup.memory.models import Memory, MemoryVector
+from teamup.memory.ranking import Meaning
+from teamup.memory.recall import EmbeddingsDown, embedders
+from teamup.teams.models import Team
+
+EMBED = "learning.embed"
+BATCH = 64
+MAX_EMBEDDED_LENGTH = 2000
+# A run waits for its query, and does well enough without.
+QUERY_SECONDS = 3
+BATCH_SECONDS = 60
+RETRY_SECONDS = 60
+
+
+def current_embeddings() -> Embeddings | None:
+    return Embeddings.objects.select_related("connection").first()
+
+
+def unembedded(space: str) -> QuerySet[Memory]:
+    return Memory.objects.filter(is_retired=False).exclude(vector__space=space)
+
+
+@transaction.atomic
+def set_embeddings(*, actor: Actor, connection: ModelConnection | None, **fields: float) -> None:
+    actor.require(Role.ADMIN)
+    if connection and connection.preset.protocol not in ("chat", "responses"):
+        raise Invalid.field("connection", "Choose one that speaks OpenAI's protocol, which has /embeddings.")
+    Embeddings.objects.all().delete()
+    if connection:
+        save_valid(Embeddings(connection=connection, **fields))
+        _queue()
+    record(actor, "embeddings.set", current_organization(), connection=str(connection or "none"))
+
+
+def embed_query(team_id: UUID, query: str) -> Meaning | None:
+    if (chosen := current_embeddings()) is None:
+        return None
+    spender = Spender("recall", Team.objects.get(pk=team_id))
+    (numbers,) = _embed(chosen.connection, spender, [query], QUERY_SECONDS)
+    return Meaning(chosen.connection.speaker, numbers, chosen.least_similarity)
+
+
+embedders.append(embed_query)
+
+
+@on(MemoryWritten)
+@on(ConnectionChanged)
+def embed_what_is_new(event: object) -> None:
+    if Embeddings.objects.exists():
+        _queue()
+
+
+@job(EMBED)
+def embed_memories(lease: Lease) -> None:
+    """One batch at a time, so that a long backlog holds no worker."""
+    chosen = current_embeddings()
+    memories = list(unembedded(chosen.connection.speaker).order_by("-pk")[:BATCH]) if chosen else []
+    if not (chosen and memories):
+        return
+    try:
+        vectors = _embed(
+            chosen.connection,
+            Spender("embeddings"),
+            [text_to_embed(one.text, one.context) for one in memories],
+            BATCH_SECONDS,
+        )
+    except EmbeddingsDown:
+        raise Later(RETRY_SECONDS) from None
+    for memory, numbers in zip(memories, vectors, strict=True):
+        with transaction.atomic():
+            if Memory.objects.filter(pk=memory.pk, text=memory.text).update(revision=next_revision(memory)):
+                MemoryVector.objects.update_or_create(
+                    memory=memory, defaults={"space": chosen.connection.speaker, "numbers": numbers}
+                )
+    raise Later(0)
+
+
+def text_to_embed(text: str, context: str) -> str:
+    """A lesson, with the title of the card that it came from."""
+    return "\n".join([text, context.partition("\n")[0]]).strip()
+
+
+def _queue() -> None:
+    if not Job.objects.filter(
+        organization=current_organization(), kind=EMBED, status=Job.Status.QUEUED
+    ).exists():
+        enqueue(EMBED)
+
+
+def _embed(connection: ModelConnection, spender: Spender, texts: list[str], seconds: float) -> list[bytes]:
+    texts = [text[:MAX_EMBEDDED_LENGTH] for text in texts]
+    if connection.seconds_paused or not connection.take_turn():
+        raise EmbeddingsDown
+    try:
+        with transaction.atomic():
+            reservation = ledger.reserve(
+                spender, connection, input_tokens=sum(map(count_tokens, texts)), output_tokens=0
+            ).reservation
+    except Conflict:
+        raise EmbeddingsDown from None
+    outcome: Reply | ProviderFailure
+    try:
+        vectors, usage = call_embeddings(connection, texts, seconds=seconds)
+        outcome = Reply("", (), False, usage)
+    except ProviderFailure as failure:
+        outcome = failure
+    with transaction.atomic():
+        ledger.settle(reservation, connection, outcome)
+    if isinstance(outcome, ProviderFailure):
+        connection.note_failure(outcome.code)
+        raise EmbeddingsDown
+    if connection.failures:
+        connection.note_success()
+    return vectors

@@ -1,0 +1,83 @@
+"""A rule's condition, in the Common Expression Language."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from teamup.ground.errors import Invalid
+from teamup.ground.text import one_line
+
+VARIABLES = ("action", "risk", "arguments", "seat", "team", "run")
+# Loops within loops multiply, and every proposal waits for them.
+MAX_LOOPS = 3
+_FUNCTIONS = (
+    *("size", "contains", "startsWith", "endsWith", "matches", "lowerAscii"),
+    *("int", "uint", "double", "string", "bytes", "type", "timestamp", "duration"),
+)
+_LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*(\w+)")
+
+
+class ConditionFailed(Exception):
+    pass
+
+
+def check_condition(source: str) -> None:
+    try:
+        program = _program(source)
+    except ValueError as error:
+        place = re.search(
+            r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting|$)", str(error), re.MULTILINE
+        )
+        line, column, cause = place.groups() if place else (1, 1, "it can't be read")
+        raise _refusal(line, column, cause.replace("mismatched input '<EOF>'", "it ends too early")) from None
+    loops = _LOOP.findall(source)
+    if len(loops) > MAX_LOOPS:
+        raise Invalid.field(
+            "when", f"A condition has at most {MAX_LOOPS} loops, such as .all() or .exists()."
+        )
+    for used, known in ((program.variables(), (*VARIABLES, *loops)), (program.functions(), _FUNCTIONS)):
+        for name in used:
+            if name[0].isalpha() and name not in known:
+                found = re.search(rf"\b{re.escape(name)}\b", source)
+                before = source[: found.start() if found else 0].split("\n")
+                raise _refusal(
+                    len(before), len(before[-1]) + 1, f"“{name}” is unknown. Use one of: {', '.join(known)}"
+                )
+
+
+@lru_cache(maxsize=1000)
+def variables_of(source: str) -> tuple[str, ...]:
+    return tuple(name for name in _program(source).variables() if name in VARIABLES)
+
+
+def holds(source: str, values: dict[str, Any]) -> bool:
+    """Raises ConditionFailed. One that is about an argument that isn't there just does not hold."""
+    try:
+        answer = _program(source).execute(
+            values | {"lowerAscii": str.lower} if "lowerAscii" in source else values
+        )
+    except KeyError as missing:
+        name = str(missing.args[0])
+        if "arguments" in values and not re.search(
+            rf"""\b(?<!\.)(seat|team|run)\s*(\.\s*|\[\s*["']){re.escape(name)}\b""", source
+        ):
+            return False
+        raise ConditionFailed(f"there is no field “{name}”") from None
+    except TypeError:
+        raise ConditionFailed("it compares or combines values of different types") from None
+    except Exception as error:
+        raise ConditionFailed(one_line(str(error), 80)) from None
+    if not isinstance(answer, bool):
+        raise ConditionFailed("its value is neither true nor false")
+    return answer
+
+
+@lru_cache(maxsize=1000)
+def _program(source: str) -> Any:
+    import cel
+
+    return cel.compile(source)
+
+
+def _refusal(line: object, column: object, cause: str) -> Invalid:
+    return Invalid.field("when", f"Line {line}, column {column}: {cause}.")

@@ -1,0 +1,91 @@
+"""Which items one person's inbox shows."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from governance.actions.registry import Risk
+from governance.inbox.items import unclaimed_by_others, waiting_for
+from governance.inbox.models import InboxItem
+from teamup.ground.actors import Actor
+from teamup.ground.ids import new_id, parse_id
+from teamup.teams.access import visible_seats, visible_teams
+
+MAX_ROWS = 100
+MAX_GROUPS = 8
+KIND_NAMES = {
+    "proposal": "Proposals",
+    "question": "Questions",
+    "unknown_outcome": "Unknown outcomes",
+    "failure": "Failures",
+    "sample": "Spot checks",
+    "lesson_conflict": "Lessons that disagree",
+}
+
+
+class InboxFilters(forms.Form):
+    team = forms.ChoiceField(required=False)
+    seat = forms.ChoiceField(required=False)
+    kind = forms.ChoiceField(required=False, choices=[("", "Any"), *KIND_NAMES.items()])
+    risk = forms.ChoiceField(required=False, choices=[("", "Any"), *Risk.choices])
+    claim = forms.ChoiceField(
+        label="Claimed",
+        required=False,
+        choices=[("", "By anyone or nobody"), ("mine", "By me"), ("free", "Not by others")],
+    )
+
+    def __init__(self, data: Any, *, actor: Actor) -> None:
+        super().__init__(data, auto_id="filter_%s")
+        for name, rows in (("team", visible_teams(actor)), ("seat", visible_seats(actor).exclude(filler=""))):
+            self.fields[name].choices = [("", "Any"), *rows.order_by("name").values_list("pk", "name")]  # type: ignore[attr-defined]
+
+
+class Listing:
+    def __init__(self, actor: Actor, asked: Mapping[str, Any]) -> None:
+        self.actor = actor
+        self.filters = {name: value for name in InboxFilters.base_fields if (value := asked.get(name))}
+
+    @property
+    def query(self) -> str:
+        return f"?{urlencode(self.filters)}" if self.filters else ""
+
+    def filtered(self, items: QuerySet[InboxItem]) -> QuerySet[InboxItem]:
+        for name, value in self.filters.items():
+            if name == "claim":
+                mine = Q(claimed_by=self.actor.user, claimed_until__gt=timezone.now())
+                items = items.filter(mine if value == "mine" else unclaimed_by_others(self.actor))
+            else:
+                items = items.filter(
+                    **{name: (parse_id(value) or new_id()) if name in ("team", "seat") else value}
+                )
+        return items
+
+    @property
+    def waiting(self) -> QuerySet[InboxItem]:
+        """Oldest first, so that new items arrive below the one being read."""
+        return (
+            self.filtered(waiting_for(self.actor))
+            .select_related("team", "work_item__team", "claimed_by")
+            .order_by("pk")
+        )
+
+    def after(self, item: InboxItem) -> InboxItem | None:
+        """What to read next. What a colleague has claimed is passed over."""
+        free = self.waiting.filter(unclaimed_by_others(self.actor))
+        return free.filter(pk__gt=item.pk).first() or free.first() or self.waiting.first()
+
+    def rows(self, being_read: InboxItem | None) -> dict[str, Any]:
+        items = list(self.waiting[:MAX_ROWS])
+        more = self.waiting.count() - MAX_ROWS if len(items) == MAX_ROWS else 0
+        sizes = Counter(item.group for item in items if item.group)
+        firsts = {item.group: item for item in reversed(items)}
+        groups = [(firsts[group], size) for group, size in sizes.most_common(MAX_GROUPS) if size > 1]
+        # Even if someone else has just decided it, it is not pulled from under its reader.
+        if being_read and being_read not in items:
+            items = sorted([*items, being_read], key=lambda item: item.pk)
+        return {"items": items, "more": more, "groups": groups}

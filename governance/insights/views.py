@@ -1,0 +1,143 @@
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+from django.utils.safestring import SafeString
+
+from governance.gate.models import ReviewPolicy
+from governance.insights.earning import records
+from governance.insights.figures import BEHIND, PERIODS, Selection
+from governance.insights.replay import visible_replays
+from governance.insights.tags import percent
+from governance.proposals.models import Proposal
+from skills.library.models import Skill
+from teamup.ground.errors import Missing
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.web import charts
+from teamup.ground.web.forms import RowChoice
+from teamup.ground.web.links import org_url
+from teamup.ground.web.pages import PAGE_SIZE, OrgRequest, newest_page, page
+from teamup.members.access import member_view
+from teamup.teams.access import visible_seats, visible_teams
+
+
+class SelectionForm(forms.Form):
+    days = forms.TypedChoiceField(
+        label="Period", coerce=int, choices=list(PERIODS.items()), required=False, empty_value=30
+    )
+    team = RowChoice(required=False, empty_label="All teams")
+    seat = RowChoice(required=False, empty_label="All seats")
+    skill = forms.CharField(required=False, widget=forms.Select)
+    action = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, request: OrgRequest) -> None:
+        super().__init__({"days": "30"} | request.GET.dict())
+        fields: dict[str, Any] = self.fields
+        fields["team"].queryset = visible_teams(request.actor).order_by("name")
+        fields["seat"].queryset = visible_seats(request.actor).exclude(filler="").order_by("name")
+        fields["skill"].widget.choices = [
+            ("", "All skills"),
+            *((key, key) for key in Skill.objects.order_by("key").values_list("key", flat=True)),
+        ]
+        if not self.is_valid():
+            raise Missing
+        self.selection = Selection(request.actor, **self.cleaned_data)
+
+    def link(self, route: str, **more: Any) -> str:
+        asked = {name: self.data[name] for name in self.fields if self.data.get(name)}
+        return f"{org_url(route)}?{urlencode(asked | more)}"
+
+
+@member_view()
+def insights(request: OrgRequest) -> HttpResponse:
+    form = SelectionForm(request)
+    chosen = form.selection
+    by_day = {row["day"]: row for row in chosen.by("day")}
+    days = [chosen.first_day + timedelta(days=step) for step in range(chosen.days)]
+
+    def over_time(
+        measure: str, title: str, figure: str, *, is_share: bool = True, top: float = 0
+    ) -> SafeString:
+        values = [by_day.get(day, {}).get(measure) for day in days]
+        bars = [
+            charts.Bar(
+                f"{day:%-d %b}",
+                value if is_share else value or None,
+                percent(value) if is_share else f"{value or 0:,}",
+                form.link("insight_proposals", figure=figure, day=day),
+            )
+            for day, value in zip(days, values, strict=True)
+        ]
+        return charts.columns(bars, title=title, top=top, top_text=percent(top) if top else "")
+
+    seats = visible_seats(request.actor).filter(
+        **{name: value.pk for name, value in (("team", chosen.team), ("pk", chosen.seat)) if value}
+    )
+    return page(
+        request,
+        "insights/insights.html",
+        form=form,
+        selection=chosen,
+        totals=chosen.totals(),
+        behind=form.link("insight_proposals"),
+        over_time={
+            "Approved untouched": over_time(
+                "untouched_rate", "Approved untouched, by day", "reviewed", top=1
+            ),
+            "Edit distance": over_time("distance", "Edit distance, by day", "edited"),
+            "Reviews": over_time("reviewed", "Reviews, by day", "reviewed", is_share=False),
+            "Reviews saved by rules": over_time("saved", "Reviews saved, by day", "saved", is_share=False),
+        },
+        tables={
+            "Seat": [
+                (row["seat__name"], form.link("insights", seat=row["seat"]), row)
+                for row in chosen.by("seat", "seat__name")
+                if row["seat"] and row["reviewed"]
+            ],
+            "Skill": [
+                (row["skill"], form.link("insights", skill=row["skill"]), row)
+                for row in chosen.by("skill")
+                if row["skill"] and row["reviewed"]
+            ],
+        },
+        records=records(seats),
+        policy=ReviewPolicy.current(),
+    )
+
+
+@member_view()
+def insight_proposals(request: OrgRequest) -> HttpResponse:
+    figure = request.GET["figure"] if request.GET.get("figure") in BEHIND else "reviewed"
+    proposals, title = SelectionForm(request).selection.behind(figure), BEHIND[figure][0]
+    with suppress(ValueError):
+        day = date.fromisoformat(request.GET.get("day", ""))
+        proposals, title = proposals.filter(created_at__date=day), f"{title}, {day:%-d %B}"
+    found, older = newest_page(
+        request,
+        proposals.select_related("work_item__team").defer("arguments", "result", "original_arguments"),
+    )
+    return page(request, "insights/proposals.html", title=title, proposals=found, older=older)
+
+
+@member_view(Role.ADMIN)
+def replay(request: OrgRequest, replay_id: UUID) -> HttpResponse:
+    found = find(visible_replays(request.actor), replay_id)
+    if request.htmx:  # type: ignore[attr-defined]
+        return page(request, "insights/replay.html", replay=found)
+    before = request.GET.get("before", "g")
+    keys = [key for key in reversed(found.regrets) if key < before][: PAGE_SIZE + 1]
+    proposals, older = newest_page(
+        request, Proposal.objects.filter(pk__in=keys).select_related("work_item__team")
+    )
+    return page(
+        request,
+        "insights/proposals.html",
+        title="Corrected, and would have gone out",
+        proposals=proposals,
+        older=older,
+    )

@@ -1,0 +1,95 @@
+import re
+from itertools import count
+
+import pytest
+
+from governance.insights.earning import lower_bound
+from tests.support.cast import work
+from tests.support.model import call
+
+_numbers = count()
+
+
+@pytest.fixture
+def comment(owner, office, give):
+    owner.policy(bar_percent=50, sample_percent=100)
+    seat = office.seat()
+
+    def comment():
+        give(call("comment", body=f"Comment {next(_numbers)}"), seat=seat)
+        proposal = owner.all("proposals")[-1]
+        if proposal["status"] == "held":
+            owner.approve(proposal)
+            work()
+        return proposal
+
+    comment.seat = seat
+    return comment
+
+
+def earn(owner, comment):
+    for _ in range(3):
+        assert owner.open_items(kind="rule_draft") == []
+        assert comment()["status"] == "held"
+    (item,) = owner.open_items(kind="rule_draft")
+    return f"inbox/{item['id']}/"
+
+
+def test_the_bound_is_wilsons():
+    assert [round(lower_bound(*record), 3) for record in ((0, 0), (24, 24), (25, 25), (90, 100))] == [
+        0,
+        0.899,
+        0.902,
+        0.840,
+    ]
+
+
+def test_a_good_record_earns_a_rule_and_a_bad_sample_ends_it(owner, comment):
+    path = earn(owner, comment)
+    assert all(words in owner.read(path) for words in ("3 of its last 3", "saved <strong>3 reviews"))
+    assert comment()["status"] == "held"
+    owner.submit(path, confirm="")
+    fine, wrong = comment(), comment()
+    assert (fine["status"], len(owner.open_items(kind="sample"))) == ("executed", 2)
+    owner.do("proposals", fine, "spot-check", is_fine=True)
+    assert owner.all("rules")[0]["is_enabled"]
+    owner.submit(f"proposals/{wrong['id']}/")
+    owner.submit(f"inbox/{owner.open_items()[0]['id']}/", wrong="", note="Too curt.")
+    assert (owner.all("rules")[0]["is_enabled"], owner.all("memories")[0]["text"]) == (False, "Too curt.")
+    earn(owner, comment)
+
+
+@pytest.mark.parametrize("change", ["model", "instructions", "skill"])
+def test_a_change_of_configuration_puts_it_back_under_review(owner, office, comment, change):
+    skill = office.skill("tone")
+    owner.change("seats", comment.seat, agent={"skills": ["tone"]})
+    owner.submit(earn(owner, comment), confirm="")
+    assert comment()["status"] == "executed"
+    {
+        "model": lambda: owner.change("model-connections", office.connection, model="another"),
+        "instructions": lambda: owner.change("seats", comment.seat, agent={"instructions": "Be bold."}),
+        "skill": lambda: owner.change("skills", skill, source=skill["source"] + " Differently."),
+    }[change]()
+    assert "changed since it earned" in comment()["reason"]
+
+
+def test_a_declined_suggestion_waits_for_a_new_record(owner, comment):
+    owner.submit(earn(owner, comment))
+    earn(owner, comment)
+
+
+def test_the_figures_count_what_happened_and_link_to_it(owner, propose):
+    owner.approve(propose("Fine"))
+    owner.approve(propose("abcdefghij"), arguments={"body": "abcde12345"})
+    owner.reject(propose("Wrong"))
+    propose("Waits")
+    owner.rule("allow")
+    propose("Saved")
+    figures = owner.expect("GET", "insights/figures/")
+    assert [
+        figures[name] for name in ("reviewed", "untouched", "distance", "saved", "accepted", "waiting")
+    ] == [3, 1, 0.25, 1, 3, 1]
+    (record,) = owner.expect("GET", "insights/records/")["results"]
+    assert [record[name] for name in ("untouched", "edited", "rejected", "edit_distance")] == [1, 1, 1, 0.5]
+    links = re.findall(r'class="box figure" href="(.*?)"', owner.read("insights/"))
+    assert [len(owner.browser.get(link).context["proposals"]) for link in links] == [1, 1, 3, 1, 1, 3]

@@ -1,0 +1,147 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+
+from governance.inbox.models import InboxItem
+from governance.proposals.models import Proposal
+from teamup.ground.models import Job
+from tests.support.cast import work
+from tests.support.model import call
+
+
+def page_of(api, proposal):
+    return api.read(f"proposals/{proposal['id']}/")
+
+
+def age(company, share):
+    """Moves every item back by this share of its three days."""
+    earlier = timedelta(days=3) * share
+    with company.scope():
+        InboxItem.objects.update(created_at=F("created_at") - earlier, due_at=F("due_at") - earlier)
+        Proposal.objects.update(expires_at=F("expires_at") - earlier)
+    Job.objects.update(due_at=F("due_at") - earlier)
+
+
+def test_fourteen_similar_rows_differ_and_five_decisions_take_five_away(owner, propose):
+    held = [propose(f"Reply to customer {number}") for number in range(14)]
+    listing = owner.open("inbox/")
+    assert len({item.summary for item in listing.context["items"]}) == 14
+    assert "14×" in listing.text
+    for proposal in held[:5]:
+        owner.approve(proposal)
+    assert len(owner.open("inbox/").context["items"]) == 9
+    assert ">9<" in owner.read("inbox/count/")
+    assert len(owner.open("inbox/?show=decided").context["items"]) == 5
+
+
+def test_a_bulk_decision_covers_exactly_what_was_shown(acme, owner, propose):
+    owner.rule("hold", 'arguments.body == "Two"', approvals=2)
+    one, two, unticked = propose("One"), propose("Two"), propose("Three")
+    path = f"inbox/similar/{one['id']}/"
+    shown = re.findall(r'name="proposal" value="(.*?)"', owner.read(path))
+    propose("Came later")
+    acme.hire("admin").approve(two, arguments={"body": "Changed since"})
+    assert "Approved 1. Left 1 alone" in owner.submit(path, decision="approve", proposal=shown[:2]).text
+    assert owner.statuses("proposals") == ["executed", "held", "held", "held"]
+    assert unticked["fingerprint"] in shown[2]
+
+
+def test_a_destructive_action_is_never_approved_in_bulk(owner, propose):
+    held = propose(action="delete_work_item", id="PRO-1")
+    (outcome,) = owner.expect("POST", "proposals/decide/", {"decision": "approve", "proposals": [held]})[
+        "results"
+    ]
+    assert (outcome["error"]["code"], owner.held()) == ("destructive", [held])
+
+
+def test_a_claim_shows_and_is_passed_over_and_filters_follow(acme, owner, propose):
+    colleague, first = acme.hire("admin"), propose("First")
+    propose("Second"), propose(action="delete_work_item", id="PRO-1")
+    items = owner.open_items()
+    colleague.do("inbox-items", items[1], "claim")
+    owner.refused(409, "POST", f"inbox-items/{items[1]['id']}/claim/")
+    assert "Sample Admin is on this" in owner.read(f"inbox/{items[1]['id']}/")
+    following = owner.submit(f"inbox/{items[0]['id']}/", decision="approve", fingerprint=first["fingerprint"])
+    assert str(following.context["item"].pk) == items[2]["id"]
+    for person, query, place in (
+        (colleague, "claim=mine", 1),
+        (owner, "claim=free", 2),
+        (owner, "risk=draft", 1),
+    ):
+        assert [str(item.pk) for item in person.open(f"inbox/?{query}").context["items"]] == [
+            items[place]["id"]
+        ]
+
+
+def test_the_detail_shows_precedent_and_what_changed_since(owner, office, propose):
+    for body in ("Weather is nice", "Lunch is at noon", "Bikes are blue"):
+        owner.approve(propose(body))
+    owner.reject(propose("We refund you twice the price"), note="Never more than was paid.")
+    held = propose("We refund you three times the price")
+    assert (
+        owner.open(f"proposals/{held['id']}/", follow=True).context["precedent"][0]["note"]
+        == "Never more than was paid."
+    )
+    assert "has changed since" not in page_of(owner, held)
+    owner.change("work-items", propose.card, title="Withdrawn by the customer")
+    assert "has changed since" in page_of(owner, held)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [lambda text: call("write_document", title="Export rides as CSV", body=text), str],
+    ids=["call", "text"],
+)
+def test_sending_back_asks_for_a_revision_and_shows_the_difference(owner, model, give, reply):
+    card = give(reply("It is a CSV file."), reply("It is a UTF-8 file."))
+    (first,) = owner.held()
+    owner.refused(400, "POST", f"proposals/{first['id']}/send-back/", {})
+    owner.do("proposals", first, "send-back", note="Name the encoding.")
+    work()
+    assert "Name the encoding." in model.text()
+    (second,) = owner.held()
+    assert (second["revises"], "<ins>UTF-8 </ins>" in page_of(owner, second)) == (first["id"], True)
+    owner.approve(second)
+    work()
+    assert (owner.run_of(card)["status"], owner.run_of(card)["refusal"]) == ("completed", "")
+
+
+def test_an_approval_can_be_taken_back_until_it_is_sent(act, owner, receiver):
+    owner.policy(undo_seconds=60)
+    act(call("crm__send", text="Rough words"), autonomy="supervised")
+    (item,) = owner.open_items()
+    approved = owner.approve(owner.held()[0], arguments={"text": "A mistake"})
+    work(skip_waits=False)
+    assert (receiver.received, len(owner.all("memories"))) == ([], 1)
+    again = owner.do("proposals", approved, "undo")
+    work()
+    assert (again["status"], receiver.received, owner.all("memories")) == ("held", [], [])
+    assert [one["id"] for one in owner.open_items()] == [item["id"]]
+    owner.approve(again, arguments={"text": "Right words"})
+    work()
+    assert [request.json for request in receiver.received] == [{"text": "Right words"}]
+    assert owner.refused(409, "POST", f"proposals/{again['id']}/undo/")["code"] == "too_late"
+
+
+@pytest.mark.parametrize("has_worker", [True, False])
+def test_past_its_deadline_a_proposal_is_refused(acme, owner, office, model, give, has_worker):
+    card = give(call("comment", body="Hello"))
+    (held,) = owner.held()
+    age(acme, 1.01)
+    if has_worker:
+        work()
+        assert owner.open_items() == []
+    assert (
+        "expired"
+        in owner.refused(
+            409, "POST", f"proposals/{held['id']}/approve/", {"fingerprint": held["fingerprint"]}
+        )["message"]
+    )
+    work()
+    assert (owner.statuses("proposals"), office.comments(card), model.results()[0]["status"]) == (
+        ["expired"],
+        [],
+        "expired",
+    )

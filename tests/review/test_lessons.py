@@ -1,0 +1,184 @@
+import json
+import random
+import re
+
+import pytest
+
+from teamup.ground.ids import new_id
+from teamup.memory.ranking import Index
+from tests.support.cast import work
+from tests.support.model import Raw, call
+from tests.support.receiver import Then
+
+
+def lessons(api):
+    return [(one["text"], one["strength"]) for one in api.all("memories", kind="lesson", is_retired=False)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "note", "teaches"),
+    [
+        ("We recieved teh parcel", "We received the parcel.", "", False),
+        ("It is is  ready", "It is ready", "Fixed a typo", False),
+        ("We recieved it", "We received it", "Use a spelling checker.", True),
+        ("It costs 10 euros", "It costs 19 euros", "", True),
+        ("It is now ready", "It is not ready", "", True),
+        ("We are able to help", "We are unable to help", "", True),
+        ("Write to ann@example.com", "Write to anna@example.com", "", True),
+        ("THIS IS VERY URGENT", "This is very urgent", "", True),
+    ],
+)
+def test_a_typo_fix_makes_no_lesson(owner, propose, before, after, note, teaches):
+    owner.approve(propose(before), arguments={"body": after}, note=note)
+    assert len(lessons(owner)) == teaches
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "relation"),
+    [
+        ("Always name the file's encoding.", "Please name the encodings of files", "same"),
+        ("Never promise a refund.", "Don't promise refunds!", "same"),
+        ("Always promise a refund.", "Never promise a refund.", "conflict"),
+        ("Use British spelling.", "Use American spelling.", "conflict"),
+        ("Refunds take 5 days.", "Refunds take 10 days.", "conflict"),
+        ("Prefer tables to lists.", "Prefer lists to tables.", "conflict"),
+        ("Never promise a refund.", "Never promise a date.", "apart"),
+        ("Name the encoding.", "Greet the customer by name.", "apart"),
+    ],
+)
+def test_a_repeat_strengthens_and_a_contradiction_is_flagged(owner, propose, first, second, relation):
+    for note in (first, second):
+        owner.reject(propose(note), note=note)
+    found = (
+        "conflict"
+        if owner.open_items(kind="lesson_conflict")
+        else "same"
+        if lessons(owner) == [(first, 2)]
+        else "apart"
+    )
+    assert found == relation
+
+
+@pytest.mark.parametrize("with_notes", [True, False])
+def test_fifty_times_the_same_then_its_opposite(owner, model, give, propose, with_notes):
+    def correct(number, before, after, note):
+        owner.approve(
+            propose(f"{before} rider {number}"),
+            arguments={"body": f"{after} rider {number}"},
+            note=note * with_notes,
+        )
+
+    def prompt():
+        owner.do("runs", owner.run_of(give(call("comment", body="Hi"), name="Writer")), "cancel")
+        return model.requests[-1]["messages"][0]["content"].partition("# Team memory")[2]
+
+    correct(0, "Hey", "Dear", "Always greet formally.")
+    size = len(prompt())
+    for number in range(1, 50):
+        correct(number, "Hey", "Dear", "Always greet formally.")
+    correct(50, "Dear", "Hey", "Never greet formally.")
+    (item,) = owner.open_items(kind="lesson_conflict")
+    assert [strength for _, strength in lessons(owner)] == [50, 1]
+    assert len(prompt()) == size > 0
+    assert "said 50 times" in owner.read(f"inbox/{item['id']}/")
+    owner.submit(f"inbox/{item['id']}/", keep="newer")
+    assert [strength for _, strength in lessons(owner)] == [1]
+    assert ("Never greet" if with_notes else "“Dear rider 50” became") in prompt()
+
+
+@pytest.mark.parametrize(
+    ("wording", "text"),
+    [
+        ("Plan tests, not blog posts.", "Plan tests, not"),
+        (Raw(status=500), "A proposal to"),
+        ("Done.", "A proposal to"),
+    ],
+)
+def test_without_a_note_the_model_words_the_lesson_or_the_difference_stays(owner, model, give, wording, text):
+    model.wording = wording
+    give(call("create_subtasks", titles=["Blog about it"]))
+    owner.approve(owner.held()[0], arguments={"titles": ["Test it"]})
+    work()
+    assert "Blog about it" in json.dumps(model.wording_requests)
+    assert lessons(owner)[0][0].startswith(text)
+
+
+def test_the_bar_rewords_fixes_once_and_declines(owner, model, office, give):
+    seat = office.seat()
+    for number in range(3):
+        give(call("comment", body=f"Hey {number}"), seat=seat)
+    give(call("remember", text="Other"), seat=seat)
+    review = owner.approve(owner.held()[0], arguments={"body": "Dear customer"})["reviews"][0]
+    path = f"reviews/{review['id']}/"
+    similar = re.findall(r'name="proposal" value="(.*?)"', owner.read(path))
+    owner.submit(path, do="reword", text="Greet formally.")
+    owner.submit(path, do="fix", proposal=similar)
+    assert owner.statuses("proposals") == ["executed", "sent_back", "sent_back", "held"]
+    work()
+    assert (lessons(owner), model.wording_requests) == ([("Greet formally.", 1)], [])
+    assert "Greet formally." in model.text()
+    owner.submit(path, do="decline")
+    assert lessons(owner) == []
+
+
+def test_a_lesson_can_be_pinned_or_shared_and_shows_its_runs(acme, owner, office, model, give):
+    pinned = owner.add(
+        "memories", team=office.team["id"], kind="lesson", text="Sign as the team.", is_pinned=True
+    )
+    other = owner.add("teams", name="Legal", is_private=True)
+    shared = owner.add("memories", team=other["id"], kind="lesson", text="Exports need a licence note.")
+    seen = []
+    for is_shared in (False, True, False):
+        owner.change("memories", shared, is_shared=is_shared)
+        give()
+        seen.append(("Sign as the team" in model.text(), "licence note" in model.text()))
+    assert seen == [(True, False), (True, True), (True, False)]
+    assert len(owner.all("runs", memory=shared["id"])) == 1
+    assert "3 runs" in owner.read(f"memories/{pinned['id']}/")
+    member = acme.hire("member")
+    for change in ({"is_pinned": True}, {"is_shared": True}):
+        member.refused(403, "POST", "memories/", {"team": office.team["id"], "text": "Mine"} | change)
+
+
+def test_embeddings_find_what_words_miss_and_say_when_they_are_down(owner, office, model, give, receiver):
+    def embed(handler):
+        vectors = [
+            [1, 0.1] if re.search("money|refund", text, re.IGNORECASE) else [0, 1]
+            for text in handler.asked.json["input"]
+        ]
+        Raw({"data": [{"embedding": one} for one in vectors], "usage": {"prompt_tokens": 5}}).send(handler)
+
+    def found(query):
+        answer = owner.expect("GET", f"memories/?team={office.team['id']}&q={query}")
+        return answer["mode"], [one["text"] for one in answer["results"]]
+
+    receiver.otherwise = Then(embed)
+    for text in ("Refunds take five days", "The docks are north"):
+        owner.add("memories", team=office.team["id"], text=text)
+    assert found("money back") == ("lexical", [])
+    owner.expect(
+        "PUT", "recall/embeddings/", {"connection": office.connect(receiver, model="embedder")["id"]}
+    )
+    work()
+    assert found("money back") == ("hybrid", ["Refunds take five days"])
+    assert len(owner.all("charges")) == 2
+    receiver.otherwise = Raw(status=503)
+    assert found("refund") == ("lexical_fallback", ["Refunds take five days"])
+    card = give(card={"title": "A refund"})
+    assert ("five days" in model.text(), owner.run_of(card)["warnings"][0]["code"]) == (
+        True,
+        "recall_lexical",
+    )
+
+
+def test_pruning_never_changes_the_best_matches():
+    chance, index = random.Random(7), Index()
+    words = [f"w{number}" for number in range(300)]
+    weights = [1 / rank for rank in range(1, 301)]
+    for _ in range(1500):
+        index.put(new_id(), " ".join(chance.choices(words, weights, k=12)))
+    for _ in range(30):
+        query = " ".join(chance.choices(words, weights, k=15))
+        assert [score for _, score in index.best(query, 3)] == pytest.approx(
+            [score for _, score in index.best(query, 2000)[:3]]
+        )
