@@ -166,18 +166,21 @@ def _work_through(replay: Replay, gates: _Gates) -> None:
     proposed = Coalesce("original_arguments", "arguments") if gates.reads_arguments else models.Value("{}")
     texts = [Cast(column, models.TextField()) for column in ("id", "seat", "origin", proposed)]
     rows = gates.proposals().order_by("pk").values_list(*texts, "action", "risk", "decision")
-    batch = list(rows[:BATCH])
-    while batch:
-        for key, seat_id, origin, arguments, name, risk, decision in batch:
-            _count(
-                replay,
-                key,
-                decision,
-                *gates.verdicts(seat_id, name, risk, json.loads(origin), json.loads(arguments)),
-            )
-        replay.done += len(batch)
-        Replay.objects.filter(pk=replay.pk).update(done=replay.done)
-        batch = list(rows.filter(pk__gt=batch[-1][0])[:BATCH])
+    # Seat by seat, which an index has in order.
+    for own in (rows.filter(seat=key) for key in gates.by_seat):
+        batch = list(own[:BATCH])
+        while batch:
+            for key, seat_id, origin, arguments, name, risk, decision in batch:
+                _count(
+                    replay,
+                    key,
+                    decision,
+                    *gates.verdicts(seat_id, name, risk, json.loads(origin), json.loads(arguments)),
+                )
+            replay.done += len(batch)
+            Replay.objects.filter(pk=replay.pk).update(done=replay.done)
+            batch = list(own.filter(pk__gt=batch[-1][0])[:BATCH]) if len(batch) == BATCH else []
+    replay.regrets.sort()
     replay.finished_at = timezone.now()
     replay.save()
 

@@ -1271,6 +1271,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="proposal",
+            index=models.Index(fields=["seat", "id"], name="proposal_by_seat"),
+        ),
+        migrations.AddIndex(
+            model_name="proposal",
             index=models.Index(fields=["call_hash"], name="proposal_repeats"),
         ),
         migrations.AddIndex(

@@ -159,6 +159,7 @@ class Proposal(TenantModel):
         indexes = [
             models.Index(fields=["source", "batch"], name="proposal_batch"),
             models.Index(fields=["organization", "status", "id"], name="proposal_order"),
+            models.Index(fields=["seat", "id"], name="proposal_by_seat"),
             models.Index(fields=["call_hash"], name="proposal_repeats"),
             models.Index(
                 fields=["seat", "action", "id"], name="proposal_record", condition=~models.Q(decision="")

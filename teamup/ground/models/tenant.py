@@ -25,7 +25,11 @@ class InScope(models.Lookup):
             raise FullResultSet
         column, params = compiler.compile(self.lhs)
         tenant = self.lhs.output_field.get_db_prep_value(current_organization().pk, connection)
-        return f"{column} = %s", (*params, tenant)
+        # SQLite keeps no statistics, and would otherwise take the organization's index to be a selective one.
+        return (f"likely({column} = %s)" if connection.vendor == "sqlite" else f"{column} = %s"), (
+            *params,
+            tenant,
+        )
 
 
 class TenantQuerySet(models.QuerySet[M]):
