@@ -5,7 +5,7 @@ from django.contrib import admin
 from assembler.agents.models import Agent, Delegation, PipelineStep
 from assembler.budgets.models import Budget, Charge, Reservation
 from assembler.conversations.models import Conversation, Item, Setup, Turn
-from assembler.learning.models import Embeddings
+from assembler.learning.models import Embeddings, Example, Rehearsal, Trial
 from assembler.providers.changes import update_connection
 from assembler.providers.models import ModelConnection, ProviderSession, SessionDeletion
 from assembler.providers.sessions import abandon_deletion, hurry_deletion
@@ -17,6 +17,7 @@ from teamup.ground.actors import Actor
 from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
 
 register_read_only(Agent, Delegation, PipelineStep, Conversation, Item, Setup, Turn)
+register_read_only(Example, Rehearsal, Trial)
 register_read_only(Embeddings, MemoryUse, Question, OpenAIDoor, DoorResponse, SampleCompany)
 
 

@@ -9,7 +9,13 @@ class AssemblerConfig(SubjectsConfig):
     verbose_name = "Agents and runs"
     registering_modules = (
         *("agents.read_skill", "runs.loop", "runs.triggers", "runs.inbox_kinds", "runs.admin_inbox_kinds"),
-        *("runs.door.responses", "learning.embedding", "learning.wording", "sample.company"),
+        *(
+            "runs.door.responses",
+            "learning.embedding",
+            "learning.wording",
+            "learning.rehearsals",
+            "sample.company",
+        ),
     )
 
     def ready(self) -> None:

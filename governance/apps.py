@@ -17,6 +17,7 @@ class GovernanceConfig(SubjectsConfig):
         "inbox.deadlines",
         "inbox.delivery",
         "proposals.expiry",
+        "proposals.follow_ups",
         "insights.replay",
         "insights.earning",
         "insights.inbox_kind",

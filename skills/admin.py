@@ -1,4 +1,4 @@
-from skills.library.models import Skill, SkillVersion
+from skills.library.models import Blob, Skill, SkillImport, SkillVersion
 from teamup.ground.admin.base import register_read_only
 
-register_read_only(Skill, SkillVersion)
+register_read_only(Blob, SkillImport, Skill, SkillVersion)

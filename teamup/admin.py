@@ -4,16 +4,19 @@ from importlib import import_module
 from typing import Any
 
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.contrib import admin
 from django.contrib.auth.models import Group
 
-from teamup.board.models import Column, Comment, Document, DocumentVersion, WorkItem
+from teamup.board.models import Attachment, Column, Comment, Document, DocumentVersion, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
 from teamup.ground.jobs.queue import retry_job
 from teamup.ground.models import EgressAllowance, IdempotentRequest, Job, JournalChain, JournalEntry, Worker
 from teamup.ground.models.journal import Checkpoint
 from teamup.ground.outbound.addresses import revoke_endpoint
+from teamup.intake.models import Arrival, ImportedRow, Mailbox, Schedule, TableImport, Webhook
 from teamup.memory.changes import update_memory
 from teamup.memory.models import Memory, MemoryVector
 from teamup.teams.changes import update_seat, update_team
@@ -27,6 +30,15 @@ for library_admin, model in (("django.contrib.auth.admin", Group), ("allauth.acc
     admin.site.unregister(model)
 
 register_read_only(TeamMember, Column, WorkItem, Comment, Document, DocumentVersion)
+# These hold second factors and sign-in links, which an operator resets from the user's own row.
+for library_admin, model in (
+    ("allauth.mfa.admin", Authenticator),
+    *(("allauth.socialaccount.admin", one) for one in (SocialAccount, SocialApp, SocialToken)),
+):
+    import_module(library_admin)
+    admin.site.unregister(model)
+
+register_read_only(Attachment, TableImport, ImportedRow, Schedule, Webhook, Mailbox, Arrival)
 register_read_only(MemoryVector, SeatToken, JournalChain, JournalEntry, Checkpoint, IdempotentRequest, Worker)
 
 

@@ -24,4 +24,7 @@ class TeamupConfig(SubjectsConfig):
         "ground.api.idempotency",
         "members.sign_in",
         "board.columns",
+        "board.bulk",
+        "intake.importing",
+        "intake.sources",
     )

@@ -68,14 +68,20 @@ def _parser() -> argparse.ArgumentParser:
     create.add_argument("--json", action="store_true", dest="as_json")
 
     summary = "Print a one-time link to set a password."
+    user = group("user", "Accounts.")
+    command(user, "link", summary, f"{members}:user_link", prepare=migrated).add_argument("email")
     command(
-        group("user", "Accounts."), "link", summary, f"{members}:user_link", prepare=migrated
+        user,
+        "reset-two-factor",
+        "Remove a lost second factor.",
+        f"{members}:user_reset_two_factor",
+        prepare=migrated,
     ).add_argument("email")
 
     check = command(
         group("skill", "Skills."), "check", "Read one as import would.", "skills.formats.commands:check"
     )
-    check.add_argument("path", help="A SKILL.md, or the folder that holds one.")
+    check.add_argument("path", help="A SKILL.md, the folder that holds one, or a zip.")
     check.add_argument("--json", action="store_true", dest="as_json")
 
     journal = group("journal", "The journal.")

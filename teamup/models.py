@@ -2,8 +2,9 @@
 
 from teamup.board import models as board
 from teamup.ground import models as ground
+from teamup.intake import models as intake
 from teamup.members import models as members
 from teamup.memory import models as memory
 from teamup.teams import models as teams
 
-__all__ = ["board", "ground", "members", "memory", "teams"]
+__all__ = ["board", "ground", "intake", "members", "memory", "teams"]

@@ -94,6 +94,9 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "template_partials",
     "rest_framework",
@@ -141,6 +144,7 @@ TEMPLATES = [
                 "members": "teamup.members.tags",
                 "audit": "governance.audit.tags",
                 "insights": "governance.insights.tags",
+                "learning": "assembler.learning.tags",
                 "budgets": "assembler.budgets.tags",
                 "gate": "governance.gate.tags",
                 "inbox": "governance.inbox.tags",
@@ -161,6 +165,8 @@ SERVESTATIC_USE_MANIFEST = False
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
+        # For the QR code that sets up a second factor.
+        "img-src": ["'self'", "data:"],
         "base-uri": ["'none'"],
         "object-src": ["'none'"],
         "frame-ancestors": ["'none'"],
@@ -188,6 +194,31 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 # Behind a proxy every request has the proxy's address, and one person's typos would lock everyone out.
 ALLAUTH_TRUSTED_PROXY_COUNT = int(os.environ.get("TEAMUP_PROXY_COUNT", "0"))
+
+MFA_ADAPTER = "teamup.members.two_factor.MFAAdapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "TeamUp"
+MFA_TOTP_TOLERANCE = 1
+
+TEAMUP_OPEN_SIGNUP = os.environ.get("TEAMUP_OPEN_SIGNUP", "").lower() in ("1", "true", "yes")
+_OIDC_URL = os.environ.get("TEAMUP_OIDC_URL", "")
+TEAMUP_OIDC_NAME = _OIDC_URL and (os.environ.get("TEAMUP_OIDC_NAME") or "single sign-on")
+if _OIDC_URL and not os.environ.get("TEAMUP_OIDC_CLIENT_ID"):
+    raise ImproperlyConfigured(
+        "TEAMUP_OIDC_URL is set, so set TEAMUP_OIDC_CLIENT_ID and TEAMUP_OIDC_CLIENT_SECRET too."
+    )
+_OIDC = {
+    "provider_id": "sso",
+    "name": TEAMUP_OIDC_NAME,
+    "client_id": os.environ.get("TEAMUP_OIDC_CLIENT_ID"),
+    "secret": os.environ.get("TEAMUP_OIDC_CLIENT_SECRET", ""),
+    "settings": {"server_url": _OIDC_URL.rstrip("/"), "oauth_pkce_enabled": True},
+}
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_OIDC] if _OIDC_URL else []}}
+SOCIALACCOUNT_ADAPTER = "teamup.members.single_sign_on.SingleSignOnAdapter"
+SOCIALACCOUNT_QUERY_EMAIL = True
+# The content security policy would stop a form from being redirected to the provider.
+SOCIALACCOUNT_LOGIN_ON_GET = True
 
 TEAMUP_SENDS_MAIL = bool(os.environ.get("EMAIL_URL"))
 DEFAULT_FROM_EMAIL = os.environ.get("TEAMUP_MAIL_FROM") or f"TeamUp <teamup@{_HOST}>"

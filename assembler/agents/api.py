@@ -33,6 +33,9 @@ class AgentSerializer(serializers.ModelSerializer):
     )
     delegates = serializers.ListField(child=Reference(visible_seats), required=False, max_length=200)
     skills = _names(help_text="Keys. The first is the primary skill.")
+    pinned_skills = serializers.DictField(
+        child=serializers.IntegerField(min_value=1, max_value=10**9), required=False
+    )
     actions = _names(help_text="Names. By default, every built-in action.")
 
     class Meta:
@@ -72,6 +75,7 @@ class SeatSerializer(serializers.ModelSerializer):
             "slug",
             "kind",
             "autonomy",
+            "review_limit",
             "member",
             "agent",
             "outside_agent",

@@ -10,7 +10,7 @@ from assembler.providers import sessions
 from assembler.providers.models import ModelConnection
 from governance.actions.registry import all_actions, built_in_actions
 from skills.library.changes import add_starter
-from skills.library.models import Skill
+from skills.library.models import Skill, SkillVersion
 from skills.starters import starter_sources
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
@@ -29,6 +29,7 @@ class AgentFields(TypedDict, total=False):
     summary_connection: ModelConnection | None
     instructions: str
     skills: list[str]
+    pinned_skills: dict[str, int]
     actions: list[str]
     delegates: list[Seat]
     max_steps: int
@@ -46,6 +47,7 @@ class SeatFields(TypedDict, total=False):
     name: str
     slug: str
     autonomy: str
+    review_limit: int | None
     member: Membership | None
     # Giving one of these three replaces whatever fills the seat. None takes that one out.
     outside_agent: OutsideAgentFields | None
@@ -118,6 +120,9 @@ def _set_agent(actor: Actor, seat: Seat, fields: AgentFields) -> None:
     }
     if "skills" in values:
         values["skills"] = _checked_skills(actor, values["skills"], agent.skills if agent else [])
+    for key, number in values.get("pinned_skills", {}).items():
+        if not SkillVersion.objects.filter(skill__key=key, number=number, is_draft=False).exists():
+            raise Invalid.field("agent.pinned_skills", f"“{key}” has no published version {number}.")
     if agent is None and not values.get("model_connection"):
         raise Invalid.field("agent.model_connection", "An agent needs a model connection.")
     changed = {name: str(values[name] or "") for name in (apply(agent, values) if agent else values)}

@@ -49,6 +49,13 @@ class SeatForm(forms.Form):
     fallback_connection = RowChoice(label="Fallback", required=False, empty_label="None")
     summary_connection = RowChoice(label="Model for summaries", required=False, empty_label="The same")
     autonomy = forms.ChoiceField(choices=AUTONOMIES, widget=DescribedRadios)
+    review_limit = forms.IntegerField(
+        label="Most proposals awaiting review",
+        required=False,
+        min_value=1,
+        max_value=1000,
+        help_text="At this many it starts no new card, and the rest queue by priority. Empty: no limit.",
+    )
     instructions = TextArea(rows=4, required=False, max_length=MAX_INSTRUCTIONS_LENGTH)
     primary_skill = forms.ChoiceField(required=False, help_text="Its instructions are in every prompt.")
     skills = forms.MultipleChoiceField(
@@ -122,7 +129,7 @@ class SeatForm(forms.Form):
         agent = {
             name: entered[name]
             for name in AgentFields.__annotations__
-            if name not in LIMITS or entered[name] is not None
+            if name in entered and (name not in LIMITS or entered[name] is not None)
         }
         agent["skills"] = [key for key in (entered["primary_skill"], *entered["skills"]) if key]
         agent["delegates"] = [self.others[key] for key in entered["delegates"]]
@@ -132,7 +139,7 @@ class SeatForm(forms.Form):
             "pipeline": [self.others[entered[name]] for name in STEPS if entered[name]],
         }
         return {
-            **{name: entered[name] for name in ("name", "slug", "autonomy")},
+            **{name: entered[name] for name in ("name", "slug", "autonomy", "review_limit")},
             **{kind: value if entered["kind"] == kind else None for kind, value in fillers.items()},
             "member": entered["member"] if entered["kind"] == "person" else None,
         }
@@ -151,7 +158,10 @@ def _initial(seat: Seat | None, template: SeatTemplate | None) -> dict[str, Any]
     if template:
         values |= {name: getattr(template, name) for name in ("name", "instructions", "skills", "actions")}
     if seat:
-        values |= {name: seat.serializable_value(name) for name in ("name", "slug", "autonomy", "member")}
+        values |= {
+            name: seat.serializable_value(name)
+            for name in ("name", "slug", "autonomy", "review_limit", "member")
+        }
         values |= {
             "kind": seat.kind,
             "actions": seat.actions if seat.kind in ("agent", "outside_agent") else values["actions"],

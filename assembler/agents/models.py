@@ -22,6 +22,9 @@ class Agent(TenantModel):
     skills = models.JSONField(
         default=list, blank=True, help_text="Keys, in order. The first is the primary skill."
     )
+    pinned_skills = models.JSONField(
+        default=dict, blank=True, help_text="A version's number by key. The others follow the latest."
+    )
     model_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
     fallback_connection = models.ForeignKey(
         ModelConnection, models.SET_NULL, null=True, blank=True, related_name="+"

@@ -8,6 +8,9 @@ register = template.Library()
 
 
 @register.simple_tag
-def seats_using(actor: Actor, skill_key: str) -> list[Seat]:
+def seats_using(actor: Actor, skill_key: str) -> list[tuple[Seat, int | None]]:
+    """Each with the version that it pins, if it does."""
     seats = seats_with_agents(actor).filter(agent__isnull=False).order_by("name")
-    return [seat for seat in seats if skill_key in seat.agent.skills]
+    return [
+        (seat, seat.agent.pinned_skills.get(skill_key)) for seat in seats if skill_key in seat.agent.skills
+    ]

@@ -17,10 +17,11 @@ from teamup.board.queries import visible_work_items
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.tenancy import current_organization
+from teamup.ground.text import scrub
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import public_link
 from teamup.ground.web.pages import OrgRequest, page
-from teamup.members.access import member_view
+from teamup.members.access import go_back, member_view
 from teamup.teams.access import visible_teams
 from teamup.teams.changes import delete_seat
 from teamup.teams.seat_tokens import issue_seat_token, revoke_seat_token
@@ -90,6 +91,24 @@ def seat_edit(request: OrgRequest, seat_id: UUID) -> HttpResponse:
         with refusals_shown_on(form):
             return redirect(changes.change_seat(actor=request.actor, seat=found, **form.seat_fields()))
     return page(request, "agents/form.html", team=found.team, seat=found, form=form)
+
+
+@member_view(Role.ADMIN, post_only=True)
+def seat_pin(request: OrgRequest, seat_id: UUID) -> HttpResponse:
+    found = find(changes.seats_with_agents(request.actor).filter(agent__isnull=False), seat_id)
+    key, number = scrub(request.POST.get("key", "")), request.POST.get("version", "")
+    pins = {
+        name: pinned
+        for name, pinned in found.agent.pinned_skills.items()
+        if name != key and name in found.agent.skills
+    }
+    changes.change_seat(
+        actor=request.actor,
+        seat=found,
+        agent={"pinned_skills": pins | ({key: int(number[:9])} if number.isdecimal() else {})},
+    )
+    messages.success(request, "Saved.")
+    return go_back(request)
 
 
 @member_view(Role.ADMIN, post_only=True)

@@ -1,14 +1,24 @@
+from decimal import Decimal
+from uuid import UUID
+
 from django import forms
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from assembler.agents.changes import change_seat
+from assembler.learning import rehearsals
 from assembler.learning.embedding import current_embeddings, set_embeddings, unembedded
-from assembler.learning.models import Embeddings
+from assembler.learning.models import Embeddings, Example
 from assembler.providers.changes import visible_connections
+from governance.proposals.lifecycle import visible_proposals
+from skills.library.models import SkillVersion
 from teamup.ground.models import Role
+from teamup.ground.rows import find
 from teamup.ground.web.forms import RowChoice, posted, refusals_shown_on
 from teamup.ground.web.pages import OrgRequest, page
-from teamup.members.access import member_view
+from teamup.members.access import go_back, member_view
+from teamup.teams.access import visible_seats
 
 
 class EmbeddingsForm(forms.Form):
@@ -40,3 +50,77 @@ def embeddings(request: OrgRequest) -> HttpResponse:
         chosen=chosen,
         left=chosen and unembedded(chosen.connection.speaker).count(),
     )
+
+
+class RehearsalForm(forms.Form):
+    connection = RowChoice(label="Model", required=False, empty_label="Each seat's own")
+
+
+@member_view(Role.ADMIN)
+def rehearsal_new(request: OrgRequest) -> HttpResponse:
+    version = find(SkillVersion.objects.all(), request.GET["version"]) if "version" in request.GET else None
+    seat = find(visible_seats(request.actor), request.GET["seat"]) if "seat" in request.GET else None
+    form = RehearsalForm(posted(request))
+    form.fields["connection"].queryset = visible_connections(request.actor).order_by("name")  # type: ignore[attr-defined]
+    if form.is_valid():
+        with refusals_shown_on(form):
+            return redirect(
+                rehearsals.start_rehearsal(
+                    actor=request.actor, skill_version=version, seat=seat, **form.cleaned_data
+                )
+            )
+    trials = rehearsals.past_work(skill_version=version, seat=seat)
+    earlier = rehearsals.visible_rehearsals(request.actor).filter(
+        Q(skill_version__skill=version.skill_id) if version else Q(seat=seat)
+    )
+    return page(
+        request,
+        "learning/rehearsal_new.html",
+        form=form,
+        version=version,
+        seat=seat,
+        trials=trials,
+        earlier=earlier.order_by("-pk")[:10],
+    )
+
+
+@member_view(Role.ADMIN)
+def rehearsal(request: OrgRequest, rehearsal_id: UUID) -> HttpResponse:
+    found = find(rehearsals.visible_rehearsals(request.actor), rehearsal_id)
+    if request.method == "POST" and found.seat and found.connection:
+        return redirect(
+            change_seat(actor=request.actor, seat=found.seat, agent={"model_connection": found.connection})
+        )
+    trials = list(found.trials.select_related("proposal__work_item__team"))
+    done = [trial for trial in trials if trial.is_done]
+    compared = [
+        (one.proposal.edit_distance or 0, one.distance)
+        for one in done
+        if one.was_approved and one.distance is not None
+    ]
+    old, new = (
+        (sum(column) / len(compared) for column in zip(*compared, strict=True)) if compared else (None, None)
+    )
+    cost = (
+        None
+        if any(trial.cost is None for trial in done)
+        else sum((trial.cost or 0 for trial in done), Decimal(0))
+    )
+    figures = {
+        "old": old,
+        "new": new,
+        "cost": cost,
+        "done": len(done),
+        "tokens": sum(trial.tokens for trial in done),
+    }
+    return page(request, "learning/rehearsal.html", rehearsal=found, trials=trials, **figures)
+
+
+@member_view(Role.REVIEWER, post_only=True)
+def proposal_keep(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
+    proposal = find(visible_proposals(request.actor), proposal_id)
+    if example := Example.objects.filter(proposal=proposal).first():
+        rehearsals.drop_example(actor=request.actor, example=example)
+    else:
+        rehearsals.keep_example(actor=request.actor, proposal=proposal)
+    return go_back(request)

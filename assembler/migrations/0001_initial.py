@@ -14,6 +14,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("governance", "0001_initial"),
+        ("skills", "0001_initial"),
         ("teamup", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
@@ -58,6 +59,14 @@ class Migration(migrations.Migration):
                     "skills",
                     models.JSONField(
                         blank=True, default=list, help_text="Keys, in order. The first is the primary skill."
+                    ),
+                ),
+                (
+                    "pinned_skills",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="A version's number by key. The others follow the latest.",
                     ),
                 ),
                 (
@@ -322,6 +331,44 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Example",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "task",
+                    models.TextField(help_text="What the agent was told, which outlives its conversation."),
+                ),
+                ("kept_by", models.CharField(max_length=254)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "proposal",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="governance.proposal",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
@@ -599,6 +646,60 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="teamup.seat",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="Rehearsal",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("asked_by", models.CharField(max_length=254)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="assembler.modelconnection",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "skill_version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="skills.skillversion",
                     ),
                 ),
             ],
@@ -1102,6 +1203,68 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Trial",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("task", models.TextField()),
+                ("is_example", models.BooleanField()),
+                ("is_done", models.BooleanField(default=False)),
+                ("action", models.CharField(blank=True, max_length=128)),
+                ("arguments", teamup.ground.models.base.VerbatimJSONField(null=True)),
+                (
+                    "distance",
+                    models.FloatField(
+                        help_text="From what was approved. For what was turned down, from that.", null=True
+                    ),
+                ),
+                ("tokens", models.PositiveIntegerField(default=0)),
+                (
+                    "cost",
+                    models.DecimalField(
+                        decimal_places=9,
+                        help_text="Empty if a call had no known price.",
+                        max_digits=18,
+                        null=True,
+                    ),
+                ),
+                ("error", models.CharField(blank=True, max_length=400)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "proposal",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="governance.proposal",
+                    ),
+                ),
+                (
+                    "rehearsal",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="trials",
+                        to="assembler.rehearsal",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -1336,6 +1499,9 @@ class Migration(migrations.Migration):
             "Turn",
             "Item",
             "Embeddings",
+            "Example",
+            "Rehearsal",
+            "Trial",
             "Run",
             "MemoryUse",
             "Question",

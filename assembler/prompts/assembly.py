@@ -4,6 +4,7 @@ import json
 import logging
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from assembler.agents.models import Agent
 from assembler.prompts.fitting import Part, fit
@@ -41,6 +42,8 @@ class Task:
     instructions: str = ""
     # Saved with the message.
     state: dict[str, Any] = field(default_factory=dict)
+    # Memories that must not be in the prompt.
+    withheld: frozenset[UUID | None] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,16 @@ class Prompt:
     warnings: list[dict[str, str]]
 
 
-def assemble(agent: Agent, task: Task, connection: ModelConnection) -> Prompt:
+def assemble(
+    agent: Agent, task: Task, connection: ModelConnection, trying: SkillVersion | None = None
+) -> Prompt:
+    """`trying` stands in for the agent's own version of that skill."""
     warnings: list[dict[str, str]] = []
     tools = [action.tool for action in actions_of(agent.seat)]
-    skills = _skills(agent, warnings)
-    memories = _recall(agent, task.query, warnings)
+    skills = [
+        trying if trying and one.skill_id == trying.skill_id else one for one in _skills(agent, warnings)
+    ]
+    memories = [one for one in _recall(agent, task.query, warnings) if one.pk not in task.withheld]
     # What changes least comes first, so that providers can cache the prefix.
     system = [*_seat_parts(agent), *_skill_parts(agent, skills), *_memory_parts(memories)]
     if task.instructions:
@@ -94,7 +102,11 @@ def _skills(agent: Agent, warnings: list[dict[str, str]]) -> list[SkillVersion]:
         for skill in Skill.objects.filter(key__in=agent.skills).select_related("latest__skill")
     }
     for key in agent.skills:
-        if key not in found:
+        if key in agent.pinned_skills:
+            found[key] = SkillVersion.objects.filter(
+                skill__key=key, number=agent.pinned_skills[key], is_draft=False
+            ).first()
+        if not found.get(key):
             warnings.append(
                 {"code": "skill_missing", "message": f"The skill “{key}” is missing, so it was left out."}
             )
@@ -143,6 +155,8 @@ def _skill_parts(agent: Agent, skills: list[SkillVersion]) -> list[Part]:
     for place, version in enumerate(skills):
         key, is_whole = version.skill.key, place == 0 or "read_skill" not in agent.seat.actions
         heading = f"# Skill: {key}" if is_whole else f"# Skill: {key} (get its instructions with read_skill)"
+        files = ", ".join(version.other_files[:30]) if is_whole and "read_skill" in agent.seat.actions else ""
+        heading += f"\nIts files, for read_skill: {files}" if files else ""
         facts = {
             "id": str(version.skill_id),
             "version": version.number,

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,14 +11,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assembler.runs import changes, questions
+from assembler.runs.estimates import estimate
 from assembler.runs.following import run_events
 from assembler.runs.models import MAX_ANSWER_LENGTH, Question, Run
+from teamup.board.api import WorkItemViewSet
+from teamup.board.bulk import assign_many
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference
 from teamup.ground.api.views import Collection, Creates
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.web.streams import stream_batches
+from teamup.teams.access import visible_seats
 
 
 class UsageSerializer(serializers.Serializer):
@@ -135,3 +140,32 @@ class QuestionViewSet(Collection):
                 questions.answer_question(actor=self.actor, question=question, **self.parse(AnswerSerializer))
             )
         )
+
+
+class AssignmentSerializer(serializers.Serializer):
+    work_items = serializers.ListField(child=serializers.CharField(), max_length=10_000, write_only=True)
+    seat = Reference(
+        visible_seats,
+        optional=True,
+        write_only=True,
+        help_text="Without it, each card's own seat starts on it.",
+    )
+    confirm = serializers.BooleanField(
+        default=False, write_only=True, help_text="Without it, only the estimate is given."
+    )
+    count = serializers.IntegerField(read_only=True)
+    runs = serializers.IntegerField(read_only=True)
+    tokens = serializers.IntegerField(read_only=True)
+    usd = serializers.DecimalField(None, None, read_only=True, allow_null=True)
+
+
+class BulkWorkItemViewSet(WorkItemViewSet):
+    @extend_schema(request=AssignmentSerializer, responses=AssignmentSerializer)
+    @action(detail=False, methods=["post"])
+    def assign(self, request: Request) -> Response:
+        asked = self.parse(AssignmentSerializer)
+        cards = self.get_queryset().filter(pk__in=list(filter(None, map(parse_id, asked["work_items"]))))
+        figures = {"count": cards.count(), **asdict(estimate(cards, asked.get("seat")))}
+        if asked["confirm"]:
+            assign_many(actor=self.actor, cards=cards, seat=asked.get("seat"))
+        return Response(AssignmentSerializer(figures).data)

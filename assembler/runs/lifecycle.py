@@ -12,7 +12,7 @@ from assembler.conversations.models import Item
 from assembler.conversations.store import append
 from assembler.providers import sessions
 from assembler.providers.models import ModelConnection
-from assembler.runs import outcomes, plugins
+from assembler.runs import outcomes, pacing, plugins
 from assembler.runs.doubts import doubt_of, has_effect_in_flight
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import (
@@ -268,6 +268,7 @@ def _new_job(run: Run) -> UUID:
 
 
 def _report(run: Run, stage: Stage) -> None:
+    pacing.nudge(run.seat)
     if run.parent_id:
         # By a job, because a parent's lock comes before its child's.
         enqueue(WAKE, run_id=str(run.parent_id))

@@ -23,6 +23,7 @@ from assembler.runs import (
     hops,
     lifecycle,
     outcomes,
+    pacing,
     partial_text,
     pipelines,
     preparing,
@@ -37,6 +38,7 @@ from governance.proposals.models import TURNED_DOWN, Proposal
 from governance.proposals.models import Status as ProposalStatus
 from governance.proposals.reports import report
 from teamup.board.models import WorkItem
+from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 
@@ -108,6 +110,11 @@ def _step(run: Run, news: News, lease: Lease) -> Ask | None:
         if run.status == Status.QUEUED:
             if lifecycle.is_behind_another(run):
                 # The run ahead gives this one a new job when it ends.
+                return None
+            if pacing.must_wait(run):
+                lifecycle.save(run, job_id=None)
+                # A review may have made room since the count was taken.
+                enqueue(pacing.RELEASE, delay=1, seat_id=str(run.seat_id))
                 return None
             hops.check(run)
             if doubts.is_blocked(run.work_item_id, run.conversation_id):

@@ -16,7 +16,7 @@ from assembler.runs import lifecycle
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import MemoryUse, Run, Trigger
 from assembler.runs.tasks import task_of
-from governance.actions.registry import find_action
+from governance.actions.registry import Action, actions_of, find_action
 from skills.formats.skill_file import DEFAULT_ACTION
 from teamup.board.models import WorkItem
 from teamup.ground.journal.format import digest
@@ -112,6 +112,12 @@ def begin(run: Run, planned: Plan) -> None:
             )
 
 
+def _reply_action(run: Run) -> Action | None:
+    """A card that came by mail is answered by mail, if the seat can. Any other is answered in a comment."""
+    own = actions_of(run.seat) if run.seat and run.work_item and run.work_item.requester else []
+    return next((one for one in own if one.is_outside and one.can_be_primary), None) or find_action("comment")
+
+
 def _shows_outside_text(card: WorkItem) -> bool:
     """The prompt also has the titles of its parent and its children."""
     return (
@@ -143,7 +149,7 @@ def _primary_action(run: Run, prompt: Prompt) -> dict[str, Any] | None:
         return None
     first = prompt.skills[0] if prompt.skills and run.trigger != Trigger.MENTION else None
     name = first.action if first else "comment" if run.trigger == Trigger.MENTION else DEFAULT_ACTION
-    action = find_action(name)
+    action = _reply_action(run) if name == "reply" else find_action(name)
     if action is None or not action.can_be_primary:
         news = f"A plain answer can't be proposed as “{name}”, so {DEFAULT_ACTION} is the primary action."
         prompt.warnings.append({"code": "primary_action_unusable", "message": news})

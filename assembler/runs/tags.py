@@ -13,6 +13,7 @@ from assembler.conversations.models import Conversation
 from assembler.runs import timeline
 from assembler.runs.changes import using_memory, visible_runs
 from assembler.runs.door.switch import is_door_open
+from assembler.runs.estimates import estimate
 from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
 from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
@@ -21,6 +22,7 @@ from teamup.teams.models import Seat
 register = template.Library()
 register.simple_tag(timeline.waiting_item, name="waiting_item")
 register.simple_tag(timeline.pipeline_steps, name="pipeline_steps")
+register.simple_tag(estimate, name="estimate")
 register.simple_tag(is_door_open, name="is_door_open")
 
 
@@ -105,6 +107,8 @@ def doing(run: Run) -> str:
         return "Outcome unknown"
     if run.cancel_reason and not run.is_finished:
         return "Cancelling"
+    if run.status == Status.QUEUED and run.job_id is None:
+        return "In line"
     if run.status == Status.RUNNING:
         return "Retrying the model" if run.failed_calls else "Working"
     if run.refusal:

@@ -80,6 +80,11 @@ def _card_news(run: Run, card: WorkItem) -> tuple[list[Part], dict[str, Any]]:
 
 def _card_text(card: WorkItem) -> str:
     lines = [f"Key: {card.key}", f"Title: {card.title}"]
+    lines += [f"{name.capitalize()}: {value}" for name, value in card.particulars().items()]
+    lines += [
+        f"Attachment, for read_work_item: {name}"
+        for name in card.attachments.order_by("pk").values_list("name", flat=True)[:SHOWN_CHILDREN]
+    ]
     if card.parent:
         lines.append(f"Parent: {card.parent.key} {card.parent.title}")
     children = card.children.order_by("number").values_list("title", flat=True)[:SHOWN_CHILDREN]

@@ -2,22 +2,25 @@
 
 import re
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from assembler.conversations.changes import ConversationDeleted, ConversationWanted
 from assembler.conversations.store import ConversationLocked
-from assembler.runs import changes, lifecycle
+from assembler.runs import changes, lifecycle, pacing
 from assembler.runs.doubts import is_blocked
 from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
 from governance.gate.stops import StopLifted
 from governance.proposals.execution import BatchMoved
 from governance.proposals.lifecycle import NeedsReconciliation
-from teamup.board.changes import WorkItemAssigned, WorkItemClosed
+from teamup.board.changes import WorkItemAssigned, WorkItemClosed, WorkWanted
 from teamup.board.writing import CommentAdded
 from teamup.ground.actors import Actor
 from teamup.ground.events import on
-from teamup.ground.jobs.queue import bring_forward
-from teamup.teams.changes import SeatVacated
+from teamup.ground.jobs.queue import bring_forward, enqueue
+from teamup.ground.jobs.registry import job
+from teamup.ground.jobs.runner import Lease
+from teamup.teams.changes import SeatChanged, SeatVacated
 from teamup.teams.models import Seat
 
 _CODE_OR_QUOTE = re.compile(r"```.*?```|`[^`\n]*`|^ *>[^\n]*", re.DOTALL | re.MULTILINE)
@@ -29,6 +32,13 @@ def hand_over(event: WorkItemAssigned) -> None:
     _stop(
         event.actor, card.runs.filter(trigger=Trigger.ASSIGNMENT), f"{event.actor.name} reassigned the card."
     )
+    if event.starts_work:
+        start_unless_at_work(WorkWanted(event.actor, card))
+
+
+@on(WorkWanted)
+def start_unless_at_work(event: WorkWanted) -> None:
+    card = event.work_item
     if (
         card.seat
         and card.seat.takes_runs
@@ -40,6 +50,8 @@ def hand_over(event: WorkItemAssigned) -> None:
 
 @on(CommentAdded)
 def take_up_mentions(event: CommentAdded) -> None:
+    if event.actor.kind == "outside":
+        return
     text = _CODE_OR_QUOTE.sub("", event.comment.body) if "@" in event.comment.body else ""
     agents = (
         event.comment.work_item.team.seats.filter(filler=Seat.Filler.AGENT).order_by("pk")
@@ -82,10 +94,28 @@ def stop_on_vacated_seat(event: SeatVacated) -> None:
 def resume_after_review(event: BatchMoved) -> None:
     # Whoever settled the batch holds the run's lock, so a run that is still pausing can't miss this.
     resting = (
-        Run.objects.select_related("conversation").filter(behind(event.source)).exclude(status=Status.RUNNING)
+        Run.objects.select_related("conversation", "seat")
+        .filter(behind(event.source))
+        .exclude(status=Status.RUNNING)
     )
     if run := resting.first():
         lifecycle.wake(run)
+        pacing.nudge(run.seat)
+
+
+@on(SeatChanged)
+def release_after_a_new_limit(event: SeatChanged) -> None:
+    if "review_limit" in event.changed:
+        enqueue(pacing.RELEASE, seat_id=str(event.seat.pk))
+
+
+@job(pacing.RELEASE)
+def release_queued_cards(lease: Lease, *, seat_id: str) -> None:
+    seat = Seat.objects.filter(pk=seat_id).first()
+    for run in pacing.next_in_line(seat) if seat else ():
+        with transaction.atomic():
+            if (run := lifecycle.hold(run)).status == Status.QUEUED and run.job_id is None:
+                lifecycle.save(run, job_id=enqueue(lifecycle.ADVANCE, run_id=str(run.pk)).pk)
 
 
 @on(StopLifted)

@@ -35,23 +35,31 @@ def holds_outside_text(result: Any) -> bool:
     risk=Risk.READ,
     verb="read a work item",
     description="Read a work item with its children, latest comments and document titles, or one of its documents.",
-    schema=takes(work_item=WORK_ITEM, document={"type": "string", "description": "A document's title."}),
+    schema=takes(
+        work_item=WORK_ITEM,
+        document={"type": "string", "description": "A document's title, or an attachment's name."},
+    ),
     card_argument="work_item",
 )
 def read_work_item(call: Call) -> dict[str, Any]:
     card = call.card
     if title := call.arguments.get("document"):
         body = card.documents.filter(title=title).values_list("latest__body", flat=True).first()
+        body = (
+            body or card.attachments.filter(name=title).order_by("-pk").values_list("text", flat=True).first()
+        )
         if body is None:
-            raise Invalid.field("document", "This work item has no document with that title.")
+            raise Invalid.field("document", "This work item has no document or attachment of that name.")
         return {"title": title, "body": shorten(body, MAX_READ_LENGTH)} | _mark(card)
     comments = list(card.comments.order_by("-pk")[:10])[::-1]
     children = visible_work_items(call.actor).filter(parent=card).order_by("number")
     return outline(card) | {
         "description": shorten(card.description, MAX_READ_LENGTH),
+        **card.particulars(),
         "parent": card.parent.key if card.parent else None,
         "children": [outline(child) for child in children[:50]],
         "comments": [{"author": one.author_name, "body": shorten(one.body, 2000)} for one in comments],
+        "attachments": list(card.attachments.values_list("name", flat=True)[:MAX_LISTED]),
         "documents": list(card.documents.values_list("title", flat=True)[:MAX_LISTED]),
     }
 

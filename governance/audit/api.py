@@ -52,7 +52,9 @@ class AuditFilterSerializer(serializers.Serializer):
 
 
 class AuditViewSet(JournalViewSet):
-    @extend_schema(parameters=[AuditFilterSerializer], responses=JournalEntrySerializer(many=True))
+    @extend_schema(
+        parameters=[AuditFilterSerializer], responses=JournalEntrySerializer(many=True), filters=False
+    )
     def list(self, request: Request) -> Response:
         return self.paged(self._entries(), JournalEntrySerializer)
 

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from governance.actions.registry import Action, Call, Risk, catalogs
 from governance.connectors.exchange import ConnectorKind, ReadyMade
+from governance.connectors.kinds.mail import check_requester, reply_subject
 from governance.connectors.kinds.table import KINDS
 from governance.connectors.models import SEPARATOR, Connector, ConnectorAction
 from teamup.ground.text import text_problem
@@ -31,12 +32,14 @@ class OutsideAction(Action):
 
     def destination(self, call: Call) -> dict[str, Any]:
         connector = self.connector
+        card = call.target
         return {
             "connector": str(connector.pk),
             "kind": connector.kind,
             "url": connector.address,
             "account": connector.account,
-            "target": self.kind.target(self.row, call.arguments),
+            "target": card.requester if card else self.kind.target(self.row, call.arguments),
+            **({"work_item": str(card.pk), "subject": reply_subject(card)} if card else {}),
             **({"sender": connector.sender} if connector.sender else {}),
         }
 
@@ -54,7 +57,11 @@ def action_of(row: ConnectorAction) -> OutsideAction:
         verb=described.verb,
         description=described.description or words.capitalize(),
         schema=described.schema,
-        check=lambda call: kind.check(row, call.arguments),
+        check=(lambda call: check_requester(call.card))
+        if described.answers_card
+        else lambda call: kind.check(row, call.arguments),
+        card_argument="work_item" if described.answers_card else "",
+        from_text=(lambda answer, card: {"body": answer}) if described.answers_card else None,
         row=row,
     )
 

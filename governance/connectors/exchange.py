@@ -7,6 +7,7 @@ from typing import Any
 
 from governance.actions.registry import Arguments, Risk
 from governance.connectors.models import Connector, ConnectorAction
+from teamup.board.models import WorkItem
 from teamup.ground.errors import Invalid
 from teamup.ground.outbound.addresses import checked_url
 
@@ -58,6 +59,8 @@ class Delivery:
     idempotency_key: str
     # Called just before the request leaves. It commits the start record, or raises.
     start: Callable[[Outgoing], None]
+    # For an action that answers a card.
+    card: WorkItem | None = None
 
     @property
     def connector(self) -> Connector:
@@ -70,6 +73,8 @@ class ReadyMade:
     verb: str
     description: str
     schema: dict[str, Any]
+    # It goes to the requester of a card, whom no argument can change.
+    answers_card: bool = False
 
 
 class ConnectorKind:

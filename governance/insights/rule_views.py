@@ -46,7 +46,12 @@ def rule(request: OrgRequest, rule_id: UUID | None = None) -> HttpResponse:
                 rules.save_rule(actor=request.actor, rule=existing, **form.rule_fields())
             if replay is None:
                 return redirect(org_url("rules"))
-    is_unpinned = changed and changed.covers_outside_text and "arguments" not in changed.when
+    is_unpinned = (
+        changed
+        and changed.covers_outside_text
+        and "arguments" not in changed.when
+        and not changed.action.endswith("__reply")
+    )
     return page(
         request,
         "rules/form.html",

@@ -96,6 +96,6 @@ def _as_it_stands(proposal: Proposal, action: Action, call: Call) -> Draft | Non
     if not action.is_outside:
         return same if (same := Draft(action, call)).fingerprint == proposal.fingerprint else None
     try:
-        return draft(action, call, None)
+        return draft(action, call, proposal.target)
     except Invalid:
         return None

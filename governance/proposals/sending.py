@@ -94,7 +94,12 @@ class _Attempt:
         if not connector.take_turn():
             raise Later(backoff(2))
         delivery = Delivery(
-            action.row, self.proposal.arguments, credentials, str(self.proposal.pk), self._start
+            action.row,
+            self.proposal.arguments,
+            credentials,
+            str(self.proposal.pk),
+            self._start,
+            self.proposal.target,
         )
         try:
             outcome = action.kind.send(delivery)
@@ -158,13 +163,14 @@ def _fits(action: OutsideAction, proposal: Proposal) -> bool:
         action.kind.check(action.row, proposal.arguments)
     except Invalid:
         return False
-    return True
+    return bool(proposal.target) or not action.card_argument
 
 
 def _is_same(admitted: Draft, prepared: OutsideAction, read: Proposal) -> bool:
     """The request was built before the lock was taken, so it must be of what has just been admitted."""
     return (
-        Draft(prepared, replace(admitted.call, arguments=read.arguments)).fingerprint == admitted.fingerprint
+        Draft(prepared, replace(admitted.call, arguments=read.arguments, target=read.target)).fingerprint
+        == admitted.fingerprint
     )
 
 

@@ -19,6 +19,7 @@ from governance.reviews.models import Review
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference
 from teamup.ground.api.views import Creates
+from teamup.ground.errors import Forbidden
 from teamup.ground.models import Role
 from teamup.memory.api import MemoryViewSet
 
@@ -140,6 +141,11 @@ class ProposalViewSet(Creates):
         if run := self.request.query_params.get("run"):
             queryset = queryset.filter(source=_RUN + run)
         return super().filter_queryset(queryset).prefetch_related("reviews", "dispatches")
+
+    def create(self, request: Request) -> Response:
+        if not self.actor.seat_id:
+            raise Forbidden("Only an outside agent proposes through the API. Use its seat's token.")
+        return super().create(request)
 
     def add(self, fields: dict[str, Any]) -> Proposal:
         return propose_call(actor=self.actor, **fields)[0]

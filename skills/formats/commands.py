@@ -3,13 +3,17 @@
 import json
 from pathlib import Path
 
+from skills.formats.bundles import read_bundle
 from skills.formats.front_matter import UnreadableSkill
-from skills.formats.skill_file import MAX_SKILL_LENGTH, read_skill_bytes
+from skills.formats.skill_file import MAX_SKILL_LENGTH, SkillFile, read_skill_bytes
 
 
 def check(*, path: str, as_json: bool) -> None:
     file = Path(path)
     try:
+        if file.suffix.lower() in (".zip", ".skill") and file.is_file():
+            skills = [folder.skill for folder in read_bundle(file.name, file.read_bytes()) if folder.skill]
+            return _print(skills, as_json)
         if file.is_dir():
             file = min(
                 (child for child in file.iterdir() if child.name.lower() == "skill.md"),
@@ -26,9 +30,18 @@ def check(*, path: str, as_json: bool) -> None:
         raise UnreadableSkill(f"{file}: {error.strerror}.") from None
     except UnreadableSkill as refusal:
         raise UnreadableSkill(f"{file}: {refusal.message}") from None
-    if as_json:
-        print(json.dumps({"name": skill.name, "description": skill.description, "warnings": skill.warnings}))
-    else:
-        print(
-            f"{skill.name}: {skill.description}", *(f"Warning: {note}" for note in skill.warnings), sep="\n"
-        )
+    return _print([skill], as_json)
+
+
+def _print(skills: list[SkillFile], as_json: bool) -> None:
+    for skill in skills:
+        if as_json:
+            print(
+                json.dumps({"name": skill.name, "description": skill.description, "warnings": skill.warnings})
+            )
+        else:
+            print(
+                f"{skill.name}: {skill.description}",
+                *(f"Warning: {note}" for note in skill.warnings),
+                sep="\n",
+            )

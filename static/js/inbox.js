@@ -63,6 +63,8 @@ function paneShown() {
     const count = document.querySelector("#live-count");
     count.hidden = !(count.textContent = Math.max(count.textContent - 1, 0));
     document.querySelector("#decision-bar").replaceChildren();
+    const guide = document.querySelector("#sample-banner");
+    if (guide) htmx.ajax("GET", url, { source: guide, target: guide, select: "#sample-banner", swap: "outerHTML" });
   }
   if (bar) htmx.ajax("GET", bar, { source: "#decision-bar", target: "#decision-bar", swap: "outerHTML" });
   markCurrent();

@@ -1,6 +1,8 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -8,7 +10,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from teamup.board import changes, columns, queries, writing
-from teamup.board.models import MAX_DOCUMENT_LENGTH, Column, Comment, Document, DocumentVersion, WorkItem
+from teamup.board.bulk import export_cards
+from teamup.board.models import (
+    MAX_DOCUMENT_LENGTH,
+    Attachment,
+    Column,
+    Comment,
+    Document,
+    DocumentVersion,
+    Priority,
+    WorkItem,
+)
 from teamup.ground.api.fields import Reference
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.models import Role
@@ -17,12 +29,13 @@ from teamup.teams.access import visible_seats, visible_teams
 
 class ColumnSerializer(serializers.ModelSerializer):
     team = Reference(visible_teams)
+    seat = Reference(visible_seats, optional=True, help_text="It takes whatever enters.")
     key = serializers.SlugField(required=False, max_length=50)
     position = serializers.IntegerField(required=False, min_value=0, max_value=columns.MAX_COLUMNS)
 
     class Meta:
         model = Column
-        fields = ("id", "team", "key", "name", "stage", "position", "created_at")
+        fields = ("id", "team", "key", "name", "stage", "position", "seat", "created_at")
         validators = ()
 
 
@@ -48,14 +61,16 @@ class WorkItemSerializer(serializers.ModelSerializer):
     parent = Reference(queries.visible_work_items, optional=True)  # type: ignore[assignment]
     seat = Reference(visible_seats, optional=True)
     status = serializers.CharField(required=False, max_length=50, help_text="A column's key.")
+    labels = serializers.ListField(child=serializers.CharField(), required=False)
 
     class Meta:
         model = WorkItem
         fields = (
             *("id", "team", "key", "title", "description", "status", "position", "parent", "seat"),
+            *("labels", "priority", "due_on", "requester", "external_key", "has_outside_text"),
             *("author_name", "created_at", "updated_at"),
         )
-        read_only_fields = ("position", "author_name", "updated_at")
+        read_only_fields = ("position", "external_key", "has_outside_text", "author_name", "updated_at")
         validators = ()
 
 
@@ -66,9 +81,16 @@ class MoveSerializer(serializers.Serializer):
     )
 
 
-@extend_schema_view(
-    list=extend_schema(parameters=[OpenApiParameter("q", description="Words, or a card's key.")])
-)
+_CARD_FILTERS = [
+    OpenApiParameter("q", description="Words, or a card's key."),
+    OpenApiParameter("label"),
+    OpenApiParameter("priority", enum=Priority.values),
+    OpenApiParameter("assignee", description="me, nobody, or a seat's id."),
+    OpenApiParameter("due", enum=["overdue", "week"]),
+]
+
+
+@extend_schema_view(list=extend_schema(parameters=_CARD_FILTERS))
 class WorkItemViewSet(Creates, Updates, Deletes):
     serializer_class = WorkItemSerializer
     visible = queries.visible_work_items
@@ -77,7 +99,12 @@ class WorkItemViewSet(Creates, Updates, Deletes):
     fixed_fields = ("team",)
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queries.search(super().filter_queryset(queryset), self.request.query_params.get("q", ""))
+        return queries.filtered(super().filter_queryset(queryset), self.actor, self.request.query_params)
+
+    @extend_schema(parameters=_CARD_FILTERS, filters=True, responses={(200, "text/csv"): OpenApiTypes.STR})
+    @action(detail=False)
+    def export(self, request: Request) -> HttpResponseBase:
+        return export_cards(request._request, self.filter_queryset(self.get_queryset()))
 
     def add(self, fields: dict[str, Any]) -> WorkItem:
         return changes.create_work_item(actor=self.actor, **fields)
@@ -152,3 +179,26 @@ class DocumentViewSet(Creates, Updates):
     @action(detail=True)
     def versions(self, request: Request, id: str) -> Response:
         return self.paged(self.get_object().versions.all(), DocumentVersionSerializer)
+
+
+class AttachmentSerializer(serializers.ModelSerializer):
+    work_item = Reference(queries.visible_work_items)
+    text = serializers.CharField(trim_whitespace=False)
+
+    class Meta:
+        model = Attachment
+        fields = ("id", "work_item", "name", "text", "author_name", "created_at")
+        read_only_fields = ("author_name",)
+
+
+class AttachmentViewSet(Creates, Deletes):
+    serializer_class = AttachmentSerializer
+    visible = queries.visible_attachments
+    write_role = Role.MEMBER
+    filters = ("work_item",)
+
+    def add(self, fields: dict[str, Any]) -> Attachment:
+        return writing.attach(actor=self.actor, content=fields.pop("text").encode(), **fields)
+
+    def remove(self, row: Attachment) -> None:
+        writing.detach(actor=self.actor, attachment=row)

@@ -1,17 +1,22 @@
 """Creating, changing, moving and deleting work items."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import F, Max, Min
 from django.utils import timezone
 
-from teamup.board.models import Column, Stage, WorkItem
+from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, Column, Stage, WorkItem
 from teamup.board.queries import column_for
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.events import emit
+from teamup.ground.jobs.queue import enqueue
+from teamup.ground.jobs.registry import job
+from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.rows import apply, locked, save_valid
 from teamup.teams.access import require_works_on
@@ -21,6 +26,15 @@ from teamup.teams.models import Seat, Team
 @dataclass(frozen=True)
 class WorkItemAssigned:
     """Its seat changed, perhaps to none."""
+
+    actor: Actor
+    work_item: WorkItem
+    starts_work: bool = True
+
+
+@dataclass(frozen=True)
+class WorkWanted:
+    """Its seat is the same, and should take it up again."""
 
     actor: Actor
     work_item: WorkItem
@@ -41,18 +55,30 @@ class WorkItemFields(TypedDict, total=False):
     status: str
     parent: WorkItem | None
     seat: Seat | None
+    labels: list[str]
+    priority: str
+    due_on: date | None
+    requester: str
 
 
 @transaction.atomic
-def create_work_item(*, actor: Actor, team: Team, **fields: Unpack[WorkItemFields]) -> WorkItem:
+def create_work_item(
+    *, actor: Actor, team: Team, origin: Mapping[str, str] | None = None, **fields: Unpack[WorkItemFields]
+) -> WorkItem:
     require_works_on(actor, team.pk)
     # The counter is the only lock taken before the card exists, so numbers have no gaps or twins.
     team = locked(team)
     status = fields.pop("status", "")
     column = column_for(team.pk, status) if status else _first_column(team)
     card = WorkItem(
-        team=team, number=team.last_card_number + 1, column=column, author_name=actor.name, **fields
+        team=team,
+        number=team.last_card_number + 1,
+        column=column,
+        author_name=actor.name,
+        **(origin or {}),
+        **fields,
     )
+    card.labels, card.seat = tidy_labels(card.labels), card.seat or column.seat
     card.has_outside_text = actor.read_outside_text
     _check_links(card, card.parent, card.seat)
     card.position = (column.work_items.aggregate(last=Max("position"))["last"] or 0) + 1
@@ -72,6 +98,13 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
     values: dict[str, Any] = dict(changes)
     if "status" in values:
         values["column"] = column_for(card.team_id, values.pop("status"))
+    taker = (
+        values["column"].seat
+        if values.get("column", card.column) != card.column and "seat" not in values
+        else None
+    )
+    values |= {"seat": taker} if taker else {}
+    values |= {"labels": tidy_labels(values["labels"])} if "labels" in values else {}
     changed = apply(card, values)
     if not changed:
         return card
@@ -83,6 +116,8 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
         emit(WorkItemClosed(actor, card, deleted=False))
     if "seat" in changed:
         emit(WorkItemAssigned(actor, card))
+    elif taker:
+        emit(WorkWanted(actor, card))
     record(
         actor,
         "work_item.changed",
@@ -115,6 +150,27 @@ def move_to_stage(card: WorkItem, stage: str) -> None:
     column = Column.objects.filter(team=card.team_id, stage=stage).first()
     if column and column.pk != card.column_id:
         apply(card, {"column": column, "position": _top_of(column), "updated_at": timezone.now()})
+        # Only a finished card is taken, or a run would lose its own card by starting or by waiting.
+        if stage == Stage.DONE and column.seat_id not in (None, card.seat_id):
+            enqueue("board.take", card_id=str(card.pk))
+
+
+@job("board.take")
+def take_finished_card(lease: Lease, *, card_id: str) -> None:
+    card = WorkItem.objects.select_related("column__seat").filter(pk=card_id).first()
+    if card and card.column.seat:
+        update_work_item(actor=Actor.system(), work_item=card, seat=card.column.seat)
+
+
+def tidy_labels(labels: Iterable[str]) -> list[str]:
+    tidy = list(
+        {
+            label.casefold(): label for label in filter(None, (" ".join(label.split()) for label in labels))
+        }.values()
+    )
+    if len(tidy) > MAX_LABELS or any(len(label) > MAX_LABEL_LENGTH for label in tidy):
+        raise Invalid.field("labels", f"At most {MAX_LABELS}, of up to {MAX_LABEL_LENGTH} characters each.")
+    return tidy
 
 
 @transaction.atomic

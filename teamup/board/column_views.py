@@ -23,7 +23,14 @@ def columns(request: OrgRequest, team_id: UUID) -> HttpResponse:
         with refusals_shown_on(form):
             changes.add_column(actor=request.actor, team=team, **form.cleaned_data)
             return redirect(request.path)
-    return page(request, "board/columns.html", team=team, form=form, stages=Stage.choices)
+    return page(
+        request,
+        "board/columns.html",
+        team=team,
+        form=form,
+        stages=Stage.choices,
+        seats=team.seats.order_by("name"),
+    )
 
 
 @member_view(Role.ADMIN, post_only=True)
@@ -35,6 +42,7 @@ def column_change(request: OrgRequest, column_id: UUID) -> HttpResponse:
         column=column,
         name=request.POST.get("name", column.name).strip(),
         stage=request.POST.get("stage", column.stage),
+        seat=find(column.team.seats.all(), request.POST["seat"]) if request.POST.get("seat") else None,
         position=max(column.position + step, 0),
     )
     return redirect(org_url("columns", column.team_id))

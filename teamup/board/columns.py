@@ -5,13 +5,13 @@ from django.db.models import RestrictedError
 
 from teamup.board.models import Column, Stage
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict
+from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import on
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, free_slug, locked, save_valid
 from teamup.teams.changes import TeamCreated
-from teamup.teams.models import Team
+from teamup.teams.models import Seat, Team
 
 MAX_COLUMNS = 20
 _FIRST_COLUMNS = (
@@ -26,6 +26,7 @@ class ColumnFields(TypedDict, total=False):
     name: str
     stage: str
     position: int
+    seat: Seat | None
 
 
 @on(TeamCreated)
@@ -43,6 +44,7 @@ def add_column(*, actor: Actor, team: Team, key: str = "", **fields: Unpack[Colu
     if others.count() >= MAX_COLUMNS:
         raise Conflict(f"A board has at most {MAX_COLUMNS} columns.")
     column = Column(team=team, **fields)
+    _check_seat(column, column.seat)
     column.key = key or free_slug(others, column.name, fallback="column", field="key")
     _place(save_valid(column, unique="key"), fields.get("position", MAX_COLUMNS))
     record(actor, "column.added", column, name=column.name)
@@ -55,9 +57,15 @@ def update_column(*, actor: Actor, column: Column, **changes: Unpack[ColumnField
     actor.require(Role.ADMIN)
     locked(column.team)
     column = locked(column)
-    if apply(column, changes):
+    _check_seat(column, changes.get("seat"))
+    if changed := apply(column, changes):
         _place(column, column.position)
-        record(actor, "column.changed", column, changes=dict(changes))
+        record(
+            actor,
+            "column.changed",
+            column,
+            changes={name: str(getattr(column, name) or "") for name in changed},
+        )
     return column
 
 
@@ -72,6 +80,11 @@ def delete_column(*, actor: Actor, column: Column) -> None:
         raise Conflict(f"“{column.name}” still has cards. Move them first.", code="in_use") from None
     _renumber(list(column.team.columns.all()))
     record(actor, "column.deleted", column, name=column.name)
+
+
+def _check_seat(column: Column, seat: Seat | None) -> None:
+    if seat and seat.team_id != column.team_id:
+        raise Invalid.field("seat", "That seat is on another team.")
 
 
 def _place(column: Column, position: int) -> None:

@@ -3,7 +3,14 @@ from typing import Any
 
 from django import forms
 
-from teamup.board.models import MAX_DOCUMENT_LENGTH, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, Stage, WorkItem
+from teamup.board.models import (
+    MAX_DOCUMENT_LENGTH,
+    MAX_TEXT_LENGTH,
+    MAX_TITLE_LENGTH,
+    Priority,
+    Stage,
+    WorkItem,
+)
 from teamup.ground.decoding import unix_lines
 from teamup.ground.errors import Conflict
 from teamup.ground.journal.format import digest
@@ -20,6 +27,34 @@ class TextForm(forms.Form):
     description = TextArea(
         rows=8, max_length=MAX_TEXT_LENGTH, required=False, help_text="Markdown works here."
     )
+
+
+class DetailsForm(forms.Form):
+    priority = forms.ChoiceField(required=False, choices=[("", "None"), *Priority.choices])
+    due_on = forms.DateField(
+        label="Due", required=False, widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    )
+    labels = forms.CharField(
+        required=False, max_length=1200, widget=forms.TextInput({"placeholder": "bug, billing"})
+    )
+
+    def clean_labels(self) -> list[str]:
+        return self.cleaned_data["labels"].split(",")
+
+
+class CardFilters(forms.Form):
+    q = forms.CharField(required=False, widget=forms.HiddenInput)
+    assignee = forms.ChoiceField(required=False)
+    priority = forms.ChoiceField(required=False, choices=[("", "Any"), *Priority.choices])
+    due = forms.ChoiceField(
+        required=False, choices=[("", "Any time"), ("overdue", "Overdue"), ("week", "Within a week")]
+    )
+    label = forms.CharField(required=False)
+
+    def __init__(self, data: Any, *, team: Team) -> None:
+        super().__init__(data, auto_id="filter_%s")
+        seats = team.seats.order_by("name").values_list("pk", "name")
+        self.fields["assignee"].choices = [("", "Anyone"), ("me", "Me"), ("nobody", "Nobody"), *seats]  # type: ignore[attr-defined]
 
 
 class EditForm(TextForm):
@@ -70,7 +105,7 @@ class PlacementForm(forms.Form):
         self.fields["seat"].queryset = team.seats.select_related("member__user").order_by("name")  # type: ignore[attr-defined]
 
 
-class NewWorkItemForm(PlacementForm, TextForm):
+class NewWorkItemForm(PlacementForm, DetailsForm, TextForm):
     pass
 
 

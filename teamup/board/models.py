@@ -1,13 +1,16 @@
 from django.db import models
 from django.utils import timezone
 
-from teamup.ground.models import TenantModel
+from teamup.ground.models import TenantModel, VerbatimJSONField
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
 MAX_TITLE_LENGTH = 300
 MAX_TEXT_LENGTH = 100_000
 MAX_DOCUMENT_LENGTH = 400_000
+MAX_ATTACHMENT_LENGTH = 1_000_000
+MAX_LABELS = 20
+MAX_LABEL_LENGTH = 50
 
 
 class Stage(models.TextChoices):
@@ -19,12 +22,32 @@ class Stage(models.TextChoices):
     DONE = "done", "Finished"
 
 
+class Priority(models.TextChoices):
+    """In falling order."""
+
+    URGENT = "urgent"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+def by_priority(path: str = "priority") -> models.Case:
+    """An ordering in which no priority comes last."""
+    return models.Case(
+        *(models.When(**{path: value}, then=place) for place, value in enumerate(Priority.values)),
+        default=len(Priority),
+    )
+
+
 class Column(TenantModel):
     team = models.ForeignKey(Team, models.CASCADE, related_name="columns")
     key = models.SlugField(max_length=50, db_index=False)
     name = models.CharField(max_length=50)
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.TODO)
     position = models.PositiveIntegerField(default=0)
+    seat = models.ForeignKey(
+        Seat, models.SET_NULL, null=True, blank=True, related_name="+", help_text="It takes whatever enters."
+    )
 
     class Meta:
         ordering = ("position", "id")
@@ -42,6 +65,17 @@ class WorkItem(TenantModel):
     seat = models.ForeignKey(Seat, models.SET_NULL, null=True, blank=True, related_name="work_items")
     author_name = models.CharField(max_length=254)
     updated_at = models.DateTimeField(default=timezone.now)
+    labels = VerbatimJSONField(default=list, blank=True)
+    priority = models.CharField(max_length=6, choices=Priority, blank=True)
+    due_on = models.DateField(null=True, blank=True)
+    external_key = models.CharField(max_length=200, blank=True, help_text="Its key where it came from.")
+    imported = models.JSONField(
+        default=dict, blank=True, help_text="A hash of each field as the last import had it."
+    )
+    mail_subject = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
+    mail_thread = models.TextField(
+        blank=True, help_text="The ids of its requester's first and latest messages."
+    )
     requester = models.CharField(
         max_length=254, blank=True, help_text="The address of the person outside whom it is for."
     )
@@ -50,7 +84,14 @@ class WorkItem(TenantModel):
     )
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["team", "number"], name="card_number_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["team", "number"], name="card_number_once"),
+            models.UniqueConstraint(
+                fields=["team", "external_key"],
+                condition=~models.Q(external_key=""),
+                name="external_key_once",
+            ),
+        ]
         indexes = [models.Index(fields=["column", "position"], name="card_order")]
 
     def get_absolute_url(self) -> str:
@@ -59,6 +100,27 @@ class WorkItem(TenantModel):
     @property
     def key(self) -> str:
         return f"{self.team.key}-{self.number}"
+
+    @property
+    def shown_key(self) -> str:
+        """Its external key, unless an import made that up from its title."""
+        return "" if self.external_key.startswith("~") else self.external_key
+
+    @property
+    def is_overdue(self) -> bool:
+        return (
+            self.due_on is not None and self.due_on < timezone.localdate() and self.column.stage != Stage.DONE
+        )
+
+    def particulars(self) -> dict[str, str]:
+        """Those that it has, as an agent is told them."""
+        facts = {
+            "priority": self.priority,
+            "due": str(self.due_on or ""),
+            "labels": ", ".join(self.labels),
+            "requester": self.requester,
+        }
+        return {name: value for name, value in facts.items() if value}
 
     def latest_comments(self) -> list["Comment"]:
         return list(self.comments.order_by("-pk")[:3])[::-1]
@@ -82,6 +144,15 @@ class Comment(Authored):
 
     def __str__(self) -> str:
         return self.body[:80]
+
+
+class Attachment(Authored):
+    work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="attachments")
+    name = models.CharField(max_length=255)
+    text = models.TextField(max_length=MAX_ATTACHMENT_LENGTH)
+
+    def get_absolute_url(self) -> str:
+        return org_url("attachment", self.pk)
 
 
 class Document(TenantModel):

@@ -1,11 +1,19 @@
+import json
 import re
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
+from django.db import models
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Cast
+from django.utils import timezone
 
-from teamup.board.models import Column, Comment, Document, WorkItem
+from teamup.board.models import Attachment, Column, Comment, Document, Stage, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
+from teamup.ground.ids import new_id, parse_id
 from teamup.teams.access import of_visible_teams
 
 MAX_SEARCH_WORDS = 12
@@ -29,6 +37,27 @@ def visible_documents(actor: Actor) -> QuerySet[Document]:
     )
 
 
+def visible_attachments(actor: Actor) -> QuerySet[Attachment]:
+    return of_visible_teams(actor, Attachment.objects.select_related("work_item__team"), "work_item__team")
+
+
+def filtered(cards: QuerySet[WorkItem], actor: Actor, asked: Mapping[str, Any]) -> QuerySet[WorkItem]:
+    """By a page's or the API's query string: `q`, `label`, `priority`, `assignee` and `due`."""
+    cards, today = search(cards, asked.get("q", "")), timezone.localdate()
+    if label := asked.get("label", "").strip():
+        cards = cards.alias(label_text=Cast("labels", models.TextField())).filter(
+            label_text__icontains=json.dumps(label, ensure_ascii=False)
+        )
+    if priority := asked.get("priority"):
+        cards = cards.filter(priority=priority)
+    if who := asked.get("assignee"):
+        named = {"me": Q(seat__member__user=actor.user, seat__member__isnull=False), "nobody": Q(seat=None)}
+        cards = cards.filter(named.get(who, Q(seat=parse_id(who) or new_id())))
+    if (days := {"overdue": 0, "week": 8}.get(asked.get("due", ""))) is not None:
+        cards = cards.filter(due_on__lt=today + timedelta(days=days)).exclude(column__stage=Stage.DONE)
+    return cards
+
+
 def column_for(team_id: UUID, status: str) -> Column:
     """A column by its key, or by its name as a person or a model would write it."""
     columns = list(Column.objects.filter(team=team_id))
@@ -50,4 +79,8 @@ def search(work_items: QuerySet[WorkItem], query: str) -> QuerySet[WorkItem]:
     words = Q()
     for word in query.split()[:MAX_SEARCH_WORDS]:
         words &= Q(title__icontains=word[:200]) | Q(description__icontains=word[:200])
-    return work_items.filter(words | (with_key(query) or Q()))
+    return (
+        work_items.filter(words | (with_key(query) or Q()) | Q(external_key__iexact=query.strip()))
+        if words
+        else work_items
+    )

@@ -2,13 +2,14 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Count, F, Window
 from django.db.models.functions import RowNumber
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from teamup.board import changes, queries, writing
-from teamup.board.forms import CommentForm, EditForm, NewWorkItemForm, PlacementForm
+from teamup.board.forms import CardFilters, CommentForm, DetailsForm, EditForm, NewWorkItemForm, PlacementForm
 from teamup.board.models import WorkItem
 from teamup.ground.errors import Invalid
 from teamup.ground.models import Role
@@ -27,7 +28,9 @@ def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
     team, query = find(visible_teams(request.actor), team_id), request.GET.get("q", "").strip()
     asked = request.GET.get("limit", "")
     limit = int(asked) if asked.isdecimal() and len(asked) < 5 else CARDS_PER_COLUMN
-    matching = queries.search(queries.visible_work_items(request.actor).filter(team=team), query)
+    matching = queries.filtered(
+        queries.visible_work_items(request.actor).filter(team=team), request.actor, request.GET
+    )
     counts = dict(matching.values_list("column").annotate(Count("pk")))
     rank = Window(RowNumber(), partition_by=F("column"), order_by=("position", "id"))
     cards = list(
@@ -41,7 +44,16 @@ def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
         }
         for column in team.columns.all()
     ]
-    return page(request, "board/board.html", team=team, lanes=lanes, cards=cards, query=query, limit=limit)
+    return page(
+        request,
+        "board/board.html",
+        team=team,
+        lanes=lanes,
+        cards=cards,
+        query=query,
+        limit=limit,
+        filters=CardFilters(request.GET, team=team),
+    )
 
 
 @member_view(Role.MEMBER)
@@ -72,6 +84,10 @@ def work_item(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
         card=card,
         form=form,
         placement=PlacementForm(team=card.team, initial={"status": card.column.key, "seat": card.seat_id}),
+        details=DetailsForm(
+            initial={"priority": card.priority, "due_on": card.due_on, "labels": ", ".join(card.labels)}
+        ),
+        attachments=card.attachments.defer("text").order_by("pk"),
         children=queries.visible_work_items(request.actor).filter(parent=card).order_by("number"),
         documents=card.documents.select_related("latest").order_by("pk"),
         comments=card.comments.order_by("pk"),
@@ -96,6 +112,33 @@ def work_item_assign(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
         raise Invalid.field("seat", "That seat is not on this team.")
     changes.update_work_item(actor=request.actor, work_item=card, seat=form.cleaned_data["seat"])
     return _show_change(request, card)
+
+
+@member_view(Role.MEMBER, post_only=True)
+def work_item_details(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
+    card, form = _card(request, work_item_id), DetailsForm(request.POST)
+    if not form.is_valid():
+        raise Invalid.of({name: [str(note) for note in notes] for name, notes in form.errors.items()})
+    changes.update_work_item(actor=request.actor, work_item=card, **form.cleaned_data)
+    return _show_change(request, card)
+
+
+@member_view(Role.MEMBER, post_only=True)
+def work_item_attach(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
+    card = _card(request, work_item_id)
+    with transaction.atomic():
+        for file in request.FILES.getlist("file"):
+            writing.attach(actor=request.actor, work_item=card, name=file.name or "", content=file.read())
+    return redirect(card)
+
+
+@member_view(writes=Role.MEMBER)
+def attachment(request: OrgRequest, attachment_id: UUID) -> HttpResponse:
+    found = find(queries.visible_attachments(request.actor), attachment_id)
+    if request.method == "POST":
+        writing.detach(actor=request.actor, attachment=found)
+        return redirect(found.work_item)
+    return page(request, "board/attachment.html", attachment=found, team=found.work_item.team)
 
 
 @member_view(Role.MEMBER, post_only=True)

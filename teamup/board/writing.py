@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from teamup.board.changes import pass_mark_on
-from teamup.board.models import Comment, Document, DocumentVersion, WorkItem
+from teamup.board.models import Attachment, Comment, Document, DocumentVersion, WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict
+from teamup.ground.decoding import text_or_none
+from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.rows import apply, locked, save_valid, validate
+from teamup.ground.text import one_line, scrub
 from teamup.teams.access import require_works_on
 
 
@@ -64,3 +66,30 @@ def write_document(
     pass_mark_on(actor, card)
     record(actor, "document.written", card, key=card.key, title=document.title, version=version.number)
     return document
+
+
+@transaction.atomic
+def attach(*, actor: Actor, work_item: WorkItem, name: str, content: bytes) -> Attachment:
+    require_works_on(actor, work_item.team_id)
+    if (text := text_or_none(content)) is None:
+        raise Invalid(f"{name} is not a text file. Agents read only text, so save it as that.")
+    card = locked(work_item, "team")
+    try:
+        attachment = save_valid(
+            Attachment(
+                work_item=card, name=one_line(scrub(name), 255), text=scrub(text), author_name=actor.name
+            )
+        )
+    except Invalid as refusal:
+        raise Invalid(f"{name}: {refusal.message}") from None
+    pass_mark_on(actor, card)
+    record(actor, "attachment.added", card, key=card.key, name=attachment.name)
+    return attachment
+
+
+@transaction.atomic
+def detach(*, actor: Actor, attachment: Attachment) -> None:
+    card = attachment.work_item
+    require_works_on(actor, card.team_id)
+    record(actor, "attachment.deleted", card, key=card.key, name=attachment.name)
+    attachment.delete()

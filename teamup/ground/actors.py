@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from teamup.ground.errors import Forbidden
@@ -23,6 +24,9 @@ class Actor:
     ceiling: str = ""
     # What it writes may repeat text from outside, so the mark goes with it.
     read_outside_text: bool = False
+    # Of the API token that it came with.
+    is_read_only: bool = False
+    token_expires_at: datetime | None = None
 
     @classmethod
     def person(cls, user: User, role: str) -> "Actor":

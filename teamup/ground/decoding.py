@@ -32,3 +32,12 @@ def decode(data: bytes) -> tuple[str, str]:
 
 def unix_lines(text: str) -> str:
     return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def text_or_none(data: bytes) -> str | None:
+    """None for a file that is not text."""
+    try:
+        text = decode(data)[0]
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text or data.startswith(b"%PDF") else text

@@ -19,6 +19,7 @@ from teamup.ground.tenancy import tenant_scope
 from teamup.ground.web.failures import failure, not_found
 from teamup.ground.web.links import org_url
 from teamup.members.models import Membership
+from teamup.members.two_factor import lacks_second_factor
 
 View = Callable[..., HttpResponseBase]
 
@@ -41,6 +42,13 @@ def member_view(
                 return not_found(request)
             if request.method not in (("POST",) if post_only else ("GET", "HEAD", "POST")):
                 return failure(request, 405, "method_not_allowed", "This address can't be opened that way.")
+            if lacks_second_factor(membership.organization, request.user):
+                if request.htmx:
+                    return HttpResponse(status=401, headers={"HX-Redirect": reverse("mfa_activate_totp")})
+                messages.info(
+                    request, f"{membership.organization} requires two-factor sign-in. Set it up to go on."
+                )
+                return redirect("mfa_activate_totp")
             request.actor = Actor.person(request.user, membership.role)
             with tenant_scope(membership.organization):
                 try:

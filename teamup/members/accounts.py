@@ -4,6 +4,8 @@ from typing import TypedDict, Unpack
 
 from allauth.account.forms import default_token_generator
 from allauth.account.utils import user_pk_to_url_str
+from allauth.mfa.models import Authenticator
+from django.conf import settings
 from django.db import transaction
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -15,6 +17,7 @@ from teamup.ground.models import User
 from teamup.ground.rows import apply, locked, save_valid
 from teamup.ground.tenancy import operator_scope
 from teamup.ground.web.links import public_link
+from teamup.members.models import ApiToken
 
 
 class AccountFields(TypedDict, total=False):
@@ -33,6 +36,9 @@ def account_for(email: str) -> User:
     if user.is_unproved:
         user.set_unusable_password()
         user.is_unproved = False
+        # Whoever had it first may have added a second factor, or made tokens.
+        Authenticator.objects.filter(user=user.pk).delete()
+        ApiToken.before_tenant.filter(member__user=user.pk).delete()
         save_valid(user, unique="email")
     return user
 
@@ -60,6 +66,16 @@ def password_link(*, actor: Actor, user: User) -> str:
         record(actor, "account.link_made", user, email=user.email)
     parts = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
     return public_link(reverse("account_reset_password_from_key", kwargs=parts))
+
+
+@transaction.atomic
+def sign_up(*, name: str, email: str, password: str) -> User:
+    """Nothing proves the address, so the account gives way to whoever later does."""
+    if not settings.TEAMUP_OPEN_SIGNUP:
+        raise Missing
+    user = User(email=email.strip().lower(), name=name, is_unproved=True)
+    user.set_password(password)
+    return save_valid(user, unique="email")
 
 
 def needs_first_operator() -> bool:

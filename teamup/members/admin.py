@@ -15,6 +15,8 @@ from teamup.ground.tenancy import tenant_scope
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.members import accounts, changes, invitations, tokens
 from teamup.members.models import ApiToken, Invitation, Membership
+from teamup.members.organization import update_organization
+from teamup.members.two_factor import reset_second_factor
 
 
 class OrganizationForm(forms.Form):
@@ -42,7 +44,7 @@ class OrganizationAdmin(OperatorAdmin):
     )
 
     def change(self, actor: Actor, row: Organization, fields: dict[str, Any]) -> None:
-        changes.rename_organization(actor=actor, name=fields.get("name", row.name))
+        update_organization(actor=actor, name=fields.get("name", row.name))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
@@ -95,6 +97,11 @@ class UserAdmin(OperatorAdmin):
     actions = (
         row_action(
             "Make a link to set a password", lambda actor, row: accounts.password_link(actor=actor, user=row)
+        ),
+        row_action(
+            "Reset the second factor",
+            lambda actor, row: reset_second_factor(actor=actor, user=row),
+            confirm=True,
         ),
         row_action(
             "Deactivate", lambda actor, row: accounts.update_account(actor=actor, user=row, is_active=False)

@@ -1,11 +1,17 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from teamup.ground.api.views import Creates, Deletes, Updates
-from teamup.ground.models import Role
+from teamup.ground.api.views import Creates, Deletes, OrganizationViewSet, Updates
+from teamup.ground.models import Organization, Role
+from teamup.ground.tenancy import current_organization
 from teamup.members import changes, invitations, tokens
 from teamup.members.models import ApiToken, Invitation, Membership
+from teamup.members.organization import update_organization
 
 
 class MemberSerializer(serializers.ModelSerializer):
@@ -55,7 +61,7 @@ class TokenSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = ApiToken
-        fields = ("id", "name", "member", "token", "last_used_at", "created_at")
+        fields = ("id", "name", "member", "token", "is_read_only", "expires_at", "last_used_at", "created_at")
         read_only_fields = ("member", "last_used_at")
 
 
@@ -72,3 +78,19 @@ class TokenViewSet(Creates, Deletes):
 
     def remove(self, row: ApiToken) -> None:
         tokens.revoke_token(actor=self.actor, token=row)
+
+
+class OrganizationSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Organization
+        fields = ("name", "slug", "time_zone", "requires_two_factor")
+        read_only_fields = ("slug",)
+
+
+class OrganizationProfileViewSet(OrganizationViewSet):
+    @extend_schema(request=OrganizationSerializer, responses=OrganizationSerializer)
+    @action(detail=False, methods=["get", "patch"])
+    def profile(self, request: Request) -> Response:
+        if request.method == "PATCH":
+            update_organization(actor=self.actor, **self.parse(OrganizationSerializer, partial=True))
+        return Response(OrganizationSerializer(current_organization()).data)

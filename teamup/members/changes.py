@@ -46,13 +46,6 @@ def create_organization(*, actor: Actor, name: str, owner: User, slug: str = "")
         add_member(actor=actor, user=owner, role=Role.OWNER)
     return organization
 
-
-@transaction.atomic
-def rename_organization(*, actor: Actor, name: str) -> Organization:
-    actor.require(Role.ADMIN)
-    organization = locked(current_organization())
-    if apply(organization, {"name": name}):
-        record(actor, "organization.renamed", organization, name=name)
     return organization
 
 

@@ -10,6 +10,7 @@ from teamup.ground.models import User
 from teamup.ground.tenancy import tenant_scope
 from teamup.members import accounts, changes, tokens
 from teamup.members.models import Membership
+from teamup.members.two_factor import reset_second_factor
 
 
 def org_create(*, slug: str, owner: str, name: str, as_json: bool) -> None:
@@ -31,3 +32,11 @@ def user_link(*, email: str) -> None:
     if user is None:
         raise Missing(f"No account has the address {email}.")
     print(accounts.password_link(actor=Actor.operator(), user=user))
+
+
+def user_reset_two_factor(*, email: str) -> None:
+    user = User.objects.filter(email=email.strip().lower()).first()
+    if user is None:
+        raise Missing(f"No account has the address {email}.")
+    reset_second_factor(actor=Actor.operator(), user=user)
+    print(f"{user.email} signs in with a password alone, and can set up a new second factor.")

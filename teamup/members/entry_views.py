@@ -1,7 +1,9 @@
 """Pages for someone who is not inside an organization yet."""
 
-from typing import Any
+from typing import Any, cast
 
+from allauth.core import ratelimit
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.db import transaction
@@ -33,7 +35,7 @@ def home(request: Any) -> HttpResponse:
         return redirect("organization", first.organization.slug)
     return (
         redirect("organization_new")
-        if request.user.is_operator
+        if request.user.is_operator or settings.TEAMUP_OPEN_SIGNUP
         else render(request, "members/no_organization.html")
     )
 
@@ -57,9 +59,30 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "members/setup.html", {"form": form})
 
 
+@never_cache
+def sign_up(request: HttpRequest) -> HttpResponse:
+    if not settings.TEAMUP_OPEN_SIGNUP:
+        return failure(
+            request, 404, "not_found", "Accounts here are made by invitation. Ask an admin for one."
+        )
+    if refusal := ratelimit.consume_or_429(request, action="signup"):
+        return cast(HttpResponse, refusal)
+    form = SetupForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            fields = dict(form.cleaned_data)
+            name = fields.pop("organization")
+            with transaction.atomic():
+                user = accounts.sign_up(**fields)
+                organization = create_organization(actor=Actor.operator(user), name=name, owner=user)
+            login(request, user)
+            return redirect("organization", organization.slug)
+    return render(request, "members/sign_up.html", {"form": form})
+
+
 @login_required
 def organization_new(request: Any) -> HttpResponse:
-    if not request.user.is_operator:
+    if not (request.user.is_operator or settings.TEAMUP_OPEN_SIGNUP):
         return failure(request, 403, "forbidden", "Only an operator can create an organization.")
     form = NameForm(posted(request))
     if form.is_valid():

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 
 from teamup.ground.models import Role
+from teamup.members.organization import time_zones
 
 
 def _new_password() -> forms.CharField:
@@ -18,6 +19,34 @@ def _new_password() -> forms.CharField:
 
 class NameForm(forms.Form):
     name = forms.CharField(max_length=100)
+
+
+class OrganizationSettingsForm(NameForm):
+    time_zone = forms.ChoiceField(
+        choices=lambda: [(name, name) for name in time_zones()], help_text="Schedules keep to it."
+    )
+    requires_two_factor = forms.BooleanField(
+        label="Require two-factor sign-in",
+        required=False,
+        help_text="A member without it is asked to set it up, and their API tokens stop until they do.",
+    )
+
+
+class TokenForm(NameForm):
+    is_read_only = forms.TypedChoiceField(
+        label="It can",
+        coerce=bool,
+        required=False,
+        empty_value=False,
+        choices=[("", "Read and write"), ("yes", "Only read")],
+    )
+    days = forms.TypedChoiceField(
+        label="Expires",
+        coerce=int,
+        required=False,
+        initial=90,
+        choices=[*((days, f"In {days} days") for days in (7, 30, 90, 365)), ("", "Never")],
+    )
 
 
 class SetupForm(forms.Form):

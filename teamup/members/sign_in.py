@@ -19,6 +19,13 @@ class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
+    def is_reauthentication_required(self, *, app: str) -> bool:
+        """Someone who came through single sign-on may have neither a password nor a second factor to give."""
+        return bool(
+            self.get_reauthentication_methods(self.request.user)
+            and super().is_reauthentication_required(app=app)
+        )
+
     def get_reset_password_from_key_url(self, key: str) -> str:
         user_part, _, key_part = key.partition("-")
         return public_link(reverse("account_reset_password_from_key", args=[user_part, key_part]))
@@ -30,7 +37,11 @@ class AccountAdapter(DefaultAccountAdapter):
     def add_message(
         self, request: HttpRequest, level: int, message_template: Any = None, *args: Any, **kwargs: Any
     ) -> None:
-        if message_template not in ("account/messages/logged_in.txt", "account/messages/logged_out.txt"):
+        if message_template not in (
+            "account/messages/logged_in.txt",
+            "account/messages/logged_out.txt",
+            "socialaccount/messages/account_connected.txt",
+        ):
             super().add_message(request, level, message_template, *args, **kwargs)
 
 

@@ -1,5 +1,6 @@
 import secrets
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -7,13 +8,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Missing, Refused
+from teamup.ground.errors import Forbidden, Invalid, Missing, Refused
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Organization
 from teamup.ground.rows import save_valid
 from teamup.ground.secrets import token_hash
 from teamup.members.changes import require_may_grant
 from teamup.members.models import ApiToken, Membership
+from teamup.members.two_factor import lacks_second_factor
 
 # Coarse, so that reading through the API is not a write every time.
 LAST_USE_PRECISION = timedelta(minutes=5)
@@ -30,13 +32,32 @@ def visible_tokens(actor: Actor) -> QuerySet[ApiToken]:
 
 
 @transaction.atomic
-def create_token(*, actor: Actor, name: str, member: Membership | None = None) -> ApiToken:
+def create_token(
+    *,
+    actor: Actor,
+    name: str,
+    member: Membership | None = None,
+    is_read_only: bool = False,
+    expires_at: datetime | None = None,
+) -> ApiToken:
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid.field("expires_at", "That is in the past.")
+    # Otherwise a token could outlive itself by making another.
+    expires_at = min(filter(None, (expires_at, actor.token_expires_at)), default=None)
     if member is None:
         member = Membership.objects.get(user=actor.user)
     elif member.user != actor.user:
         actor.require_operator()
     secret = f"tu_{secrets.token_urlsafe(32)}"
-    token = save_valid(ApiToken(member=member, name=name, token_hash=token_hash(secret)))
+    token = save_valid(
+        ApiToken(
+            member=member,
+            name=name,
+            token_hash=token_hash(secret),
+            is_read_only=is_read_only,
+            expires_at=expires_at,
+        )
+    )
     token.secret = secret
     record(actor, "token.created", token, name=name, holder=member.user.email)
     return token
@@ -61,7 +82,17 @@ def authenticate(secret: str, organization_slug: str) -> tuple[Organization, Act
     """The token's holder, with the role that they have now."""
     usable = ApiToken.before_tenant.filter(member__user__is_active=True).select_related("member__user")
     token = use_token(usable, secret, organization_slug)
-    return token.organization, Actor.person(token.member.user, token.member.role)
+    if token.expires_at and token.expires_at <= timezone.now():
+        raise Unauthenticated("This token has expired.")
+    if lacks_second_factor(token.organization, token.member.user):
+        raise Forbidden(
+            "This organization requires two-factor sign-in, and this token's holder has not set it up.",
+            code="two_factor_required",
+        )
+    actor = Actor.person(token.member.user, token.member.role)
+    return token.organization, replace(
+        actor, is_read_only=token.is_read_only, token_expires_at=token.expires_at
+    )
 
 
 def use_token(usable: QuerySet[Any], secret: str, organization_slug: str) -> Any:

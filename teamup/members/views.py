@@ -1,9 +1,11 @@
+from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from teamup.ground.models import Role
 from teamup.ground.rows import find
@@ -13,15 +15,16 @@ from teamup.ground.web.links import org_url, public_link
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members import changes, invitations, tokens
 from teamup.members.access import member_view
-from teamup.members.forms import InviteForm, NameForm
+from teamup.members.forms import InviteForm, OrganizationSettingsForm, TokenForm
+from teamup.members.organization import update_organization
 
 
 @member_view(writes=Role.ADMIN)
 def general(request: OrgRequest) -> HttpResponse:
-    form = NameForm(posted(request), initial={"name": current_organization().name})
+    form = OrganizationSettingsForm(posted(request), initial=vars(current_organization()))
     if form.is_valid():
         with refusals_shown_on(form):
-            changes.rename_organization(actor=request.actor, **form.cleaned_data)
+            update_organization(actor=request.actor, **form.cleaned_data)
             messages.success(request, "Saved.")
             return redirect(request.path)
     me = changes.visible_members(request.actor).get(user=request.actor.user)
@@ -79,11 +82,16 @@ def invitation_revoke(request: OrgRequest, invitation_id: UUID) -> HttpResponse:
 
 @member_view()
 def api_tokens(request: OrgRequest) -> HttpResponse:
-    form, made = NameForm(posted(request)), None
+    form, made = TokenForm(posted(request)), None
     if form.is_valid():
         with refusals_shown_on(form):
-            made = tokens.create_token(actor=request.actor, **form.cleaned_data)
-            form = NameForm()
+            days = form.cleaned_data.pop("days")
+            made = tokens.create_token(
+                actor=request.actor,
+                expires_at=timezone.now() + timedelta(days) if days else None,
+                **form.cleaned_data,
+            )
+            form = TokenForm()
     return page(
         request,
         "members/tokens.html",

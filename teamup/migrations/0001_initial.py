@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import teamup.ground.ids
+import teamup.ground.models.base
 from teamup.ground.db.operations import AppendOnly, SealTenants
 
 
@@ -83,6 +84,8 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("requires_two_factor", models.BooleanField(default=False)),
             ],
             options={
                 "abstract": False,
@@ -564,6 +567,8 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=100)),
                 ("token_hash", models.CharField(max_length=64, unique=True)),
+                ("is_read_only", models.BooleanField(default=False)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
                 ("last_used_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "member",
@@ -625,6 +630,18 @@ class Migration(migrations.Migration):
                     "actions",
                     models.JSONField(
                         blank=True, default=list, help_text="The names of the actions it may propose."
+                    ),
+                ),
+                (
+                    "review_limit",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="It starts no new card while this many of its proposals await review.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000),
+                        ],
                     ),
                 ),
                 (
@@ -695,6 +712,113 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="TableImport",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=255)),
+                ("content", models.BinaryField(help_text="Emptied once it is imported.")),
+                (
+                    "choices",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="What a person set over our guesses."
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("preview", "Preview"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        default="preview",
+                        max_length=10,
+                    ),
+                ),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("done", models.PositiveIntegerField(default=0)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "started_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="ImportedRow",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("line", models.PositiveIntegerField()),
+                ("title", models.CharField(max_length=300)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("created", "Created"),
+                            ("updated", "Updated"),
+                            ("unchanged", "Unchanged"),
+                            ("conflict", "Conflict"),
+                            ("skipped", "Skipped"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("card_id", models.UUIDField(null=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "table_import",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rows",
+                        to="teamup.tableimport",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="Team",
             fields=[
                 (
@@ -739,11 +863,73 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddField(
+            model_name="tableimport",
+            name="team",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+            ),
+        ),
+        migrations.AddField(
             model_name="seat",
             name="team",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.RESTRICT, related_name="seats", to="teamup.team"
             ),
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                ("is_enabled", models.BooleanField(default=True)),
+                (
+                    "job_id",
+                    models.UUIDField(editable=False, help_text="The one job that may act for it.", null=True),
+                ),
+                ("description", models.TextField(blank=True, max_length=100000)),
+                (
+                    "cron",
+                    models.CharField(
+                        help_text="Five fields, in the organization's time zone.", max_length=100
+                    ),
+                ),
+                ("next_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="It gets the cards.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.AddField(
             model_name="memory",
@@ -751,6 +937,71 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="memories", to="teamup.team"
             ),
+        ),
+        migrations.CreateModel(
+            name="Mailbox",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                ("is_enabled", models.BooleanField(default=True)),
+                (
+                    "job_id",
+                    models.UUIDField(editable=False, help_text="The one job that may act for it.", null=True),
+                ),
+                (
+                    "url",
+                    models.CharField(help_text="imaps://host, or imap://host for STARTTLS.", max_length=500),
+                ),
+                ("username", models.CharField(max_length=254)),
+                ("encrypted_password", models.TextField(editable=False)),
+                ("folder", models.CharField(default="INBOX", max_length=200)),
+                ("uid_validity", models.BigIntegerField(editable=False, null=True)),
+                ("last_uid", models.BigIntegerField(default=0, editable=False)),
+                (
+                    "unread_only_up_to",
+                    models.BigIntegerField(
+                        default=0, editable=False, help_text="What was there before it was connected."
+                    ),
+                ),
+                ("checked_at", models.DateTimeField(editable=False, null=True)),
+                ("failures", models.PositiveIntegerField(default=0, editable=False)),
+                ("error", models.CharField(blank=True, editable=False, max_length=300)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="It gets the cards.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "mailboxes",
+            },
         ),
         migrations.CreateModel(
             name="Column",
@@ -785,6 +1036,17 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="It takes whatever enters.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.seat",
                     ),
                 ),
                 (
@@ -833,6 +1095,73 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                ("is_enabled", models.BooleanField(default=True)),
+                (
+                    "job_id",
+                    models.UUIDField(editable=False, help_text="The one job that may act for it.", null=True),
+                ),
+                (
+                    "signing",
+                    models.CharField(
+                        choices=[("standard", "Standard Webhooks"), ("github", "GitHub")],
+                        default="standard",
+                        max_length=10,
+                    ),
+                ),
+                ("encrypted_secret", models.TextField(editable=False)),
+                ("title_template", models.CharField(max_length=500)),
+                ("description_template", models.TextField(blank=True, max_length=2000)),
+                (
+                    "key_template",
+                    models.CharField(
+                        blank=True, help_text="Deliveries with the same key make one card.", max_length=200
+                    ),
+                ),
+                ("labels_template", models.CharField(blank=True, max_length=200)),
+                ("requester_template", models.CharField(blank=True, max_length=200)),
+                ("last_news", models.CharField(blank=True, editable=False, max_length=300)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="It gets the cards.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.seat",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teamup.team"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="WorkItem",
             fields=[
                 (
@@ -851,6 +1180,38 @@ class Migration(migrations.Migration):
                 ),
                 ("author_name", models.CharField(max_length=254)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("labels", teamup.ground.models.base.VerbatimJSONField(blank=True, default=list)),
+                (
+                    "priority",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("urgent", "Urgent"),
+                            ("high", "High"),
+                            ("medium", "Medium"),
+                            ("low", "Low"),
+                        ],
+                        max_length=6,
+                    ),
+                ),
+                ("due_on", models.DateField(blank=True, null=True)),
+                (
+                    "external_key",
+                    models.CharField(blank=True, help_text="Its key where it came from.", max_length=200),
+                ),
+                (
+                    "imported",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="A hash of each field as the last import had it."
+                    ),
+                ),
+                ("mail_subject", models.CharField(blank=True, max_length=300)),
+                (
+                    "mail_thread",
+                    models.TextField(
+                        blank=True, help_text="The ids of its requester's first and latest messages."
+                    ),
+                ),
                 (
                     "requester",
                     models.CharField(
@@ -954,6 +1315,74 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="Attachment",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("author_name", models.CharField(max_length=254)),
+                ("by_agent", models.BooleanField(default=False)),
+                ("name", models.CharField(max_length=255)),
+                ("text", models.TextField(max_length=1000000)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "work_item",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attachments",
+                        to="teamup.workitem",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Arrival",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=teamup.ground.ids.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("source_id", models.UUIDField()),
+                ("key_hash", models.CharField(max_length=64)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="teamup.organization",
+                    ),
+                ),
+                (
+                    "work_item",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teamup.workitem",
+                    ),
+                ),
+            ],
         ),
         migrations.AddConstraint(
             model_name="membership",
@@ -1070,8 +1499,20 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("team", "number"), name="card_number_once"),
         ),
         migrations.AddConstraint(
+            model_name="workitem",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("external_key", ""), _negated=True),
+                fields=("team", "external_key"),
+                name="external_key_once",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="document",
             constraint=models.UniqueConstraint(fields=("work_item", "title"), name="document_title_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="arrival",
+            constraint=models.UniqueConstraint(fields=("source_id", "key_hash"), name="arrives_once"),
         ),
         SealTenants(
             "JournalChain",
@@ -1086,8 +1527,15 @@ class Migration(migrations.Migration):
             "Column",
             "WorkItem",
             "Comment",
+            "Attachment",
             "Document",
             "DocumentVersion",
+            "TableImport",
+            "ImportedRow",
+            "Schedule",
+            "Webhook",
+            "Mailbox",
+            "Arrival",
             "Memory",
             "MemoryVector",
         ),

@@ -29,6 +29,12 @@ class SeatVacated:
     seat: Seat
 
 
+@dataclass(frozen=True)
+class SeatChanged:
+    seat: Seat
+    changed: list[str]
+
+
 class TeamFields(TypedDict, total=False):
     name: str
     key: str
@@ -40,6 +46,7 @@ class SeatFields(TypedDict, total=False):
     name: str
     slug: str
     autonomy: str
+    review_limit: int | None
     actions: list[str]
     member: Membership | None
     filler: str
@@ -127,6 +134,7 @@ def update_seat(*, actor: Actor, seat: Seat, **changes: Unpack[SeatFields]) -> S
         SeatToken.objects.filter(seat=seat).delete()
     if changed := apply(seat, changes, unique="slug"):
         _bring_holder_on_team(seat)
+        emit(SeatChanged(seat, changed))
         values = {
             name: str(seat.member or "") if name == "member" else getattr(seat, name) for name in changed
         }

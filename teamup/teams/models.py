@@ -1,6 +1,6 @@
 from typing import ClassVar, Self
 
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
 from teamup.ground.models import TenantModel
@@ -70,6 +70,12 @@ class Seat(TenantModel):
     slug = models.CharField(max_length=50, validators=[slug_validator])
     autonomy = models.CharField(max_length=12, choices=Autonomy, default=Autonomy.SUPERVISED)
     actions = models.JSONField(default=list, blank=True, help_text="The names of the actions it may propose.")
+    review_limit = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+        help_text="It starts no new card while this many of its proposals await review.",
+    )
     member = models.ForeignKey(Membership, models.SET_NULL, null=True, blank=True, related_name="+")
     filler = models.CharField(max_length=15, choices=Filler, blank=True)
 

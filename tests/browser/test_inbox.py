@@ -131,6 +131,7 @@ def test_on_a_phone_from_the_notification_to_the_undo(browser, install, receiver
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
     phone.get_by_role("button", name="Approve with my edit").tap()
     expect(phone.locator("#live-detail")).to_contain_text("Arrives meanwhile")
+    expect(phone.get_by_role("button", name="Undo")).to_be_visible()
     assert api.get("proposals", proposal)["status"] == "approved"
     phone.get_by_role("button", name="Undo").tap()
     expect(phone.get_by_text("and then undone")).to_be_visible()

@@ -119,7 +119,7 @@ def test_a_rate_limit_is_rescheduled_under_the_same_approval(act, owner, receive
     act(SEND(), autonomy="supervised")
     owner.approve(owner.held()[0])
     work(skip_waits=False)
-    assert (Job.objects.get().due_at - timezone.now()).total_seconds() > 60
+    assert (Job.objects.get(kind="proposals.send").due_at - timezone.now()).total_seconds() > 60
     work()
     assert owner.statuses("proposals") == ["executed"]
     assert len({request.headers["Idempotency-Key"] for request in receiver.received}) == 1

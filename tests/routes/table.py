@@ -8,7 +8,7 @@ def each(names, value):
 # Name: (to open, to post). None where the route can't be opened.
 PAGES = {
     **each("organization inbox inbox_count team board document runs run", ("viewer", "viewer")),
-    **each("skills skill connections tokens", ("viewer", "viewer")),
+    **each("skills connections tokens", ("viewer", "viewer")),
     **each("run_events", ("viewer", "viewer")),
     **each("work_item memories memory conversation", ("viewer", "member")),
     # The item that is tried is a proposal.
@@ -40,6 +40,17 @@ PAGES = {
     "similar": ("reviewer", "reviewer"),
     "proposal_always_allow": (None, "reviewer"),
     "inbox_claim": (None, "member"),
+    **each("my_work card_list", ("viewer", "viewer")),
+    **each("attachment", ("viewer", "member")),
+    **each("skill", ("viewer", "admin")),
+    **each("table_import_new table_import decisions_import", ("member", "member")),
+    **each("work_item_details work_item_attach cards_assign", (None, "member")),
+    **each(
+        "intake source_new schedule webhook mailbox skill_import skill_import_preview rehearsal rehearsal_new",
+        ("admin", "admin"),
+    ),
+    **each("seat_pin skill_preview", (None, "admin")),
+    "proposal_keep": (None, "reviewer"),
     **each("sample_reset sample_delete", (None, "owner")),
 }
 
@@ -62,6 +73,15 @@ COLLECTIONS = {
     "skills": ("skill", "viewer", "admin"),
     "actions": (None, "viewer", None),
     "inbox-items": ("inbox_item", "viewer", "member"),
+    "attachments": ("attachment", "viewer", "member"),
+    "imports": ("table_import", "member", "member"),
+    "schedules": ("schedule", "admin", "admin"),
+    "webhooks": ("webhook", "admin", "admin"),
+    "mailboxes": ("mailbox", "admin", "admin"),
+    "organization": (None, "viewer", "admin"),
+    "skill-imports": ("skill_import", "admin", "admin"),
+    "rehearsals": ("rehearsal", "admin", "admin"),
+    "examples": ("example", "viewer", "reviewer"),
     "recall": (None, "viewer", "admin"),
     "rules": ("rule", "viewer", "admin"),
     "replays": ("replay", "admin", "admin"),
@@ -99,6 +119,8 @@ OPEN_ROUTES = {
     "api_schema",
     "favicon",
     "api-mcp-list",
+    "sign_up",
+    "webhook_delivery",
 }
 
 # The kind of id that a field takes, where that is not its name.
@@ -112,5 +134,18 @@ FIELD_KINDS = {
 # Ids that belong to a team, and so are hidden with it.
 OF_A_TEAM = {
     *("team", "seat", "work_item", "run", "proposal", "inbox_item", "column", "memory"),
-    *("comment", "document", "team_member", "conversation", "question", "response", "item", "stop", "review"),
+    *(
+        "comment",
+        "document",
+        "team_member",
+        "conversation",
+        "question",
+        "response",
+        "item",
+        "stop",
+        "review",
+        "attachment",
+        "example",
+        "table_import",
+    ),
 }

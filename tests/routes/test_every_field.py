@@ -85,7 +85,7 @@ def body_with(world, fields, path, value):
     return body
 
 
-def undone(send, *arguments, **options):
+def undone(send, /, *arguments, **options):
     with transaction.atomic():
         response = send(*arguments, **options)
         transaction.set_rollback(True)
@@ -100,7 +100,12 @@ def test_a_foreign_id_in_a_body_is_refused_like_a_missing_one(document, ours, th
             if field.get("format") != "id" and not is_list:
                 continue
             own, foreign, missing = (
-                undone(ours.owner.send, method, path, body_with(ours, fields, at, [key] if is_list else key))
+                undone(
+                    (ours.outsider if (method, path) == ("POST", "proposals/") else ours.owner).send,
+                    method,
+                    path,
+                    body_with(ours, fields, at, [key] if is_list else key),
+                )
                 for key in (ids[kind_of(at[-1])] for ids in (ours.ids, theirs.ids, ours.missing()))
             )
             assert foreign.json()["error"]["fields"][".".join(at) + ".0" * is_list] == ["Not found."], (
@@ -117,9 +122,15 @@ def test_a_foreign_id_in_a_filter_matches_nothing(document, ours, theirs):
     for _, path, operation, _ in operations(document, ours):
         for name in (one["name"] for one in operation.get("parameters", ()) if one["in"] == "query"):
             if kind_of(name) in theirs.ids:
-                assert (
-                    ours.owner.expect("GET", f"{path}?{name}={theirs.ids[kind_of(name)]}")["results"] == []
-                ), (path, name)
+                foreign, missing = (
+                    ours.owner.send("GET", f"{path}?{name}={ids[kind_of(name)]}")
+                    for ids in (theirs.ids, ours.missing())
+                )
+                assert foreign.getvalue() == missing.getvalue(), (path, name)
+                assert foreign.status_code == 400 or foreign.streaming or not foreign.json().get("results"), (
+                    path,
+                    name,
+                )
 
 
 def test_no_value_in_any_api_field_causes_a_server_error(document, ours):
@@ -137,7 +148,7 @@ def page_forms(world):
         if (
             route.name in PAGES
             and route.method == "GET"
-            and route.name not in ("inbox", "audit", "insights", "similar")
+            and route.name not in ("inbox", "audit", "insights", "similar", "board", "card_list")
         ):
             path = f"{route.path(world.ids)}?template="
             form = (world.owner.open(path).context or {"form": None}).get("form")
@@ -174,7 +185,11 @@ def test_a_foreign_id_sent_by_a_button_is_refused(ours, theirs):
 def test_a_refused_form_names_the_field_and_keeps_what_was_typed(ours):
     for path, form, values in page_forms(ours):
         for name, field in form.fields.items():
-            if not (field.disabled or isinstance(field, forms.BooleanField) or field.widget.is_hidden):
+            if not (
+                field.disabled
+                or isinstance(field, forms.BooleanField | forms.FileField)
+                or field.widget.is_hidden
+            ):
                 page = undone(ours.owner.submit, path, **values | {name: "TYPED\0"})
                 assert name in page.context["form"].errors, (path, name)
                 is_text = isinstance(field, forms.CharField) and not isinstance(

@@ -137,7 +137,7 @@ def test_a_private_team_is_missing_to_those_outside_it(ours):
             assert answer.status_code in (403, 404), route
             assert (answer.status_code, answer.content) == (missing.status_code, missing.content), route
         elif not answer.streaming:
-            assert not [kind for kind in OF_A_TEAM if ours.ids[kind] in answer.text], route
+            assert not [kind for kind in OF_A_TEAM if ours.ids[kind].encode() in answer.content], route
 
 
 def test_a_page_that_changes_something_needs_a_post_with_a_csrf_token(ours):

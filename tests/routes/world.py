@@ -3,9 +3,10 @@
 from uuid import uuid4
 
 from governance.connectors.models import ConnectorAction
-from tests.support.api import Office
+from tests.support.api import Office, encoded
 from tests.support.cast import Company, work
 from tests.support.model import call
+from tests.support.receiver import seat_outsider
 
 
 class World:
@@ -19,7 +20,8 @@ class World:
         office.card(seat)
         work()
         channel = owner.add("channels", name="Hook", kind="webhook", url="http://127.0.0.1:1")
-        (review,) = owner.reject(owner.held()[0])["reviews"]
+        rejected = owner.reject(owner.held()[0])
+        (review,) = rejected["reviews"]
         work()
         model.will(call("comment", body="Hello"))
         card = office.card(seat)
@@ -38,6 +40,16 @@ class World:
             action = {"id": str(ConnectorAction.objects.get().pk)}
         rows = {
             "review": review,
+            "example": owner.add("examples", proposal=rejected["id"]),
+            "rehearsal": owner.add("rehearsals", seat=seat["id"], connection=office.connection["id"]),
+            "skill_import": owner.add("skill-imports", content=encoded(b"# Tone\nBe kind.")),
+            "table_import": owner.add("imports", team=team, name="a.csv", content=encoded(b"Title\nA card")),
+            "attachment": owner.add("attachments", work_item=card["id"], name="a.txt", text="Text"),
+            "schedule": owner.add("schedules", team=team, name="Weekly", cron="0 9 * * 1"),
+            "webhook": owner.add("webhooks", team=team, name="Issues", signing="github"),
+            "mailbox": owner.add(
+                "mailboxes", team=team, name="Help", url="imap://127.0.0.1:1", username="u", password="p"
+            ),
             "channel": channel,
             "notification": owner.all("notifications")[0],
             "rule": owner.add("rules", name="Never", when="false", effect="deny"),
@@ -69,6 +81,8 @@ class World:
             "token": bystander.all("tokens")[0],
             "team_member": owner.add("team-members", team=team, member=str(bystander.member.pk)),
         }
+        rows["skill_version"] = owner.expect("GET", f"skills/{rows['skill']['id']}/versions/")["results"][0]
+        self.outsider = seat_outsider(owner, office.team, actions=["comment"])
         self.ids = {name: row["id"] for name, row in rows.items()}
         self.fingerprint = rows["proposal"]["fingerprint"]
 

@@ -9,7 +9,7 @@ from tests.support.model import Raw, Say, call, raw_call
 def test_a_card_moves_as_its_run_waits_and_completes(owner, office, give):
     card = give(call("comment", body="Hello"), "I commented.")
     assert (owner.run_of(card)["status"], owner.get("work-items", card)["status"]) == ("waiting", "in_review")
-    assert not Job.objects.exists()
+    assert not Job.objects.exclude(kind="inbox.follow").exists()
 
     owner.approve(*owner.held())
     assert owner.get("work-items", card)["status"] == "in_progress"

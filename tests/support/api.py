@@ -1,5 +1,6 @@
 """One small client for the REST API, in this process or over a socket."""
 
+import base64
 import json
 import time
 from functools import cache
@@ -21,6 +22,10 @@ def local_client():
     client = Client()
     client.handler = _handler()
     return client
+
+
+def encoded(content):
+    return base64.b64encode(content).decode()
 
 
 def eventually(look, seconds=60, pause=0.05):

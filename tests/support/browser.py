@@ -34,7 +34,7 @@ def open_browser(program):
         browser = Browser(playwright.chromium.launch(executable_path=program, args=QUIET))
         yield browser
         browser.chromium.close()
-    assert browser.problems == []
+    assert browser.problems == [], browser.problems
 
 
 def press(page, name):

@@ -36,7 +36,7 @@ class Person(Api):
         assert response.status_code == 200
         return response.text
 
-    def submit(self, path, **fields):
+    def submit(self, path, /, **fields):
         return self.browser.post(f"/o/{self.slug}/{path}", fields, follow=True)
 
 
@@ -75,7 +75,7 @@ def work(*, skip_waits=True):
         if skip_waits:
             within_the_hour = timezone.now() + timedelta(hours=1)
             Job.objects.filter(status="queued", due_at__lt=within_the_hour).exclude(
-                kind="runs.release_waiting"
+                kind__in=("runs.release_waiting", "intake.check_mailbox", "intake.fire_schedule")
             ).update(due_at=timezone.now())
         job = claimable().order_by("fence", "pk").first()
         if job is None:

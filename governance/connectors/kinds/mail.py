@@ -5,6 +5,7 @@ import smtplib
 import socket
 import ssl
 from contextlib import closing, suppress
+from dataclasses import replace
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate, parseaddr
@@ -16,9 +17,10 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
-from governance.actions.registry import Arguments, Risk, takes, text
+from governance.actions.registry import WORK_ITEM, Arguments, Risk, takes, text
 from governance.connectors.exchange import ConnectorKind, Delivery, Ending, Outcome, Outgoing, ReadyMade
 from governance.connectors.models import Connector, ConnectorAction
+from teamup.board.models import WorkItem
 from teamup.ground.errors import Invalid
 from teamup.ground.outbound.addresses import AddressNotAllowed, checked_url, endpoint_of
 from teamup.ground.outbound.sockets import guarded_socket
@@ -43,10 +45,18 @@ class Mail(ConnectorKind):
             subject=text("One line.", 300),
             body=text("Plain text.", 100_000),
         )
+        reply = takes("body", body=text("Plain text.", 100_000), work_item=WORK_ITEM)
         return {
+            "reply": ReadyMade(
+                Risk.PUBLISH,
+                "reply by e-mail",
+                "Answer the work item's requester, in their own e-mail thread.",
+                reply,
+                answers_card=True,
+            ),
             "send": ReadyMade(
                 Risk.PUBLISH, "send an e-mail", f"Send an e-mail from {connector.sender}.", schema
-            )
+            ),
         }
 
     def check(self, row: ConnectorAction, arguments: Arguments) -> None:
@@ -55,13 +65,18 @@ class Mail(ConnectorKind):
                 raise Invalid.field(
                     f"arguments.{name}", f"“{one_line(wrong[0], 80)}” is not an e-mail address."
                 )
-        if arguments["subject"].splitlines() != [arguments["subject"]]:
+        if "subject" in arguments and arguments["subject"].splitlines() != [arguments["subject"]]:
             raise Invalid.field("arguments.subject", "Must be one line.")
 
     def target(self, row: ConnectorAction, arguments: Arguments) -> str:
         return ", ".join(_recipients(arguments))
 
     def send(self, delivery: Delivery) -> Outcome:
+        if card := delivery.card:
+            delivery = replace(
+                delivery,
+                arguments=delivery.arguments | {"to": [card.requester], "subject": reply_subject(card)},
+            )
         connector, content = delivery.connector, _compose(delivery)
         try:
             with (
@@ -82,6 +97,15 @@ class Mail(ConnectorKind):
             )
         except OSError:
             return Outcome(Ending.UNREACHED, "No connection could be made.")
+
+
+def reply_subject(card: WorkItem) -> str:
+    return "Re: " + re.sub(r"(?i)^(re: *)+", "", one_line(card.mail_subject or card.title, 300))
+
+
+def check_requester(card: WorkItem) -> None:
+    if not _is_address(card.requester):
+        raise Invalid.field("arguments.work_item", "This work item has no requester with an e-mail address.")
 
 
 class _NotPrivate(Exception):
@@ -149,7 +173,7 @@ def _answered(code: int, words: bytes | str, *, otherwise: Ending) -> Outcome:
 
 def _compose(delivery: Delivery) -> bytes:
     arguments, sender = delivery.arguments, delivery.connector.sender
-    message = EmailMessage(SMTP)
+    message = EmailMessage(SMTP.clone(max_line_length=998))
     message["From"], message["Subject"], message["Date"] = sender, arguments["subject"], formatdate()
     for name in ("to", "cc"):
         if arguments.get(name):
@@ -157,6 +181,11 @@ def _compose(delivery: Delivery) -> bytes:
     message["Message-ID"] = (
         f"<{delivery.idempotency_key}@{_in_ascii(parseaddr(sender)[1]).rpartition('@')[2]}>"
     )
+    if card := delivery.card:
+        # An answer to this names it, and so finds the card again.
+        message.replace_header("Message-ID", str(message["Message-ID"]).replace("@", f".{card.pk.hex}@"))
+        if thread := card.mail_thread.split():
+            message["In-Reply-To"], message["References"] = thread[-1], " ".join(thread)
     message["Idempotency-Key"] = delivery.idempotency_key
     message.set_content(arguments["body"], cte="quoted-printable")
     return message.as_bytes()

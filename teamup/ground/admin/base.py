@@ -63,7 +63,11 @@ class OperatorAdmin(admin.ModelAdmin):
 
     def __init__(self, model: type[models.Model], admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
-        self.shown = [field for field in model._meta.concrete_fields if not is_secret(field.name)]
+        self.shown = [
+            field
+            for field in model._meta.concrete_fields
+            if not (is_secret(field.name) or isinstance(field, models.BinaryField))
+        ]
 
     def change(self, actor: Actor, row: Any, fields: dict[str, Any]) -> object:
         raise NotImplementedError

@@ -1,3 +1,4 @@
+import base64
 from collections.abc import Callable
 from typing import Any
 
@@ -39,3 +40,12 @@ class Reference(serializers.RelatedField):
 class FailureSerializer(serializers.Serializer):
     code = serializers.CharField()
     message = serializers.CharField()
+
+
+@extend_schema_field({"type": "string", "format": "byte"})
+class Base64Field(serializers.Field):
+    def to_internal_value(self, data: Any) -> bytes:
+        try:
+            return base64.b64decode(data, validate=True)
+        except (ValueError, TypeError):
+            raise serializers.ValidationError("Give the file's bytes in base64.") from None

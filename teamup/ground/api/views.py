@@ -53,6 +53,8 @@ class OrganizationViewSet(viewsets.GenericViewSet):
                     "A seat's token can propose actions and read its own proposals, and nothing else."
                 )
         elif request.method not in ("GET", "HEAD"):
+            if self.actor.is_read_only:
+                raise Forbidden("This token is read-only.", code="read_only")
             self.actor.require(self.write_role)
 
     @property

@@ -22,6 +22,8 @@ class Role(models.TextChoices):
 class Organization(Row):
     name = models.CharField(max_length=100)
     slug = models.CharField(max_length=50, unique=True, validators=[slug_validator])
+    time_zone = models.CharField(max_length=64, default="UTC")
+    requires_two_factor = models.BooleanField(default=False)
 
 
 class UserManager(BaseUserManager["User"]):

@@ -26,6 +26,8 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
     return {
         "actor": getattr(request, "actor", None),
         "organization": scoped_organization(),
+        "single_sign_on": settings.TEAMUP_OIDC_NAME,
+        "is_sign_up_open": settings.TEAMUP_OPEN_SIGNUP,
         "sends_mail": settings.TEAMUP_SENDS_MAIL,
     }
 

@@ -1,0 +1,49 @@
+"""What arrives from outside, as the inbox shows it."""
+
+from governance.inbox.items import close_item, open_item_once, update_item
+from governance.inbox.kinds import Next, Shown, inbox_kind
+from governance.inbox.models import InboxItem
+from governance.proposals.models import INBOX_KIND, Proposal, Status
+from teamup.board.writing import CommentAdded
+from teamup.ground.events import on
+from teamup.ground.text import one_line
+from teamup.ground.web.pages import OrgRequest
+from teamup.intake.mailboxes import MailboxChecked
+from teamup.intake.models import Mailbox
+
+MAILBOX_KIND = "mailbox"
+
+
+@on(CommentAdded)
+def flag_held_replies(event: CommentAdded) -> None:
+    if event.actor.kind != "outside":
+        return
+    for key in Proposal.objects.filter(work_item=event.comment.work_item, status=Status.HELD).values_list(
+        "pk", flat=True
+    ):
+        # Out of its group too, so that it can't be approved without a look at the follow-up.
+        update_item(
+            INBOX_KIND,
+            key,
+            reason=one_line(f"{event.actor.name} has written again since this was proposed.", 300),
+            group="",
+        )
+
+
+@on(MailboxChecked)
+def tell_admins_of_a_broken_mailbox(event: MailboxChecked) -> None:
+    mailbox = event.mailbox
+    if event.is_broken:
+        open_item_once(
+            MAILBOX_KIND, mailbox.pk, title=f"The mailbox {mailbox.name} can't be read", summary=mailbox.error
+        )
+    else:
+        close_item(MAILBOX_KIND, mailbox.pk, outcome="mended")
+
+
+@inbox_kind(MAILBOX_KIND)
+def mailbox_detail(request: OrgRequest, item: InboxItem) -> Shown:
+    if request.method == "POST":
+        close_item(MAILBOX_KIND, item.subject_id, outcome="dismissed", by=request.actor.name)
+        return Next()
+    return {"mailbox": Mailbox.objects.filter(pk=item.subject_id).first()}

@@ -1,0 +1,113 @@
+"""Importing skills: an upload is previewed, and nothing becomes a skill until that is confirmed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from skills.formats.bundles import SkillFolder, read_bundle
+from skills.formats.front_matter import UnreadableSkill
+from skills.library import fetching
+from skills.library.changes import add_version, hashes_of, source_of
+from skills.library.models import Skill, SkillImport, SkillVersion
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Invalid
+from teamup.ground.jobs.registry import chore
+from teamup.ground.models import Role
+from teamup.ground.rows import locked
+from teamup.ground.text import one_line
+
+
+@dataclass(frozen=True)
+class Candidate:
+    folder: SkillFolder
+    # The organization's newest version of the skill of that name.
+    present: SkillVersion | None = None
+
+    @property
+    def key(self) -> str:
+        return self.folder.skill.name if self.folder.skill else ""
+
+    @property
+    def source(self) -> str:
+        return source_of(self.folder.files)
+
+    @cached_property
+    def changes(self) -> list[tuple[str, str]]:
+        """Each file that differs, and how."""
+        old, new = self.present.file_hashes if self.present else {}, hashes_of(self.folder.files)
+        differing = [path for path in sorted({*old, *new}) if old.get(path) != new.get(path)]
+        return [
+            (path, "added" if path not in old else "changed" if path in new else "removed")
+            for path in differing
+        ]
+
+    @property
+    def status(self) -> str:
+        return (
+            "unreadable"
+            if self.folder.problem
+            else "new"
+            if self.present is None
+            else "changed"
+            if self.changes
+            else "unchanged"
+        )
+
+
+def visible_skill_imports(actor: Actor) -> QuerySet[SkillImport]:
+    actor.require(Role.ADMIN)
+    return SkillImport.objects.all()
+
+
+def stage_import(*, actor: Actor, name: str = "", content: bytes | None = None, url: str = "") -> SkillImport:
+    actor.require(Role.ADMIN)
+    staged = SkillImport(name=one_line(name or url, 500) or "SKILL.md", content=content)
+    if content is None and not url:
+        raise Invalid("Choose a file, or give a URL.")
+    if content is None:
+        address, staged.under = fetching.locate(url.strip().partition("#")[0])
+        staged.content = fetching.download(address)
+    try:
+        candidates(staged)
+    except UnreadableSkill as refusal:
+        raise Invalid(refusal.message, code=refusal.code) from None
+    staged.save()
+    return staged
+
+
+def candidates(staged: SkillImport) -> list[Candidate]:
+    folders = read_bundle(staged.name, bytes(staged.content), under=staged.under)
+    known = Skill.objects.filter(
+        key__in=[folder.skill.name for folder in folders if folder.skill]
+    ).select_related("latest", "draft")
+    newest = {skill.key: skill.newest for skill in known}
+    return [Candidate(folder, newest.get(folder.skill.name) if folder.skill else None) for folder in folders]
+
+
+def confirm_import(
+    *, actor: Actor, staged: SkillImport, keys: Collection[str] | None = None, is_draft: bool = False
+) -> list[Skill]:
+    """All of them or none. One that has not changed gets no new version."""
+    actor.require(Role.ADMIN)
+    chosen = [
+        one.folder
+        for one in candidates(staged)
+        if one.status in ("new", "changed") and (keys is None or one.key in keys)
+    ]
+    with transaction.atomic():
+        locked(staged).delete()
+        return [
+            add_version(actor, folder.skill, folder.files, is_draft=is_draft)
+            for folder in chosen
+            if folder.skill
+        ]
+
+
+@chore
+def forget_unconfirmed_imports() -> None:
+    SkillImport.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()

@@ -1,0 +1,185 @@
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from teamup.ground.api.fields import Base64Field, Reference
+from teamup.ground.api.views import Creates, Deletes, Updates
+from teamup.ground.errors import Conflict
+from teamup.ground.models import Role
+from teamup.ground.secrets import MAX_SECRET_LENGTH
+from teamup.intake import importing
+from teamup.intake.decisions import import_decisions, read_decisions
+from teamup.intake.models import ImportedRow, Mailbox, Schedule, TableImport, Webhook
+from teamup.intake.sources import delete_source, save_source, visible_sources
+from teamup.memory.api import MemorySerializer
+from teamup.teams.access import visible_seats, visible_teams
+
+_SOURCE_FIELDS = ("id", "team", "seat", "name", "is_enabled", "created_at")
+
+
+class SourceSerializer(serializers.ModelSerializer):
+    team = Reference(visible_teams)
+    seat = Reference(visible_seats, optional=True)
+
+
+class ScheduleSerializer(SourceSerializer):
+    class Meta:
+        model = Schedule
+        fields = (*_SOURCE_FIELDS, "description", "cron", "next_at")
+
+
+class WebhookSerializer(SourceSerializer):
+    url = serializers.CharField(read_only=True)
+    secret = serializers.CharField(required=False, max_length=200, help_text="Empty except when it is made.")
+
+    class Meta:
+        model = Webhook
+        templates = tuple(
+            f"{name}_template" for name in ("title", "description", "key", "labels", "requester")
+        )
+        fields = (*_SOURCE_FIELDS, "signing", "url", "secret", "last_news", *templates)
+        extra_kwargs = {"title_template": {"required": False}}
+
+
+class MailboxSerializer(SourceSerializer):
+    password = serializers.CharField(write_only=True, trim_whitespace=False, max_length=MAX_SECRET_LENGTH)
+
+    class Meta:
+        model = Mailbox
+        fields = (*_SOURCE_FIELDS, "url", "username", "password", "folder", "checked_at", "error")
+
+
+class SourceViewSet(Creates, Updates, Deletes):
+    filters = ("team",)
+    fixed_fields = ("team",)
+
+    def add(self, fields: dict[str, Any]) -> Any:
+        return save_source(actor=self.actor, source=self.serializer_class.Meta.model(), **fields)
+
+    def present(self, row: Any) -> Any:
+        return self.get_serializer(row).data if getattr(row, "secret", "") else super().present(row)
+
+    def change(self, row: Any, fields: dict[str, Any]) -> None:
+        save_source(actor=self.actor, source=row, **fields)
+
+    def remove(self, row: Any) -> None:
+        delete_source(actor=self.actor, source=row)
+
+
+class ScheduleViewSet(SourceViewSet):
+    serializer_class = ScheduleSerializer
+    visible = visible_sources(Schedule)
+
+
+class WebhookViewSet(SourceViewSet):
+    serializer_class = WebhookSerializer
+    visible = visible_sources(Webhook)
+
+
+class MailboxViewSet(SourceViewSet):
+    serializer_class = MailboxSerializer
+    visible = visible_sources(Mailbox)
+
+
+def _words(help_text: str) -> serializers.DictField:
+    return serializers.DictField(
+        child=serializers.CharField(allow_blank=True), required=False, help_text=help_text
+    )
+
+
+class ImportChoicesSerializer(serializers.Serializer):
+    sheet = serializers.CharField(required=False)
+    columns = _words("A header for each field.")
+    statuses = _words("A column's key for each status.")
+    people = _words("A seat's id for each name.")
+    date_order = serializers.ChoiceField(["dmy", "mdy"], required=False, allow_blank=True)
+    file_wins = serializers.BooleanField(required=False, help_text="Over local edits, where both changed.")
+
+
+class TableImportSerializer(serializers.ModelSerializer):
+    team = Reference(visible_teams)
+    content = Base64Field(write_only=True)
+    choices = ImportChoicesSerializer(required=False)
+
+    class Meta:
+        model = TableImport
+        read_only_fields = ("id", "status", "total", "done", "created_at")
+        fields = (*read_only_fields, "team", "name", "content", "choices")
+
+
+class ImportedRowSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = ImportedRow
+        fields = ("line", "title", "outcome", "note", "card_id")
+
+
+class DecisionFileSerializer(serializers.Serializer):
+    team = Reference(visible_teams)
+    name = serializers.CharField(max_length=255)
+    content = Base64Field()
+
+
+class TableImportViewSet(Creates, Updates):
+    serializer_class = TableImportSerializer
+    visible = importing.visible_table_imports
+    write_role = Role.MEMBER
+    filters = ("team",)
+    fixed_fields = ("team", "name")
+
+    def add(self, fields: dict[str, Any]) -> TableImport:
+        return importing.stage_table(actor=self.actor, **fields)
+
+    def change(self, row: TableImport, fields: dict[str, Any]) -> None:
+        importing.choose(actor=self.actor, staged=row, choices=row.choices | fields.get("choices", {}))
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=True)
+    def preview(self, request: Request, id: str) -> Response:
+        """The mapping, any open `questions`, the `counts` by outcome, and the `notes` by row."""
+        if (staged := self.get_object()).status != TableImport.Status.PREVIEW:
+            raise Conflict("This import has already started.")
+        shown = importing.preview(staged)
+        mapping = shown.mapping
+        return Response(
+            {
+                **{
+                    name: getattr(mapping, name) for name in ("product", "columns", "date_order", "questions")
+                },
+                "statuses": {status: column.key for status, column in mapping.statuses.items()},
+                "people": {name: seat and str(seat.pk) for name, seat in mapping.people.items()},
+                "counts": shown.counts,
+                "notes": {row.line: " ".join(row.notes) for row in shown.rows if row.notes},
+            }
+        )
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def start(self, request: Request, id: str) -> Response:
+        staged = self.get_object()
+        importing.start_import(actor=self.actor, staged=staged)
+        return Response(self.present(staged))
+
+    @extend_schema(responses=ImportedRowSerializer(many=True), filters=False)
+    @action(detail=True)
+    def rows(self, request: Request, id: str) -> Response:
+        return self.paged(self.get_object().rows.all(), ImportedRowSerializer)
+
+    @extend_schema(request=DecisionFileSerializer, responses=MemorySerializer(many=True), filters=False)
+    @action(detail=False, methods=["post"])
+    def decisions(self, request: Request) -> Response:
+        """Adds the decisions in a Markdown file to a team's memory, but for those that are not in force."""
+        asked = self.parse(DecisionFileSerializer)
+        texts = [one.text for one in read_decisions(asked["name"], asked["content"]) if not one.is_outdated]
+        return Response(
+            {
+                "results": MemorySerializer(
+                    import_decisions(actor=self.actor, team=asked["team"], texts=texts), many=True
+                ).data,
+                "next": None,
+            }
+        )

@@ -1,0 +1,87 @@
+"""Reads a team's decisions out of Markdown: one record to a file, or a log of many."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from teamup.ground.actors import Actor
+from teamup.ground.decoding import text_or_none, unix_lines
+from teamup.ground.errors import Invalid
+from teamup.ground.text import scrub, shorten
+from teamup.memory.changes import add_memory
+from teamup.memory.models import MAX_MEMORY_LENGTH, Memory
+from teamup.teams.access import require_works_on
+from teamup.teams.models import Team
+
+MAX_AT_ONCE = 500
+_HEADING = re.compile(r"^(#{1,6})[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
+_BULLET = re.compile(r"^(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
+_DECISION = re.compile(r"(the )?decision( outcome)?", re.IGNORECASE)
+_OUTDATED = re.compile(r"(?im)^\W*status\W*(superseded|deprecated|rejected|proposed|draft)")
+
+
+@dataclass(frozen=True)
+class FoundDecision:
+    file: str
+    text: str
+    # Its record says that it is not in force.
+    is_outdated: bool = False
+
+
+def read_decisions(name: str, data: bytes) -> list[FoundDecision]:
+    if (text := text_or_none(data)) is None:
+        raise Invalid(f"{name}: It is not a text file. Choose Markdown files.")
+    text = scrub(unix_lines(text))
+    body = re.sub(r"(?s)\A---\n.*?\n---\n|<!--.*?-->", "", text)
+    body = re.sub(
+        r"(?m)^(\S.*)\n(?:(=)+|-{3,})[ \t]*$", lambda found: f"{'#' if found[2] else '##'} {found[1]}", body
+    )
+    sections = _sections(body)
+    if decided := next((words for heading, words in sections if _DECISION.fullmatch(heading) and words), ""):
+        title = re.sub(r"^(ADR)?[\s\d.:-]+", "", next(heading for heading, _ in sections if heading))
+        found = [FoundDecision(name, f"{title}: {decided}", bool(_OUTDATED.search(text)))]
+    else:
+        found = [
+            FoundDecision(name, entry) for heading, words in sections for entry in _entries(heading, words)
+        ]
+    if not found:
+        raise Invalid(f"{name}: It holds no text below its headings.")
+    return [replace(one, text=shorten(one.text, MAX_MEMORY_LENGTH)) for one in found]
+
+
+@transaction.atomic
+def import_decisions(*, actor: Actor, team: Team, texts: Sequence[str]) -> list[Memory]:
+    """One that the team has already is left out."""
+    require_works_on(actor, team.pk)
+    if len(texts) > MAX_AT_ONCE:
+        raise Invalid(f"Import at most {MAX_AT_ONCE} decisions at once.")
+    known = set(
+        Memory.objects.filter(team=team, text__in=[scrub(text) for text in texts]).values_list(
+            "text", flat=True
+        )
+    )
+    return [
+        add_memory(actor=actor, team=team, kind=Memory.Kind.DECISION, text=text)
+        for text in dict.fromkeys(texts)
+        if text not in known
+    ]
+
+
+def _sections(body: str) -> list[tuple[str, str]]:
+    # A comment in a block of code is no heading.
+    masked = re.sub(r"(?ms)^```.*?^```", lambda block: block[0].replace("#", " "), body)
+    headings = list(_HEADING.finditer(masked))
+    starts, ends = [0, *(one.end() for one in headings)], [*(one.start() for one in headings), len(body)]
+    return [
+        (name, body[start:end].strip())
+        for name, start, end in zip(["", *(one[2] for one in headings)], starts, ends, strict=True)
+    ]
+
+
+def _entries(heading: str, words: str) -> list[str]:
+    """A section that is only a list holds one decision in each entry. Any other is one decision."""
+    if _BULLET.match(words):
+        return [" ".join(entry.split()) for entry in _BULLET.split(words) if entry.strip()]
+    return [f"{heading}: {words}" if heading else words] if words else []

@@ -1,0 +1,151 @@
+import json
+import re
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+
+from teamup.ground.errors import Invalid
+from teamup.ground.models import Role
+from teamup.ground.rows import find
+from teamup.ground.text import scrub
+from teamup.ground.web.downloads import csv_download
+from teamup.ground.web.forms import posted, refusals_shown_on
+from teamup.ground.web.links import org_url
+from teamup.ground.web.pages import OrgRequest, page
+from teamup.intake import importing
+from teamup.intake.decisions import import_decisions, read_decisions
+from teamup.intake.mapping import FIELDS, MAX_DISTINCT
+from teamup.intake.models import ImportedRow, TableImport
+from teamup.intake.tables import plain
+from teamup.members.access import member_view
+from teamup.memory.models import Memory
+from teamup.teams.access import visible_teams
+
+SHOWN_ROWS = 100
+Status, Outcome = TableImport.Status, ImportedRow.Outcome
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label="A CSV or XLSX file",
+        help_text="Exports from Jira, Linear and GitHub are recognized. Up to 6 MB.",
+    )
+
+
+@member_view(Role.MEMBER)
+def table_import_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
+    team, form = (
+        find(visible_teams(request.actor), team_id),
+        UploadForm(posted(request), request.FILES or None),
+    )
+    if form.is_valid():
+        with refusals_shown_on(form):
+            file = form.cleaned_data["file"]
+            return redirect(
+                importing.stage_table(actor=request.actor, team=team, name=file.name, content=file.read())
+            )
+    earlier = importing.visible_table_imports(request.actor).filter(team=team).order_by("-pk")[:10]
+    return page(request, "intake/upload.html", team=team, form=form, earlier=earlier)
+
+
+@member_view(Role.MEMBER)
+def table_import(request: OrgRequest, table_import_id: UUID) -> HttpResponseBase:
+    staged = find(importing.visible_table_imports(request.actor), table_import_id)
+    if request.method == "POST":
+        if staged.status == Status.PREVIEW:
+            importing.choose(
+                actor=request.actor, staged=staged, choices=_choices(request.POST, staged.choices)
+            )
+        if "start" in request.POST:
+            importing.start_import(actor=request.actor, staged=staged)
+        return redirect(staged)
+    if staged.status != Status.PREVIEW:
+        return _report(request, staged)
+    shown = importing.preview(staged)
+    mapping, board = shown.mapping, list(staged.team.columns.all())
+    return page(
+        request,
+        "intake/preview.html",
+        team=staged.team,
+        staged=staged,
+        preview=shown,
+        fields=[(name, label, mapping.columns[name]) for name, (label, _) in FIELDS.items()],
+        headers=[name for name in dict.fromkeys(shown.table.header) if plain(name)],
+        statuses=list(mapping.statuses.items())[:MAX_DISTINCT],
+        people=list(mapping.people.items())[:MAX_DISTINCT],
+        board=board,
+        seats=list(staged.team.seats.select_related("member__user").order_by("name")),
+        rows=sorted(shown.rows, key=lambda row: not row.notes)[:SHOWN_ROWS],
+    )
+
+
+def _choices(asked: Any, before: dict[str, Any]) -> dict[str, Any]:
+    def pairs(words: str, values: str) -> dict[str, str]:
+        return dict(zip(map(scrub, asked.getlist(words)), map(scrub, asked.getlist(values)), strict=False))
+
+    if (sheet := scrub(asked.get("sheet", ""))) != scrub(asked.get("shown_sheet", "")):
+        return {"sheet": sheet}
+    order = asked.get("date_order") if asked.get("date_order") in ("dmy", "mdy") else ""
+    mapped = {
+        "columns": pairs("field", "header"),
+        "statuses": pairs("status", "column"),
+        "people": pairs("person", "seat"),
+    }
+    return before | mapped | {"date_order": order, "file_wins": "file_wins" in asked}
+
+
+def _report(request: OrgRequest, staged: TableImport) -> HttpResponseBase:
+    if "csv" in request.GET:
+        header = ("Row", "Title", "Outcome", "Note")
+        return csv_download(
+            request,
+            "report.csv",
+            header,
+            staged.rows.all(),
+            lambda row: (row.line, row.title, row.outcome, row.note),
+        )
+    report: dict[str, Any] = {}
+    if staged.status != Status.RUNNING:
+        rows = [
+            *staged.rows.exclude(note="").order_by("line")[:SHOWN_ROWS],
+            *staged.rows.filter(note="").order_by("line")[:SHOWN_ROWS],
+        ]
+        report = {
+            "counts": dict(staged.rows.values_list("outcome").annotate(Count("pk"))),
+            "rows": rows[:SHOWN_ROWS],
+            "for_agents": importing.cards_for_agents(staged).values_list("pk", flat=True),
+        }
+    return page(request, "intake/report.html", team=staged.team, staged=staged, **report)
+
+
+@member_view(Role.MEMBER)
+def decisions_import(request: OrgRequest, team_id: UUID) -> HttpResponse:
+    team, problem, found = find(visible_teams(request.actor), team_id), "", []
+    try:
+        if "texts" in request.POST:
+            texts = [
+                json.loads(text)
+                for text in request.POST.getlist("text")
+                if re.fullmatch(r'"([^"\\]|\\.)*"', text)
+            ]
+            count = len(import_decisions(actor=request.actor, team=team, texts=texts))
+            messages.success(request, f"Added {count} decision{pluralize(count)}.")
+            return redirect(org_url("memories", team.pk))
+        found = [
+            one
+            for file in request.FILES.getlist("file")
+            for one in read_decisions(file.name or "", file.read())
+        ]
+    except Invalid as refusal:
+        problem = refusal.message
+    known = set(
+        Memory.objects.filter(team=team, text__in=[one.text for one in found]).values_list("text", flat=True)
+    )
+    rows = [(one, json.dumps(one.text), one.text in known) for one in found]
+    return page(request, "intake/decisions.html", team=team, problem=problem, rows=rows)

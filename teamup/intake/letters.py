@@ -1,0 +1,178 @@
+"""Reads an e-mail as people really send it. It needs no database."""
+
+import email.errors
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from email import message_from_bytes, policy
+from email.header import decode_header, make_header
+from email.message import Message
+from email.utils import parseaddr
+from html.parser import HTMLParser
+from typing import cast
+
+from teamup.ground.decoding import text_or_none, unix_lines
+from teamup.ground.text import scrub
+
+_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
+_WROTE = r"wrote|schrieb[^\n]*|a écrit|escribió|schreef[^\n]*|ha scritto|escreveu"
+_ATTRIBUTION = rf"(?:On|Am|Le|El|Op|Il|Em) [^\n]{{5,200}}(?:\n[^\n]{{0,200}})?(?:{_WROTE}) ?:"
+_OUTLOOK = (
+    r"-{2,} ?(?:Original Message|Ursprüngliche Nachricht) ?-{2,}"
+    r"|(?:_{10,}\n+)?(?:From|Von|De) ?: [^\n]+\n(?:Sent|Date|Gesendet|Envoyé) ?: [^\n]+"
+)
+
+
+@dataclass(frozen=True)
+class Letter:
+    message_id: str
+    # The ids of the messages that it answers.
+    references: list[str]
+    sender: str
+    reply_to: str
+    subject: str
+    text: str
+    is_automatic: bool
+    attachments: list[tuple[str, bytes]]
+
+
+def read_letter(raw: bytes) -> Letter:
+    # The older policy, because the newer raises on the malformed headers that real mail has.
+    message = message_from_bytes(raw, policy=policy.compat32)
+    address = parseaddr(_raw(message, "From"))[1]
+    bodies, attachments = _parts(message)
+    return Letter(
+        message_id=next(iter(_MESSAGE_ID.findall(_raw(message, "Message-ID"))), ""),
+        references=_MESSAGE_ID.findall(f"{_raw(message, 'References')} {_raw(message, 'In-Reply-To')}")[
+            -100:
+        ],
+        sender=_decoded(_raw(message, "From")).replace('"', ""),
+        reply_to=parseaddr(_raw(message, "Reply-To"))[1] or address,
+        subject=_decoded(_raw(message, "Subject")),
+        text=re.sub(r"\n{3,}", "\n\n", "\n\n".join(bodies)).strip(),
+        is_automatic=_is_automatic(message, address),
+        attachments=attachments,
+    )
+
+
+def without_history(text: str) -> str:
+    """What a follow-up adds. Answers that are written between quoted lines keep those lines."""
+    newest = re.split(rf"(?m)^(?:{_OUTLOOK})$", text)[0]
+    lines = newest.rstrip().split("\n")
+    while lines and (lines[-1].startswith(">") or not lines[-1].strip()):
+        lines.pop()
+    return re.sub(rf"(?m)^{_ATTRIBUTION}\s*\Z", "", "\n".join(lines)).strip() or text
+
+
+def _parts(part: Message, depth: int = 0) -> tuple[list[str], list[tuple[str, bytes]]]:
+    if part.is_multipart():
+        children = (
+            [_parts(child, depth + 1) for child in cast(list[Message], part.get_payload())]
+            if depth < 20
+            else []
+        )
+        bodies = [own for own, _ in children if "".join(own).strip()]
+        chosen = bodies[:1] if part.get_content_subtype() == "alternative" else bodies
+        return [text for own in chosen for text in own], [file for _, files in children for file in files]
+    content, name = cast(bytes, part.get_payload(decode=True) or b""), _decoded(part.get_filename() or "")
+    is_text = part.get_content_maintype() == "text"
+    if (
+        name
+        or part.get_content_disposition() == "attachment"
+        or part.get_content_type() not in ("text/plain", "text/html")
+    ):
+        return [], [
+            (
+                name or part.get_content_type(),
+                _text_of(content, part.get_content_charset()).encode() if is_text else content,
+            )
+        ]
+    text = _text_of(content, part.get_content_charset())
+    if part.get_param("format") == "flowed":
+        text = re.sub(
+            r"(?m)^(?!-- $)([^>\n].*) \n", r"\1" if part.get_param("delsp") == "yes" else r"\1 ", text
+        )
+    return [_Html.as_text(text) if part.get_content_subtype() == "html" else text], []
+
+
+def _text_of(content: bytes, charset: str | None) -> str:
+    wider = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949", "us-ascii": "utf-8"}
+    try:
+        text = content.decode(wider.get(charset or "us-ascii", charset or ""))
+    except (LookupError, ValueError):
+        text = text_or_none(content) or content.decode(errors="replace")
+    return unix_lines(scrub(text))
+
+
+def _raw(message: Message, name: str) -> str:
+    """Bytes above ASCII are not allowed in a header, and are there all the same."""
+    value = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
+    return " ".join(_text_of(value.encode("ascii", "surrogateescape"), None).split())
+
+
+def _decoded(header: str) -> str:
+    with suppress(LookupError, ValueError, email.errors.HeaderParseError):
+        header = str(make_header(decode_header(header))) if "=?" in header else header
+    return " ".join(scrub(header).split())
+
+
+def _is_automatic(message: Message, address: str) -> bool:
+    """An out-of-office, a bounce or a list. A web form's mail is “auto-generated” too, and is wanted."""
+    return (
+        _raw(message, "Auto-Submitted").lower().startswith(("auto-replied", "auto-notified"))
+        or (_raw(message, "Auto-Submitted").lower().startswith("auto") and "Reply-To" not in message)
+        or _raw(message, "Precedence").lower() in ("auto_reply", "bulk", "junk")
+        or any(name in message for name in ("X-Autoreply", "X-Autorespond"))
+        or _raw(message, "Return-Path") == "<>"
+        or message.get_content_type() == "multipart/report"
+        or address.lower().startswith(("mailer-daemon@", "postmaster@"))
+        or bool(
+            re.match(
+                r"(?i)(automatic reply|auto-?reply|out of office|automatische antwort):",
+                _decoded(_raw(message, "Subject")),
+            )
+        )
+    )
+
+
+class _Html(HTMLParser):
+    """Text with its paragraphs and links, and with quotations marked as in plain mail."""
+
+    BLOCKS = frozenset(
+        ("p", "div", "br", "tr", "li", "h1", "h2", "h3", "h4", "hr", "blockquote", "table", "pre")
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines, self.quoted, self.unseen, self.link = [""], 0, 0, ""
+
+    @classmethod
+    def as_text(cls, source: str) -> str:
+        reader = cls()
+        with suppress(AssertionError):
+            reader.feed(source)
+            reader.close()
+        return "\n".join(" ".join(line.split()) for line in reader.lines)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.unseen += tag in ("style", "script", "title")
+        self.quoted += tag == "blockquote"
+        self.link = dict(attrs).get("href") or "" if tag == "a" else self.link
+        if tag in self.BLOCKS and (self.lines[-1].strip() or tag in ("br", "p")):
+            self.lines.append("")
+        if tag in ("li", "td"):
+            self.handle_data("- " if tag == "li" else " ")
+
+    def handle_endtag(self, tag: str) -> None:
+        self.unseen = max(self.unseen - (tag in ("style", "script", "title")), 0)
+        self.quoted = max(self.quoted - (tag == "blockquote"), 0)
+        if tag == "a" and self.link.startswith("http") and self.link not in self.lines[-1]:
+            self.handle_data(f" ({self.link})")
+        if tag in self.BLOCKS and self.lines[-1].strip():
+            self.lines.append("")
+
+    def handle_data(self, data: str) -> None:
+        if not self.unseen:
+            self.lines[-1] += (
+                "> " * (self.quoted > 0 and bool(data.strip()) and not self.lines[-1].strip()) + data
+            )

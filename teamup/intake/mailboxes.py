@@ -1,0 +1,147 @@
+"""Turns a mailbox's messages into cards, and follow-ups into comments on them."""
+
+import hashlib
+import logging
+import re
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from teamup.board.changes import WorkWanted, create_work_item, move_to_stage
+from teamup.board.models import MAX_ATTACHMENT_LENGTH, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, Stage, WorkItem
+from teamup.board.writing import add_comment, attach
+from teamup.ground.db.connections import release_connection
+from teamup.ground.decoding import text_or_none
+from teamup.ground.events import emit
+from teamup.ground.jobs.registry import job
+from teamup.ground.jobs.runner import Later, Lease
+from teamup.ground.rows import apply, lock
+from teamup.ground.secrets import token_hash
+from teamup.ground.text import one_line, shorten
+from teamup.intake.arrivals import claim_arrival, outsider
+from teamup.intake.imap import Folder, MailboxFailed, open_folder
+from teamup.intake.letters import Letter, read_letter, without_history
+from teamup.intake.models import Arrival, Mailbox
+
+logger = logging.getLogger(__name__)
+CHECK = "intake.check_mailbox"
+CHECK_SECONDS = 30
+BATCH = 20
+MAX_ATTACHMENTS = 10
+# One failure is usually the network.
+FAILURES_TO_TELL = 3
+
+
+@dataclass(frozen=True)
+class MailboxChecked:
+    mailbox: Mailbox
+    is_broken: bool
+
+
+@job(CHECK)
+def check_mailbox(lease: Lease, *, mailbox_id: str) -> None:
+    row = Mailbox.objects.filter(pk=mailbox_id, job_id=lease.job_id)
+    if (mailbox := row.select_related("team", "seat").first()) is None:
+        return
+    has_more, was_failing = False, mailbox.failures > 0
+    try:
+        with open_folder(mailbox) as folder:
+            has_more = _take_new(lease, mailbox, folder)
+        mailbox.failures, mailbox.error = 0, ""
+    except MailboxFailed as failure:
+        mailbox.failures, mailbox.error = mailbox.failures + 1, shorten(str(failure), 300)
+    with transaction.atomic():
+        is_current = row.update(checked_at=timezone.now(), failures=mailbox.failures, error=mailbox.error)
+        if is_current and (mailbox.failures == FAILURES_TO_TELL or (was_failing and not mailbox.failures)):
+            emit(MailboxChecked(mailbox, is_broken=mailbox.failures > 0))
+    raise Later(0 if has_more else CHECK_SECONDS * min(2**mailbox.failures, 20))
+
+
+def _take_new(lease: Lease, mailbox: Mailbox, folder: Folder) -> bool:
+    """Whether more are waiting. At first it takes what is unread, and from then on whatever arrives."""
+    row, validity = Mailbox.objects.filter(pk=mailbox.pk, job_id=lease.job_id), folder.number("UIDVALIDITY")
+    if mailbox.uid_validity != validity:
+        start = folder.number("UIDNEXT") - 1
+        apply(mailbox, {"uid_validity": validity, "last_uid": 0, "unread_only_up_to": max(start, 0)})
+    later = ("UID", f"{mailbox.last_uid + 1}:*")
+    wanted = {
+        *folder.uids(*later, "UNSEEN"),
+        *(uid for uid in folder.uids(*later) if uid > mailbox.unread_only_up_to),
+    }
+    uids = sorted(uid for uid in wanted if uid > mailbox.last_uid)
+    for uid in uids[:BATCH]:
+        release_connection()
+        raw = folder.message(uid)
+        with transaction.atomic():
+            lease.confirm()
+            if raw:
+                _take(mailbox, raw)
+            row.update(last_uid=uid)
+    return len(uids) > BATCH
+
+
+def _take(mailbox: Mailbox, raw: bytes) -> None:
+    try:
+        letter = read_letter(raw)
+    except Exception as error:
+        # Otherwise one message would block all that come after it.
+        logger.warning(
+            "A message in the mailbox %s could not be read (%s).", mailbox.pk, type(error).__name__
+        )
+        letter = Letter(
+            "",
+            [],
+            mailbox.name,
+            "",
+            "A message that could not be read",
+            "Open it in the mailbox itself.",
+            False,
+            [],
+        )
+    arrival = claim_arrival(mailbox, letter.message_id or hashlib.sha256(raw).hexdigest())
+    if arrival is None or letter.is_automatic:
+        return
+    actor, card = outsider(letter.sender or "An unknown sender"), _card_of_thread(mailbox, letter)
+    readable = [
+        (name, content)
+        for name, content in letter.attachments
+        if (text_or_none(content) or "").strip() and len(content) <= MAX_ATTACHMENT_LENGTH
+    ][:MAX_ATTACHMENTS]
+    left_out = ", ".join(name for name, content in letter.attachments if (name, content) not in readable)
+    note = (
+        f"\n\nAttachments that are not text, and stay in the mailbox: {one_line(left_out, 500)}"
+        if left_out
+        else ""
+    )
+    text = shorten(without_history(letter.text) if card else letter.text, MAX_TEXT_LENGTH - 600) + note
+    if card:
+        add_comment(actor=actor, work_item=card, body=text.strip() or "(No text)")
+        apply(card, {"mail_thread": " ".join([*card.mail_thread.split()[:1], letter.message_id]).strip()})
+    else:
+        subject = shorten(letter.subject, MAX_TITLE_LENGTH)
+        card = create_work_item(
+            actor=actor,
+            team=mailbox.team,
+            seat=mailbox.seat,
+            title=subject or one_line(letter.text, 80) or "(No subject)",
+            description=text.strip(),
+            requester=shorten(letter.reply_to, 254),
+            origin={"mail_subject": subject, "mail_thread": letter.message_id},
+        )
+    for name, content in readable:
+        attach(actor=actor, work_item=card, name=name, content=content)
+    apply(arrival, {"work_item": card})
+    if card.column.stage == Stage.DONE:
+        move_to_stage(card, Stage.TODO)
+    emit(WorkWanted(actor, card))
+
+
+def _card_of_thread(mailbox: Mailbox, letter: Letter) -> WorkItem | None:
+    earlier = Arrival.objects.filter(
+        source_id=mailbox.pk, key_hash__in=map(token_hash, letter.references)
+    ).values("work_item")
+    # The ids of our own replies name their card.
+    ours = re.findall(r"\.([0-9a-f]{32})@", " ".join(letter.references))
+    return lock(mailbox.team.work_items.filter(Q(pk__in=earlier) | Q(pk__in=ours))).order_by("pk").first()

@@ -1,0 +1,130 @@
+from django.db import models
+
+from teamup.board.models import MAX_TEXT_LENGTH, WorkItem
+from teamup.ground.models import TenantModel, User
+from teamup.ground.web.links import org_url, public_link
+from teamup.teams.models import Seat, Team
+
+
+class TableImport(TenantModel):
+    class Status(models.TextChoices):
+        PREVIEW = "preview"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    TRANSITIONS = {
+        Status.PREVIEW: {Status.RUNNING},
+        Status.RUNNING: {Status.DONE, Status.FAILED},
+        Status.FAILED: {Status.RUNNING},
+    }
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    name = models.CharField(max_length=255)
+    content = models.BinaryField(help_text="Emptied once it is imported.")
+    choices = models.JSONField(default=dict, blank=True, help_text="What a person set over our guesses.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.PREVIEW)
+    total = models.PositiveIntegerField(default=0)
+    done = models.PositiveIntegerField(default=0)
+
+    def get_absolute_url(self) -> str:
+        return org_url("table_import", self.pk)
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.done // max(self.total, 1)
+
+
+class ImportedRow(TenantModel):
+    class Outcome(models.TextChoices):
+        CREATED = "created"
+        UPDATED = "updated"
+        UNCHANGED = "unchanged"
+        CONFLICT = "conflict"
+        SKIPPED = "skipped"
+
+    table_import = models.ForeignKey(TableImport, models.CASCADE, related_name="rows")
+    line = models.PositiveIntegerField()
+    title = models.CharField(max_length=300)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    note = models.TextField(blank=True)
+    card_id = models.UUIDField(null=True)
+
+
+class Source(TenantModel):
+    """Something that makes cards by itself."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    seat = models.ForeignKey(
+        Seat, models.SET_NULL, null=True, blank=True, related_name="+", help_text="It gets the cards."
+    )
+    name = models.CharField(max_length=100)
+    is_enabled = models.BooleanField(default=True)
+    job_id = models.UUIDField(null=True, editable=False, help_text="The one job that may act for it.")
+
+    class Meta:
+        abstract = True
+
+    def get_absolute_url(self) -> str:
+        return org_url(str(self._meta.model_name), self.pk)
+
+
+class Schedule(Source):
+    description = models.TextField(max_length=MAX_TEXT_LENGTH, blank=True)
+    cron = models.CharField(max_length=100, help_text="Five fields, in the organization's time zone.")
+    next_at = models.DateTimeField(null=True, editable=False)
+
+
+class Webhook(Source):
+    class Signing(models.TextChoices):
+        STANDARD = "standard", "Standard Webhooks"
+        GITHUB = "github", "GitHub"
+
+    signing = models.CharField(max_length=10, choices=Signing, default=Signing.STANDARD)
+    encrypted_secret = models.TextField(editable=False)
+    # Each is text in which {a.path} stands for a value of the payload.
+    title_template = models.CharField(max_length=500)
+    description_template = models.TextField(max_length=2000, blank=True)
+    key_template = models.CharField(
+        max_length=200, blank=True, help_text="Deliveries with the same key make one card."
+    )
+    labels_template = models.CharField(max_length=200, blank=True)
+    requester_template = models.CharField(max_length=200, blank=True)
+    last_news = models.CharField(max_length=300, blank=True, editable=False)
+
+    # Known only to the call that made it.
+    secret = ""
+
+    @property
+    def url(self) -> str:
+        return public_link(org_url("webhook_delivery", self.pk))
+
+
+class Mailbox(Source):
+    url = models.CharField(max_length=500, help_text="imaps://host, or imap://host for STARTTLS.")
+    username = models.CharField(max_length=254)
+    encrypted_password = models.TextField(editable=False)
+    folder = models.CharField(max_length=200, default="INBOX")
+    uid_validity = models.BigIntegerField(null=True, editable=False)
+    last_uid = models.BigIntegerField(default=0, editable=False)
+    unread_only_up_to = models.BigIntegerField(
+        default=0, editable=False, help_text="What was there before it was connected."
+    )
+    checked_at = models.DateTimeField(null=True, editable=False)
+    failures = models.PositiveIntegerField(default=0, editable=False)
+    error = models.CharField(max_length=300, blank=True, editable=False)
+
+    class Meta:
+        verbose_name_plural = "mailboxes"
+
+
+class Arrival(TenantModel):
+    """A delivery or a message that has been taken in, so that it is not taken twice."""
+
+    source_id = models.UUIDField()
+    key_hash = models.CharField(max_length=64)
+    work_item = models.ForeignKey(WorkItem, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source_id", "key_hash"], name="arrives_once")]

@@ -1,0 +1,139 @@
+import re
+from contextlib import suppress
+from datetime import time
+from typing import Any
+
+from django import forms
+
+from teamup.board.forms import seat_label
+from teamup.board.models import MAX_TEXT_LENGTH
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Invalid
+from teamup.ground.outbound.addresses import checked_url
+from teamup.ground.tenancy import current_organization
+from teamup.ground.web.endpoint_form import EndpointForm, secret_field
+from teamup.ground.web.forms import RowChoice, TextArea
+from teamup.intake.models import Mailbox, Schedule, Source, Webhook
+from teamup.intake.webhooks import GITHUB_ISSUES
+from teamup.teams.models import Team
+
+REPEATS = {
+    "* * *": "Every day",
+    "* * 1-5": "Every weekday",
+    "* * 1": "Every Monday",
+    "* * 5": "Every Friday",
+    "1 * *": "The first of each month",
+}
+
+
+class SourceForm(EndpointForm):
+    name = forms.CharField(max_length=100)
+    seat = RowChoice(label="Give each card to", describe=seat_label, required=False, empty_label="Nobody")
+    is_enabled = forms.BooleanField(label="Switched on", required=False)
+
+    def __init__(self, data: Any, *, actor: Actor, source: Any) -> None:
+        super().__init__(
+            data,
+            actor=actor,
+            initial={
+                name: source.serializable_value(name) for name in self.base_fields if hasattr(source, name)
+            },
+        )
+        self.fields["seat"].queryset = source.team.seats.select_related("member__user").order_by("name")  # type: ignore[attr-defined]
+
+    def own_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.fields if name not in SourceForm.base_fields]
+
+    def clean(self) -> None:
+        self.cleaned_data.pop("sealed_key", None)
+
+
+class ScheduleForm(SourceForm):
+    description = TextArea(
+        rows=4,
+        required=False,
+        max_length=MAX_TEXT_LENGTH,
+        help_text="What is to be done. The card's title is the name and the date.",
+    )
+    repeats = forms.ChoiceField(choices=[*REPEATS.items(), ("cron", "By a cron expression")])
+    at = forms.TimeField(required=False, widget=forms.TimeInput({"type": "time"}, format="%H:%M"))
+    cron = forms.CharField(
+        label="Cron expression",
+        required=False,
+        max_length=100,
+        help_text="Minute, hour, day, month and weekday.",
+    )
+
+    def __init__(self, data: Any, *, actor: Actor, source: Schedule) -> None:
+        super().__init__(data, actor=actor, source=source)
+        simple = re.fullmatch(r"(\d+) (\d+) (.*)", source.cron or "0 9 * * 1")
+        is_simple = simple and simple[3] in REPEATS
+        self.initial = {
+            **self.initial,
+            "repeats": simple[3] if simple and is_simple else "cron",
+            "at": simple and time(int(simple[2]), int(simple[1])),
+        }
+        self.fields["at"].help_text = f"In {current_organization().time_zone}, which is set under Settings."
+
+    def clean(self) -> None:
+        super().clean()
+        repeats, at = self.cleaned_data.pop("repeats", "cron"), self.cleaned_data.pop("at", None)
+        if repeats != "cron" and at:
+            self.cleaned_data["cron"] = f"{at.minute} {at.hour} {repeats}"
+        elif repeats != "cron":
+            self.add_error("at", "Give a time.")
+
+
+class WebhookForm(SourceForm):
+    signing = forms.ChoiceField(label="Signed by", choices=Webhook.Signing.choices)
+    title_template = forms.CharField(
+        label="Title",
+        max_length=500,
+        help_text="In these fields, {a.path} stands for a value of the JSON that arrives.",
+    )
+    description_template = TextArea(label="Description", rows=3, required=False, max_length=2000)
+    key_template = forms.CharField(
+        label="Key", required=False, max_length=200, help_text="Deliveries with the same key make one card."
+    )
+    labels_template = forms.CharField(label="Labels", required=False, max_length=200)
+    requester_template = forms.CharField(label="Requester's e-mail", required=False, max_length=200)
+    secret = secret_field("Secret", help_text="Only if the sender makes its own. Otherwise TeamUp does.")
+
+    def clean(self) -> None:
+        self.keep_secret("secret")
+
+
+class MailboxForm(SourceForm):
+    url = forms.CharField(
+        label="IMAP server",
+        max_length=500,
+        widget=forms.TextInput({"placeholder": "imaps://imap.example.com"}),
+    )
+    username = forms.CharField(label="User name", max_length=254)
+    password = secret_field(
+        "Password",
+        strip=False,
+        help_text="Often an app password. Stored encrypted; leave it empty to keep it.",
+    )
+    folder = forms.CharField(
+        max_length=200,
+        help_text="What is unread there now becomes cards, and so does all that arrives later.",
+    )
+
+    def clean(self) -> None:
+        self.keep_secret("password")
+        with suppress(Invalid):
+            self.check_address(
+                "url", checked_url(self.cleaned_data.get("url", ""), schemes=("imaps", "imap"))
+            )
+
+
+FORMS: dict[Any, type[SourceForm]] = {Schedule: ScheduleForm, Webhook: WebhookForm, Mailbox: MailboxForm}
+
+
+def blank_source(kind: str, team: Team) -> Source:
+    if kind == "github":
+        return Webhook(team=team, name="GitHub issues", signing=Webhook.Signing.GITHUB, **GITHUB_ISSUES)
+    return {"webhook": Webhook(team=team, title_template="{title}"), "mailbox": Mailbox(team=team)}.get(
+        kind
+    ) or Schedule(team=team)

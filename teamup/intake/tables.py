@@ -1,0 +1,181 @@
+"""Reads a CSV or XLSX file into a header and rows of text. It needs no database."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import islice
+from typing import Any
+
+from teamup.ground.decoding import decode, unix_lines
+from teamup.ground.errors import Invalid
+from teamup.ground.text import scrub
+
+MAX_ROWS = 50_000
+MAX_COLUMNS = 1000
+MAX_UNPACKED_BYTES = 200_000_000
+# How far down a header is looked for, below a title.
+HEADER_WITHIN = 30
+DELIMITERS = ",;\t|"
+Line = tuple[int, list[str]]
+csv.field_size_limit(10_000_000)
+
+
+class UnreadableTable(Invalid):
+    code = "unreadable_table"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    # Each with its row number in a spreadsheet.
+    rows: list[Line]
+    sheets: Sequence[str] = ()
+
+
+def plain(name: str) -> str:
+    """A header or a status, without case, spacing or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_table(name: str, data: bytes, known_headers: Collection[str], *, sheet: str = "") -> Table:
+    """`known_headers` are plain ones, which tell the header from a title above it."""
+    try:
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
+            raise UnreadableTable("It is an old or a password-protected Excel file. Save it as .xlsx or CSV.")
+        lines, sheets = (
+            _read_workbook(data, sheet, known_headers)
+            if data.startswith(b"PK\x03\x04")
+            else (_read_text(data, known_headers), [])
+        )
+        if not lines:
+            raise UnreadableTable("It is empty.")
+        start = _header_place(lines, known_headers)
+        header, repeated = lines[start][1], list(map(plain, lines[start][1]))
+        rows = [
+            line
+            for line in lines[start + 1 :]
+            if plain(line[1][0]) != repeated[0] or list(map(plain, line[1])) != repeated
+        ]
+        if not rows:
+            raise UnreadableTable(f"Row {lines[start][0]} is its header, and no rows follow.")
+    except UnreadableTable as refusal:
+        raise UnreadableTable(f"{name}: {refusal.message}") from None
+    return Table(header, rows, sheets)
+
+
+def _read_text(data: bytes, known_headers: Collection[str]) -> list[Line]:
+    try:
+        text = decode(data)[0]
+    except UnicodeDecodeError as error:
+        raise UnreadableTable(f"Byte {error.start + 1:,} is not text. Save it as CSV in UTF-8.") from None
+    if "\0" in text:
+        raise UnreadableTable(
+            f"Line {text.count(chr(10), 0, text.index(chr(0))) + 1} has a NUL character, so this is not a CSV file."
+        )
+    text = unix_lines(text).rstrip("\x1a")
+    if hint := re.match(r'"?sep=(.)"?\n', text):
+        text = "\n" + text[hint.end() :]
+    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda one: _fit(text[:100_000], one, known_headers))
+    reader = csv.reader(io.StringIO(text + "\n\0"), delimiter=delimiter, skipinitialspace=True)
+    lines = _kept(reader)
+    # The mark at the end is a row of its own, unless an open quotation mark has swallowed it.
+    if lines[-1][1] != ["\0"]:
+        raise UnreadableTable(f"Row {lines[-1][0]} opens a quotation mark that is never closed.")
+    return lines[:-1]
+
+
+def _fit(sample: str, delimiter: str, known_headers: Collection[str]) -> tuple[int, int]:
+    """First by the headers that it brings out, then by how many rows have the same width."""
+    rows = [
+        cells
+        for _, cells in _kept(
+            islice(csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True), 200),
+            trims=False,
+        )
+    ]
+    named = max((_named(cells, known_headers) for cells in rows[:HEADER_WITHIN]), default=0)
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    return named, max(widths.values(), default=0)
+
+
+def _read_workbook(data: bytes, sheet: str, known_headers: Collection[str]) -> tuple[list[Line], list[str]]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.filelist) > MAX_UNPACKED_BYTES:
+                raise UnreadableTable(f"It unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB.")
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book,
+        ):
+            pages = {page.title: page for page in book.worksheets if page.sheet_state == "visible"}
+
+            def lines_of(name: str, most: int | None = None) -> list[Line]:
+                # Some programs write a size that is not the sheet's.
+                pages[name].reset_dimensions()
+                return _kept(
+                    [_cell_text(value) for value in row[:MAX_COLUMNS]]
+                    for row in islice(pages[name].iter_rows(values_only=True), most)
+                )
+
+            if sheet not in pages:
+                sheet = max(
+                    pages,
+                    key=lambda name: max(
+                        (_named(cells, known_headers) for _, cells in lines_of(name, HEADER_WITHIN)),
+                        default=-1,
+                    ),
+                )
+            return lines_of(sheet), [sheet, *(name for name in pages if name != sheet)]
+    except UnreadableTable:
+        raise
+    except Exception:
+        # The library raises whatever its parsers do.
+        raise UnreadableTable("It is not an Excel workbook, or it is damaged.") from None
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, date):
+        return (value.date() if isinstance(value, datetime) else value).isoformat()
+    text = (
+        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    )
+    return unix_lines(scrub(text.replace("_x000D_", "\r")))
+
+
+def _kept(rows: Iterable[list[str]], *, trims: bool = True) -> list[Line]:
+    lines: list[Line] = []
+    for number, row in enumerate(rows, start=1):
+        cells = [cell.strip() for cell in row]
+        if not any(cells):
+            continue
+        while trims and not cells[-1]:
+            cells.pop()
+        if trims and (len(lines) > MAX_ROWS + HEADER_WITHIN or len(cells) > MAX_COLUMNS):
+            raise UnreadableTable(
+                f"At row {number:,}, it has more than {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns."
+            )
+        lines.append((number, cells))
+    return lines
+
+
+def _named(cells: list[str], known_headers: Collection[str]) -> int:
+    return len({plain(cell) for cell in cells if len(cell) < 50} & set(known_headers))
+
+
+def _header_place(lines: list[Line], known_headers: Collection[str]) -> int:
+    """The first row with the most known headers, or else the first that is about as wide as the table."""
+    early = [cells for _, cells in lines[:HEADER_WITHIN]]
+    named = [_named(cells, known_headers) for cells in early]
+    widest = max(map(len, early))
+    first_wide = next(place for place, cells in enumerate(early) if len(cells) * 2 > widest)
+    best = named.index(max(named))
+    return best if named[best] > 1 or (named[best] and best <= first_wide) else first_wide

@@ -1,0 +1,157 @@
+from email import message_from_bytes, policy
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from skills.starters import starter_sources
+from teamup.ground.jobs.queue import bring_forward
+from teamup.intake.letters import read_letter, without_history
+from tests.conftest import lacking
+from tests.effects.test_ready_made import Mailbox
+from tests.support.cast import whole_database, work
+from tests.support.dovecot import PASSWORD, PROGRAM, run_dovecot
+from tests.support.installation import free_port
+
+
+def mail(body="I was charged twice.", key="1", **headers):
+    headers = {
+        "From": "Ann <ann@rider.example>",
+        "Subject": "Charged twice",
+        "Message_ID": f"<{key}@rider.example>",
+    } | headers
+    return "".join(f"{name.replace('_', '-')}: {value}\n" for name, value in headers.items()) + "\n" + body
+
+
+def check():
+    bring_forward("intake.check_mailbox")
+    work()
+
+
+@pytest.fixture
+def dovecot():
+    if not PROGRAM:
+        lacking("Dovecot: apt-get install dovecot-imapd")
+    with run_dovecot() as server:
+        yield server
+
+
+@pytest.fixture
+def connect(owner, office, dovecot):
+    defaults = {
+        "team": office.team["id"],
+        "name": "Help",
+        "url": dovecot.url,
+        "username": "help",
+        "password": PASSWORD,
+    }
+    return lambda **fields: owner.add("mailboxes", **defaults | fields)
+
+
+@pytest.fixture
+def outbox(owner):
+    box = Mailbox()
+    server = Controller(box, "127.0.0.1", free_port())
+    server.start()
+    owner.add(
+        "connectors",
+        name="mail",
+        kind="email",
+        url=f"smtp://127.0.0.1:{server.port}",
+        sender="help@acme.example",
+    )
+    yield box.taken
+    server.stop()
+
+
+def test_a_request_is_answered_in_its_thread_and_follow_ups_join_its_card(
+    owner, office, model, dovecot, connect, outbox
+):
+    owner.add("skills", source=starter_sources()["support-reply"])
+    connect(seat=office.seat(skills=["support-reply"], actions=["mail__reply"])["id"])
+    model.will("We will refund you.")
+    dovecot.receive(mail())
+    check()
+    (card,), (reply,) = owner.all("work-items"), owner.held()
+    assert (card["requester"], card["has_outside_text"], reply["action"]) == (
+        "ann@rider.example",
+        True,
+        "mail__reply",
+    )
+
+    dovecot.receive(
+        mail(
+            "It was on Monday.\n\nOn 1 March, Ann wrote:\n> I was charged twice.",
+            "2",
+            In_Reply_To="<1@rider.example>",
+        )
+    )
+    check()
+    assert office.comments(card) == ["It was on Monday."]
+    assert "has written again" in owner.read(f"inbox/{owner.open_items()[0]['id']}/")
+
+    owner.approve(reply)
+    work()
+    sent = message_from_bytes(outbox[0].content, policy=policy.default)
+    assert (outbox[0].rcpt_tos, sent["Subject"], sent.get_content().strip()) == (
+        ["ann@rider.example"],
+        "Re: Charged twice",
+        "We will refund you.",
+    )
+    assert sent["References"].split() == ["<1@rider.example>", sent["In-Reply-To"]]
+
+    dovecot.receive(mail("I am away.", "3", In_Reply_To=sent["Message-ID"], Auto_Submitted="auto-replied"))
+    dovecot.receive(mail("It has not come.", "4", In_Reply_To=sent["Message-ID"]))
+    check()
+    assert (len(owner.all("work-items")), office.comments(card)[-1]) == (1, "It has not come.")
+    assert "It has not come." in model.text()
+    assert "I am away." not in office.comments(card)
+
+
+def test_mail_is_taken_once_with_its_text_attachments_and_stays_unread(owner, dovecot, connect):
+    parts = (
+        "--b\nContent-Type: text/html; charset=koi8-r\nContent-Transfer-Encoding: quoted-printable\n\n<p>=F0=D2=C9=D7=C5=D4</p>\n"
+        "--b\nContent-Type: text/plain; charset=iso-8859-1; name=log.txt\nContent-Transfer-Encoding: base64\n\nZ3L832U=\n"
+        "--b\nContent-Type: image/png; name=photo.png\nContent-Transfer-Encoding: base64\n\niVBORwAA\n--b--\n"
+    )
+    dovecot.receive(mail(key="old"), flags=r"(\Seen)")
+    for _ in range(2):
+        dovecot.receive(
+            mail(parts, Subject="=?iso-8859-1?q?Gr=FC=DFe?=", Content_Type="multipart/mixed; boundary=b")
+        )
+    connect()
+    check()
+    check()
+    (card,) = owner.all("work-items")
+    assert card["title"] == "Grüße"
+    assert card["description"].startswith("Привет")
+    assert "photo.png" in card["description"]
+    assert [(file["name"], file["text"]) for file in owner.all("attachments")] == [("log.txt", "grüße")]
+    with dovecot.client() as client:
+        assert b"UNSEEN 2" in client.status("INBOX", "(UNSEEN)")[1][0]
+    assert PASSWORD not in whole_database()
+
+
+def test_a_broken_mailbox_is_one_inbox_item_until_it_is_mended(owner, connect):
+    mailbox = connect(folder="Nowhere")
+    for _ in range(4):
+        check()
+    assert [item["summary"] for item in owner.open_items()] == ["The server has no folder “Nowhere”."]
+    owner.change("mailboxes", mailbox, folder="INBOX")
+    check()
+    assert owner.open_items() == []
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("Thanks!\n\n-----Original Message-----\nFrom: Help\nOld", "text/plain"),
+        ("Thanks!\n\nVon: Help\nGesendet: Montag\nOld", "text/plain"),
+        ("Thanks!\n\nOn Mon, 1 Mar 2027, Help\n<help@acme.example> wrote:\n\n> Old\n>\n", "text/plain"),
+        (
+            "<style>p{}</style><div>Thanks!</div><div>On Monday, Help wrote:</div><blockquote><p>Old</p></blockquote>",
+            "text/html",
+        ),
+    ],
+)
+def test_quoted_history_is_left_out(body, kind):
+    assert without_history(read_letter(mail(body, Content_Type=kind).encode()).text) == "Thanks!"

@@ -1,0 +1,110 @@
+"""Debian's Dovecot on loopback, with one account and a configuration of its own."""
+
+import imaplib
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.api import eventually
+from tests.support.installation import free_port
+
+PROGRAM = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
+PASSWORD = "imap sample password"
+_COMMON = """
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = {folder}/log
+protocols = imap
+listen = 127.0.0.1
+ssl = no
+auth_failure_delay = 0
+first_valid_uid = 1
+default_login_user = {user}
+default_internal_user = {user}
+default_internal_group = {group}
+service anvil {{
+  chroot =
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = {port}
+  }}
+}}
+mail_uid = {user}
+mail_gid = {group}
+"""
+_BEFORE_2_4 = """
+mail_home = {folder}/mail
+mail_location = maildir:{folder}/mail/box
+passdb {{
+  driver = passwd-file
+  args = {folder}/users
+}}
+"""
+_SINCE_2_4 = """
+mail_home = {folder}/mail
+mail_driver = maildir
+mail_path = {folder}/mail/box
+passdb passwd-file {{
+  passwd_file_path = {folder}/users
+}}
+"""
+
+
+class Dovecot:
+    def __init__(self, port):
+        self.port, self.url = port, f"imap://127.0.0.1:{port}"
+
+    @contextmanager
+    def client(self):
+        with imaplib.IMAP4("127.0.0.1", self.port) as client:
+            client.login("help", PASSWORD)
+            yield client
+
+    def receive(self, message, flags=None):
+        with self.client() as client:
+            assert (
+                client.append(
+                    "INBOX", flags, None, message if isinstance(message, bytes) else message.encode()
+                )[0]
+                == "OK"
+            )
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+@contextmanager
+def run_dovecot():
+    import grp
+
+    user, server = (
+        pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid()),
+        Dovecot(free_port()),
+    )
+    version = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True).stdout
+    heading = "dovecot_config_version = 2.4.0\ndovecot_storage_version = 2.4.0"
+    template = _COMMON + _BEFORE_2_4 if version.startswith("2.3") else heading + _COMMON + _SINCE_2_4
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, user.pw_uid, user.pw_gid)
+        Path(folder, "users").write_text(f"help:{{PLAIN}}{PASSWORD}\n")
+        Path(folder, "conf").write_text(
+            template.format(
+                folder=folder, port=server.port, user=user.pw_name, group=grp.getgrgid(user.pw_gid).gr_name
+            )
+        )
+        process = subprocess.Popen([PROGRAM, "-F", "-c", f"{folder}/conf"])
+        try:
+            eventually(lambda: process.poll() is not None or server.is_listening())
+            assert process.poll() is None
+            yield server
+        finally:
+            process.terminate()
+            process.wait()
