@@ -15,6 +15,8 @@ class AssemblerConfig(SubjectsConfig):
             "learning.wording",
             "learning.rehearsals",
             "sample.company",
+            "operations.quarantine",
+            "operations.retention",
         ),
     )
 

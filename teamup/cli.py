@@ -58,6 +58,52 @@ def _parser() -> argparse.ArgumentParser:
     command(commands, "migrate", "Bring the database up to date.", migrated)
     command(commands, "keys", "Print new keys for a production environment.", "teamup.cli:print_keys")
 
+    operations, connected = "assembler.operations", "teamup.ground.startup:connect"
+    command(
+        commands,
+        "doctor",
+        "Check the installation, and name each fix.",
+        f"{operations}.doctor:doctor",
+        prepare="django:setup",
+    )
+    command(
+        commands,
+        "backup",
+        "Write a backup, also while TeamUp runs.",
+        f"{operations}.backups:backup",
+        prepare=connected,
+    ).add_argument("file")
+    restore = command(
+        commands,
+        "restore",
+        "Load a backup into an empty database.",
+        f"{operations}.backups:restore",
+        prepare=connected,
+    )
+    restore.add_argument("file")
+    restore.add_argument(
+        "--without-keys", action="store_true", help="Go on although the backup's keys are lost."
+    )
+    summary = "Move the embedded database to DATABASE_URL."
+    command(
+        commands, "move-to-postgresql", summary, f"{operations}.backups:move_to_postgresql", prepare=connected
+    )
+    secrets = group("secrets", "Stored secrets.")
+    command(
+        secrets,
+        "rotate-key",
+        "Bring in a new encryption key.",
+        f"{operations}.reencrypting:rotate_key",
+        prepare=migrated,
+    )
+    command(
+        secrets,
+        "reencrypt",
+        "Move every secret to the first key.",
+        f"{operations}.reencrypting:reencrypt",
+        prepare=migrated,
+    )
+
     members = "teamup.members.commands"
     create = command(
         group("org", "Organizations."), "create", "Make one.", f"{members}:org_create", prepare=migrated

@@ -18,12 +18,15 @@ _ASSETS = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 TEAMUP_HOME = installation.home()
 TEAMUP_PUBLIC_URL = installation.public_url(TEAMUP_HOME)
 TEAMUP_LEASE_SECONDS = installation.positive_number("TEAMUP_LEASE_SECONDS", 30)
-TEAMUP_WORKER_THREADS = installation.positive_number("TEAMUP_WORKER_THREADS", 8)
+_DATABASE_URL = os.environ.get("DATABASE_URL", "")
+TEAMUP_WORKER_THREADS = installation.positive_number("TEAMUP_WORKER_THREADS", 256 if _DATABASE_URL else 8)
+TEAMUP_DATABASE_CONNECTIONS = installation.positive_number("TEAMUP_DATABASE_CONNECTIONS", 10)
+TEAMUP_REQUESTS_PER_MINUTE = installation.positive_number("TEAMUP_REQUESTS_PER_MINUTE", 6000)
+TEAMUP_METRICS_TOKEN = os.environ.get("TEAMUP_METRICS_TOKEN", "")
 TEAMUP_MODEL_DEADLINE_SECONDS = installation.positive_number("TEAMUP_MODEL_DEADLINE_SECONDS", 600)
 TEAMUP_EGRESS_ALLOW = installation.listed("TEAMUP_EGRESS_ALLOW")
 TEAMUP_RUN_PLUGINS = ["assembler.runs.plugins.RunLog", *installation.listed("TEAMUP_RUN_PLUGINS")]
 REDIS_URL = os.environ.get("REDIS_URL", "")
-_DATABASE_URL = os.environ.get("DATABASE_URL", "")
 
 # Processes that share PostgreSQL must share keys, so there only `teamup serve` may invent them.
 _KEYS = installation.load_keys(TEAMUP_HOME, generate=not _DATABASE_URL)
@@ -42,6 +45,10 @@ CSRF_TRUSTED_ORIGINS = [TEAMUP_PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
 if _PUBLIC.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # They bind other hosts of the domain, so they are the domain's owner's to set, at the proxy.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Browsers share cookies between ports, so the default names would clash with other local Django sites.
 SESSION_COOKIE_NAME = "teamup_session"
 CSRF_COOKIE_NAME = "teamup_csrf"
@@ -55,7 +62,10 @@ if _DATABASE_URL:
     _DATABASE = dict(dj_database_url.parse(_DATABASE_URL), ENGINE="teamup.ground.db.postgresql")
     _DATABASE.setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
-        "max_size": installation.positive_number("TEAMUP_DATABASE_CONNECTIONS", 10),
+        "max_size": TEAMUP_DATABASE_CONNECTIONS,
+        "timeout": 15,
+        # Its pauses between tries double, so without an end they would outlast a long outage.
+        "reconnect_timeout": 5,
     }
 else:
     _DATABASE = {
@@ -105,9 +115,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "teamup.ground.web.middleware.request_log",
     "teamup.ground.web.middleware.front_door",
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "teamup.ground.web.middleware.static_files",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -152,6 +163,7 @@ TEMPLATES = [
                 "agents": "assembler.agents.tags",
                 "runs": "assembler.runs.tags",
                 "sample": "assembler.sample.tags",
+                "operations": "assembler.operations.tags",
             },
         },
     }
@@ -256,11 +268,19 @@ SPECTACULAR_SETTINGS = {
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+_LOG_FORMAT = os.environ.get("TEAMUP_LOG_FORMAT") or "plain"
+if _LOG_FORMAT not in ("plain", "json"):
+    raise ImproperlyConfigured(f"TEAMUP_LOG_FORMAT is {_LOG_FORMAT!r}. Set it to plain or json.")
+_IS_JSON = _LOG_FORMAT == "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "teamup.ground.logs.JsonFormatter"},
+    },
     "handlers": {
+        "json": {"class": "logging.StreamHandler", "formatter": "json"},
         "terminal": {"class": "logging.StreamHandler", "formatter": "plain", "level": "WARNING"},
         "file": {
             "class": "logging.handlers.WatchedFileHandler",
@@ -269,9 +289,10 @@ LOGGING = {
             "delay": True,
         },
     },
-    "root": {"handlers": ["terminal", "file"], "level": "WARNING"},
+    "root": {"handlers": ["json"] if _IS_JSON else ["terminal", "file"], "level": "WARNING"},
     "loggers": {
         **{app: {"level": "INFO"} for app in ("teamup", "skills", "governance", "assembler")},
+        "teamup.requests": {"level": "INFO" if _IS_JSON else "WARNING"},
         # Its errors quote what a server sent, which can echo a token.
         "mcp": {"level": "CRITICAL"},
         # A refused request's path can be a one-time link.

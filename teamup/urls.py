@@ -20,6 +20,16 @@ def views(module: str, routes: dict[str, str]) -> list[Any]:
 
 pages = [
     *views(
+        "assembler.operations.views",
+        {
+            "settings/data/": "data",
+            "settings/data/export/": "organization_export",
+            "settings/data/delete/": "organization_delete",
+            "cards/<uuid:work_item_id>/erase/": "work_item_erase",
+            "runs/<uuid:run_id>/release/": "run_release",
+        },
+    ),
+    *views(
         "assembler.sample.views",
         {
             "": "organization",
@@ -264,13 +274,13 @@ for collection, viewset in {
     "teams": "teamup.teams.api:TeamViewSet",
     "team-members": "teamup.teams.api:TeamMemberViewSet",
     "columns": "teamup.board.api:ColumnViewSet",
-    "work-items": "assembler.runs.api:BulkWorkItemViewSet",
+    "work-items": "assembler.operations.api:ErasableWorkItemViewSet",
     "attachments": "teamup.board.api:AttachmentViewSet",
     "imports": "teamup.intake.api:TableImportViewSet",
     "schedules": "teamup.intake.api:ScheduleViewSet",
     "webhooks": "teamup.intake.api:WebhookViewSet",
     "mailboxes": "teamup.intake.api:MailboxViewSet",
-    "organization": "teamup.members.api:OrganizationProfileViewSet",
+    "organization": "assembler.operations.api:OrganizationDataViewSet",
     "skill-imports": "skills.library.api:SkillImportViewSet",
     "rehearsals": "assembler.learning.api:RehearsalViewSet",
     "examples": "assembler.learning.api:ExampleViewSet",
@@ -296,7 +306,7 @@ for collection, viewset in {
     "budgets": "assembler.budgets.api:BudgetViewSet",
     "charges": "assembler.budgets.api:ChargeViewSet",
     "seats": "assembler.agents.api:SeatViewSet",
-    "runs": "assembler.runs.api:RunViewSet",
+    "runs": "assembler.operations.api:RestorableRunViewSet",
     "questions": "assembler.runs.api:QuestionViewSet",
     "conversations": "assembler.runs.conversation_api:ConversationViewSet",
     "settings": "assembler.runs.door.api:SettingsViewSet",

@@ -45,7 +45,6 @@ def snapshot(conversation: Conversation) -> Snapshot:
     return Snapshot(list(items), conversation.state, conversation.revision)
 
 
-@transaction.atomic
 def append(
     conversation: Conversation,
     items: Sequence[Item],
@@ -67,13 +66,16 @@ def append(
         if item.kind == Item.Kind.SUMMARY:
             fields["history_start"] = item.data["keep_from"]
     row = Conversation.objects.filter(pk=conversation.pk)
-    if revision != conversation.revision or not row.filter(revision=revision).update(**fields):
+    # The refusals are raised outside, so it needs no savepoint.
+    with transaction.atomic(savepoint=False):
+        if is_written := revision == conversation.revision and row.filter(revision=revision).update(**fields):
+            Item.objects.bulk_create(items, batch_size=500)
+    if not is_written:
         current = row.values_list("revision", flat=True).first()
         if current is None:
             raise Missing
         cause = StaleRevision(revision, current)
         raise ConversationLocked(f"The conversation has changed. {cause}") from cause
-    Item.objects.bulk_create(items, batch_size=500)
     for name, value in fields.items():
         setattr(conversation, name, value)
 

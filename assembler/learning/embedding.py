@@ -77,7 +77,7 @@ def embed_what_is_new(event: object) -> None:
         _queue()
 
 
-@job(EMBED)
+@job(EMBED, calls_model=True)
 def embed_memories(lease: Lease) -> None:
     """One batch at a time, so that a long backlog holds no worker."""
     chosen = current_embeddings()

@@ -132,7 +132,7 @@ def give_up(*, rehearsal_id: str) -> None:
     Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
 
 
-@job(REHEARSE, gave_up=give_up)
+@job(REHEARSE, gave_up=give_up, calls_model=True)
 def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
     trial = (
         Trial.objects.filter(rehearsal=rehearsal_id, is_done=False)
@@ -191,8 +191,12 @@ def _try(trial: Trial) -> None:
             trial.action, trial.arguments = change.name, _arguments(change)
             return
         if not reply.calls:
-            action, card = find_action(proposal.action), proposal.work_item or WorkItem(title=proposal.gist)
-            trial.action = proposal.action
+            primary = prompt.skills[0].action if prompt.skills else proposal.action
+            action, card = (
+                find_action(primary) or find_action(proposal.action),
+                proposal.work_item or WorkItem(title=proposal.gist),
+            )
+            trial.action = action.name if action else proposal.action
             trial.arguments = (
                 action.from_text(reply.text.strip(), card)
                 if action and action.from_text

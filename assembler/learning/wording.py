@@ -40,7 +40,7 @@ def queue_wording(event: LessonDrafted) -> None:
     )
 
 
-@job(WORD)
+@job(WORD, calls_model=True)
 def word_lesson(lease: Lease, *, review_id: str, difference_hash: str) -> None:
     review = Review.objects.select_related("lesson", "proposal__team").filter(pk=review_id).first()
     if review is None or (lesson := review.lesson) is None or digest(lesson.text) != difference_hash:

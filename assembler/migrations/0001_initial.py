@@ -829,6 +829,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "is_held",
+                    models.BooleanField(
+                        default=False, help_text="Restored from a backup, it waits for an admin's word."
+                    ),
+                ),
+                (
+                    "is_forgotten",
+                    models.BooleanField(default=False, help_text="Its prompt and its words were erased."),
+                ),
+                (
                     "waits_on",
                     models.UUIDField(help_text="A spent budget, or a connection with no price.", null=True),
                 ),

@@ -26,6 +26,7 @@ from teamup.ground.journal.writer import record
 from teamup.ground.outbound.addresses import endpoint_of, organization_allowances
 from teamup.ground.outbound.waiting import backoff
 from teamup.ground.tenancy import ScopeError, current_organization, operator_scope, tenant_scope
+from teamup.members.changes import OrganizationDeleting
 from teamup.teams.changes import SeatVacated
 
 ATTEMPT = "teamup_attempt"
@@ -107,6 +108,11 @@ def queue_deletion(instance: ProviderSession, **details: Any) -> None:
     )
     with tenant_scope(None):
         enqueue(DELETE, delay=0 if instance.session_id else LISTING_LAG_SECONDS, deletion_id=str(deletion.pk))
+
+
+@on(OrganizationDeleting)
+def release_with_organization(event: OrganizationDeleting) -> None:
+    release()
 
 
 @on(SeatVacated)

@@ -61,7 +61,7 @@ class RunSerializer(serializers.ModelSerializer):
                 "retry_of",
             ),
             *("message", "model", "trace", "checkpoints", "output", "result", "refusal", "cancel_reason"),
-            *("steps", "latency_ms", "created_at", "started_at", "finished_at"),
+            *("is_held", "is_forgotten", "steps", "latency_ms", "created_at", "started_at", "finished_at"),
         )
         fields = (*read_only_fields, "work_item", "prompt", "read_outside_text", "warnings", "error", "usage")
         validators = ()

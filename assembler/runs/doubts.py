@@ -12,10 +12,9 @@ from governance.proposals.models import Status as ProposalStatus
 def doubt_of(run: Run) -> Proposal | None:
     """The unconfirmed action of this run, or the one that ended a child of it."""
     # A person can be quicker to reconcile than the run is to end.
-    own = Proposal.objects.filter(
-        source=run.source, status__in=(ProposalStatus.UNCONFIRMED, ProposalStatus.RECONCILED)
-    )
-    return own.first() or Proposal.objects.filter(pk__in=run.children.values("doubt")).first()
+    doubts = Proposal.objects.filter(status__in=(ProposalStatus.UNCONFIRMED, ProposalStatus.RECONCILED))
+    found = doubts.filter(Q(source=run.source) | Q(pk__in=run.children.values("doubt")))
+    return min(found, key=lambda one: (one.source != run.source, one.pk), default=None)
 
 
 def has_effect_in_flight(run: Run) -> bool:

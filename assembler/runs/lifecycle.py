@@ -27,6 +27,7 @@ from assembler.runs.models import (
 )
 from governance.inbox.items import close_item, open_item_once
 from governance.proposals.execution import abandon, end_sequel
+from governance.proposals.follow_ups import flag_as_overtaken
 from governance.proposals.lifecycle import lock_source, withdraw
 from governance.proposals.models import Proposal, Sequel
 from teamup.board.changes import move_to_stage
@@ -38,6 +39,7 @@ from teamup.ground.rows import apply, transition
 
 ADVANCE = "runs.advance"
 WAKE = "runs.wake"
+TAKE_UP = "runs.take_up_follow_up"
 FORGET = "runs.forget"
 # Long enough for whoever waits on an unstored run to read its end.
 FORGET_AFTER_SECONDS = 30
@@ -93,6 +95,8 @@ def pause(run: Run, *, needs_person: bool) -> None:
     transition(run, Status.WAITING, job_id=None, needs_person=needs_person)
     if needs_person:
         _report(run, Stage.REVIEW)
+        if follow_up := outcomes.unread_follow_up(run):
+            flag_as_overtaken(follow_up)
 
 
 def wake(run: Run) -> None:
@@ -152,6 +156,8 @@ def mark_outside_text(run: Run) -> None:
 def complete(run: Run, *, refusal: str = "") -> None:
     refusal = refusal or outcomes.standing_refusal(run)
     _finish(run, Status.COMPLETED, Stage.TODO if refusal else Stage.DONE, None, refusal=refusal)
+    if run.trigger == Trigger.ASSIGNMENT and outcomes.unread_follow_up(run):
+        enqueue(TAKE_UP, card_id=str(run.work_item_id))
 
 
 def add_charges(run: Run, charges: Iterable[Charge | None]) -> None:

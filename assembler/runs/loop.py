@@ -72,7 +72,7 @@ def wake(lease: Lease, *, run_id: str) -> None:
         lifecycle.wake(lifecycle.hold(run))
 
 
-@job(lifecycle.ADVANCE, gave_up=give_up)
+@job(lifecycle.ADVANCE, gave_up=give_up, calls_model=True)
 def advance(lease: Lease, *, run_id: str) -> None:
     run = (
         Run.objects.select_related("work_item__team", "conversation")
@@ -107,6 +107,8 @@ def _call(run: Run, ask: Ask) -> Answer:
 
 def _step(run: Run, news: News, lease: Lease) -> Ask | None:
     try:
+        if run.is_held and not run.cancel_reason:
+            raise asking.Wait(asking.STOPPED_SECONDS)
         if run.status == Status.QUEUED:
             if lifecycle.is_behind_another(run):
                 # The run ahead gives this one a new job when it ends.

@@ -75,6 +75,10 @@ class Run(TenantModel):
     needs_person = models.BooleanField(
         default=False, help_text="It waits for a person, and not only for other runs."
     )
+    is_held = models.BooleanField(
+        default=False, help_text="Restored from a backup, it waits for an admin's word."
+    )
+    is_forgotten = models.BooleanField(default=False, help_text="Its prompt and its words were erased.")
     waits_on = models.UUIDField(null=True, help_text="A spent budget, or a connection with no price.")
     job_id = models.UUIDField(null=True, help_text="The one job that may advance it.")
     cancel_reason = models.CharField(max_length=300, blank=True, help_text="Set once it is asked to stop.")
@@ -167,7 +171,9 @@ class Run(TenantModel):
         has_its_place = (
             self.work_item_id if self.trigger != Trigger.CHAT else not self.options.get("is_unstored")
         )
-        return stopped_short and bool(self.seat_id and has_its_place and not self.parent_id)
+        return stopped_short and bool(
+            self.seat_id and has_its_place and not self.parent_id and not self.is_forgotten
+        )
 
     @property
     def has_said_its_message(self) -> bool:

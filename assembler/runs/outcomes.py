@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from assembler.conversations.models import Item
 from assembler.providers.tokens import cut_to
@@ -13,6 +13,7 @@ from assembler.runs.models import Status as RunStatus
 from governance.actions.registry import Risk, find_action
 from governance.proposals.models import TURNED_DOWN, Proposal, Sequel, Status
 from governance.proposals.reports import NO_EFFECT, report
+from teamup.board.models import Comment
 
 MAX_RETRIES_FOLLOWED = 20
 
@@ -123,6 +124,15 @@ def _outcome(proposal: Proposal, waits: OpenCalls) -> dict[str, Any]:
             return {"status": "failed", "message": f"The other agent did not finish. {why}".strip()}
         told["result"] = {"answer": child.output, **({"not_done": child.refusal} if child.refusal else {})}
     return told
+
+
+def unread_follow_up(run: Run) -> Comment | None:
+    """What someone outside wrote on its card after its prompt was made."""
+    if run.work_item_id is None or not run.origin["read_outside_text"]:
+        return None
+    seen = run.conversation.state.get("last_comment")
+    later = Q(pk__gt=seen) if seen else Q(created_at__gt=run.created_at)
+    return Comment.objects.filter(later, work_item=run.work_item_id, is_from_outside=True).first()
 
 
 def retried_sources(run: Run) -> list[str]:

@@ -22,7 +22,9 @@ def next_in_line(seat: Seat) -> list[Run]:
         return list(queued)
     held = Proposal.objects.filter(seat=seat, status=ProposalStatus.HELD).count()
     # A run that is at work is about to propose something, so it has a place already.
-    at_work = runs.filter(status__in=ACTIVE, needs_person=False).count()
+    active = runs.filter(status__in=ACTIVE)
+    # A pipeline's proposals are its steps', so each of its runs counts for one.
+    at_work = (active if seat.filler == Seat.Filler.PIPELINE else active.filter(needs_person=False)).count()
     return list(queued[: max(seat.review_limit - held - at_work, 0)])
 
 

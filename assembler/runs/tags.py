@@ -107,6 +107,8 @@ def doing(run: Run) -> str:
         return "Outcome unknown"
     if run.cancel_reason and not run.is_finished:
         return "Cancelling"
+    if run.is_held and not run.is_finished:
+        return "Held after a restore"
     if run.status == Status.QUEUED and run.job_id is None:
         return "In line"
     if run.status == Status.RUNNING:

@@ -14,12 +14,15 @@ from governance.gate.stops import StopLifted
 from governance.proposals.execution import BatchMoved
 from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed, WorkWanted
+from teamup.board.models import WorkItem
 from teamup.board.writing import CommentAdded
 from teamup.ground.actors import Actor
 from teamup.ground.events import on
 from teamup.ground.jobs.queue import bring_forward, enqueue
 from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
+from teamup.ground.rows import lock
+from teamup.intake.arrivals import outsider
 from teamup.teams.changes import SeatChanged, SeatVacated
 from teamup.teams.models import Seat
 
@@ -46,6 +49,15 @@ def start_unless_at_work(event: WorkWanted) -> None:
         and not is_blocked(card.pk)
     ):
         changes.start_run(actor=event.actor, work_item=card)
+
+
+@job(lifecycle.TAKE_UP)
+@transaction.atomic
+def take_up_follow_up(lease: Lease, *, card_id: str) -> None:
+    lease.confirm()
+    lease.row().delete()
+    if card := lock(WorkItem.objects.filter(pk=card_id)).first():
+        start_unless_at_work(WorkWanted(outsider("A follow-up"), card))
 
 
 @on(CommentAdded)

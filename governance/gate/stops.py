@@ -7,11 +7,12 @@ from django.db.models import Q, QuerySet
 
 from governance.gate.models import Stop
 from teamup.ground.actors import Actor
-from teamup.ground.events import emit
+from teamup.ground.events import emit, on
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import save_valid
 from teamup.ground.tenancy import current_organization
+from teamup.members.organization import SuspensionChanged
 from teamup.teams.access import visible_teams
 from teamup.teams.models import Seat, Team
 
@@ -53,9 +54,19 @@ def lift_stop(*, actor: Actor, stop: Stop) -> None:
         record(actor, "stop.lifted", stop, scope=stop.scope_name)
 
 
+@on(SuspensionChanged)
+def stop_while_suspended(event: SuspensionChanged) -> None:
+    """This reaches the jobs that are already running."""
+    reason = "The organization is suspended."
+    if event.is_suspended:
+        stop(actor=event.actor, reason=reason)
+    elif ours := Stop.objects.filter(team=None, seat=None, reason=reason).first():
+        lift_stop(actor=event.actor, stop=ours)
+
+
 def _lock_switch(*, shared: bool) -> None:
     """Throwing the switch waits for starts that are committing. SQLite has one writer anyway."""
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
+        with connection.prepared_cursor() as cursor:  # type: ignore[attr-defined]
             key = current_organization().pk.int % 2**62
             cursor.execute(f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%s)", [key])

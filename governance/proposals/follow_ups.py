@@ -4,6 +4,7 @@ from governance.inbox.items import close_item, open_item_once, update_item
 from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from governance.proposals.models import INBOX_KIND, Proposal, Status
+from teamup.board.models import Comment
 from teamup.board.writing import CommentAdded
 from teamup.ground.events import on
 from teamup.ground.text import one_line
@@ -16,18 +17,17 @@ MAILBOX_KIND = "mailbox"
 
 @on(CommentAdded)
 def flag_held_replies(event: CommentAdded) -> None:
-    if event.actor.kind != "outside":
-        return
-    for key in Proposal.objects.filter(work_item=event.comment.work_item, status=Status.HELD).values_list(
+    if event.comment.is_from_outside:
+        flag_as_overtaken(event.comment)
+
+
+def flag_as_overtaken(comment: Comment) -> None:
+    reason = one_line(f"{comment.author_name} has written again, and the agent had not read that.", 300)
+    for key in Proposal.objects.filter(work_item=comment.work_item_id, status=Status.HELD).values_list(
         "pk", flat=True
     ):
         # Out of its group too, so that it can't be approved without a look at the follow-up.
-        update_item(
-            INBOX_KIND,
-            key,
-            reason=one_line(f"{event.actor.name} has written again since this was proposed.", 300),
-            group="",
-        )
+        update_item(INBOX_KIND, key, reason=reason, group="")
 
 
 @on(MailboxChecked)

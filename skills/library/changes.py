@@ -1,5 +1,6 @@
 import hashlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -42,6 +43,14 @@ def save_skill(*, actor: Actor, source: str, skill: Skill | None = None, is_draf
         else {}
     )
     return add_version(actor, file, {"SKILL.md": source.encode(), **others}, is_draft=is_draft)
+
+
+def refuse_known_name(source: str) -> None:
+    with suppress(UnreadableSkill):
+        if Skill.objects.filter(key=(key := read_skill(source).name)).exists():
+            raise Invalid.field(
+                "source", f"There is a skill “{key}” already. Edit that one, or give this another name."
+            )
 
 
 def add_version(actor: Actor, file: SkillFile, files: Mapping[str, bytes], *, is_draft: bool) -> Skill:

@@ -132,6 +132,8 @@ def skill_edit(request: OrgRequest, skill_id: UUID | None = None) -> HttpRespons
     form = SkillForm(posted(request), initial={"source": existing.newest.source} if existing else None)
     if form.is_valid():
         with refusals_shown_on(form):
+            if not existing:
+                changes.refuse_known_name(form.cleaned_data["source"])
             saved = changes.save_skill(
                 actor=request.actor, skill=existing, is_draft="draft" in request.POST, **form.cleaned_data
             )

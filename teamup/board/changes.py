@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any, TypedDict, Unpack
 
 from django.db import transaction
-from django.db.models import F, Max, Min
+from django.db.models import F, Min
 from django.utils import timezone
 
 from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, Column, Stage, WorkItem
@@ -81,7 +81,9 @@ def create_work_item(
     card.labels, card.seat = tidy_labels(card.labels), card.seat or column.seat
     card.has_outside_text = actor.read_outside_text
     _check_links(card, card.parent, card.seat)
-    card.position = (column.work_items.aggregate(last=Max("position"))["last"] or 0) + 1
+    card.position = (
+        column.work_items.order_by("-position").values_list("position", flat=True).first() or 0
+    ) + 1
     save_valid(card)
     Team.objects.filter(pk=team.pk).update(last_card_number=card.number)
     if card.seat:
@@ -149,7 +151,8 @@ def move_to_stage(card: WorkItem, stage: str) -> None:
     """For a run that holds the card's lock. The run's own journal entries already say why."""
     column = Column.objects.filter(team=card.team_id, stage=stage).first()
     if column and column.pk != card.column_id:
-        apply(card, {"column": column, "position": _top_of(column), "updated_at": timezone.now()})
+        card.column, card.position, card.updated_at = column, _top_of(column), timezone.now()
+        card.save(update_fields=["column", "position", "updated_at"])
         # Only a finished card is taken, or a run would lose its own card by starting or by waiting.
         if stage == Stage.DONE and column.seat_id not in (None, card.seat_id):
             enqueue("board.take", card_id=str(card.pk))
@@ -194,7 +197,7 @@ def _first_column(team: Team) -> Column:
 
 
 def _top_of(column: Column) -> float:
-    return (column.work_items.aggregate(first=Min("position"))["first"] or 0) - 1
+    return (column.work_items.order_by("position").values_list("position", flat=True).first() or 0) - 1
 
 
 def _check_links(card: WorkItem, parent: WorkItem | None, seat: Seat | None) -> None:

@@ -141,6 +141,7 @@ class Authored(TenantModel):
 class Comment(Authored):
     work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="comments")
     body = models.TextField(max_length=MAX_TEXT_LENGTH)
+    is_from_outside = models.BooleanField(default=False, help_text="A follow-up that came by mail.")
 
     def __str__(self) -> str:
         return self.body[:80]

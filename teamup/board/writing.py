@@ -27,7 +27,13 @@ def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
     require_works_on(actor, work_item.team_id)
     card = locked(work_item, "team")
     comment = save_valid(
-        Comment(work_item=card, body=body, author_name=actor.name, by_agent=bool(actor.seat_id))
+        Comment(
+            work_item=card,
+            body=body,
+            author_name=actor.name,
+            by_agent=bool(actor.seat_id),
+            is_from_outside=actor.kind == "outside",
+        )
     )
     pass_mark_on(actor, card)
     emit(CommentAdded(actor, comment))

@@ -25,7 +25,11 @@ def decode(data: bytes) -> tuple[str, str]:
         return data.decode(), "utf-8"
     except UnicodeDecodeError:
         # Damaged or cut-off UTF-8 is refused: read as Windows-1252, all its accents would turn to junk.
-        if not data.decode(errors="ignore").isascii():
+        # But a few pairs in Windows-1252, such as ß“, are UTF-8 by chance.
+        valid = data.decode(errors="ignore")
+        if len(re.findall(r"[^\0-\x7f]", valid)) > len(data) - len(valid.encode()) or re.search(
+            "[À-ÿ]", valid
+        ):
             raise
         return data.decode("cp1252"), "cp1252"
 

@@ -4,6 +4,7 @@
 class Refused(Exception):
     status = 400
     code = "refused"
+    headers: dict[str, str] = {}
 
     def __init__(self, message: str, *, code: str = "", fields: dict[str, list[str]] | None = None) -> None:
         super().__init__(message)
@@ -40,3 +41,12 @@ class Missing(Refused):
 class Conflict(Refused):
     status = 409
     code = "conflict"
+
+
+class TooOften(Refused):
+    status = 429
+    code = "rate_limited"
+
+    def __init__(self, message: str, *, seconds: int) -> None:
+        super().__init__(message)
+        self.headers = {"Retry-After": str(seconds)}

@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 
 import uvicorn
 from django.conf import settings
-from django.core.asgi import get_asgi_application
 from django.core.exceptions import ImproperlyConfigured
 
 from teamup import installation
@@ -49,6 +48,8 @@ def worker() -> None:
     jobs = _start_worker()
     print(f"The worker is running, with {settings.TEAMUP_WORKER_THREADS} threads.", flush=True)
     stopping.wait()
+    jobs.draining.set()
+    print("Finishing the jobs that are running.", flush=True)
     jobs.stop(WORKER_GRACE_SECONDS)
     _exit()
 
@@ -80,7 +81,13 @@ def _start_worker() -> Any:
 
 def _run_web(listener: socket.socket, host: str) -> None:
     config = uvicorn.Config(
-        get_asgi_application(), lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2
+        resolve_name("teamup.ground.web.asgi:Application")(),
+        lifespan="off",
+        proxy_headers=False,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=2,
     )
     server = uvicorn.Server(config)
     # uvicorn raises the signal again once it has shut down; this handler then lets us finish.

@@ -1,9 +1,12 @@
 """Secrets at rest. Columns named `encrypted_*` hold these values, and nothing displays them."""
 
 import hashlib
+import os
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+
+from teamup import installation
 
 MAX_SECRET_LENGTH = 4000
 
@@ -13,7 +16,13 @@ class UnreadableSecret(Exception):
 
 
 def _cipher() -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in settings.TEAMUP_ENCRYPTION_KEYS])
+    """Keys in the data folder are read afresh, so that one can be added while TeamUp runs."""
+    keys = settings.TEAMUP_ENCRYPTION_KEYS
+    if not os.environ.get("TEAMUP_ENCRYPTION_KEYS"):
+        keys = installation.load_keys(settings.TEAMUP_HOME, generate=False)["TEAMUP_ENCRYPTION_KEYS"].split(
+            ","
+        )
+    return MultiFernet([Fernet(key.strip()) for key in keys])
 
 
 def encrypt(secret: str) -> str:

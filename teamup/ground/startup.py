@@ -20,7 +20,7 @@ _MIGRATION_LOCK = int.from_bytes(b"teamup")
 
 
 def migrate() -> None:
-    _connect()
+    connect()
     with _alone():
         if _is_behind():
             print("Preparing the database…", file=sys.stderr, flush=True)
@@ -29,13 +29,13 @@ def migrate() -> None:
 
 
 def require_migrated() -> None:
-    _connect()
+    connect()
     if _is_behind():
         raise ImproperlyConfigured("The database is not up to date. Run `teamup migrate` first.")
     release_connection()
 
 
-def _connect() -> None:
+def connect() -> None:
     django.setup()
     try:
         if connection.vendor == "postgresql":
@@ -44,7 +44,9 @@ def _connect() -> None:
         connection.ensure_connection()
     except (OperationalError, connection.Database.OperationalError) as error:  # type: ignore[attr-defined]
         cause = str(error).partition("\n")[0]
-        raise ImproperlyConfigured(f"The database can't be opened: {cause}") from None
+        raise ImproperlyConfigured(
+            f"The database can't be opened: {cause}. Start it, or correct DATABASE_URL or TEAMUP_HOME."
+        ) from None
     if role_bypasses_row_security():
         logger.warning(
             "The database role bypasses row-level security, the second wall between organizations. "

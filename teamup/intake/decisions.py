@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -22,6 +24,12 @@ _DECISION = re.compile(r"(the )?decision( outcome)?", re.IGNORECASE)
 _OUTDATED = re.compile(r"(?im)^\W*status\W*(superseded|deprecated|rejected|proposed|draft)")
 
 
+class _Section(NamedTuple):
+    level: int
+    heading: str
+    words: str
+
+
 @dataclass(frozen=True)
 class FoundDecision:
     file: str
@@ -39,12 +47,14 @@ def read_decisions(name: str, data: bytes) -> list[FoundDecision]:
         r"(?m)^(\S.*)\n(?:(=)+|-{3,})[ \t]*$", lambda found: f"{'#' if found[2] else '##'} {found[1]}", body
     )
     sections = _sections(body)
-    if decided := next((words for heading, words in sections if _DECISION.fullmatch(heading) and words), ""):
-        title = re.sub(r"^(ADR)?[\s\d.:-]+", "", next(heading for heading, _ in sections if heading))
-        found = [FoundDecision(name, f"{title}: {decided}", bool(_OUTDATED.search(text)))]
-    else:
+    found = [
+        _record(name, text, sections, place)
+        for place, one in enumerate(sections)
+        if _DECISION.fullmatch(one.heading)
+    ]
+    if not (found := [one for one in found if not one.text.endswith(": ")]):
         found = [
-            FoundDecision(name, entry) for heading, words in sections for entry in _entries(heading, words)
+            FoundDecision(name, entry) for _, heading, words in sections for entry in _entries(heading, words)
         ]
     if not found:
         raise Invalid(f"{name}: It holds no text below its headings.")
@@ -69,14 +79,35 @@ def import_decisions(*, actor: Actor, team: Team, texts: Sequence[str]) -> list[
     ]
 
 
-def _sections(body: str) -> list[tuple[str, str]]:
+def _record(file: str, text: str, sections: list[_Section], place: int) -> FoundDecision:
+    """A “Decision” section with those below it, under the title of the section above."""
+
+    def with_those_below(start: int) -> list[_Section]:
+        return [
+            sections[start],
+            *takewhile(lambda one: one.level > sections[start].level, sections[start + 1 :]),
+        ]
+
+    own, *below = with_those_below(place)
+    above = next((at for at in range(place, 0, -1) if sections[at].level < own.level), 1)
+    title = re.sub(r"^(ADR[\s-]*)?\d+([.:]|\s-|-)\s*", "", sections[above].heading)
+    # A status in the front matter is not in any section.
+    is_alone = sum(bool(_DECISION.fullmatch(one.heading)) for one in sections) == 1
+    record = text if is_alone else "\n".join(f"{one.heading}\n{one.words}" for one in with_those_below(above))
+    words = "\n".join([own.words, *(f"{one.heading}: {one.words}" for one in below)]).strip()
+    return FoundDecision(file, f"{title}: {words}", bool(_OUTDATED.search(record)))
+
+
+def _sections(body: str) -> list[_Section]:
     # A comment in a block of code is no heading.
     masked = re.sub(r"(?ms)^```.*?^```", lambda block: block[0].replace("#", " "), body)
     headings = list(_HEADING.finditer(masked))
     starts, ends = [0, *(one.end() for one in headings)], [*(one.start() for one in headings), len(body)]
     return [
-        (name, body[start:end].strip())
-        for name, start, end in zip(["", *(one[2] for one in headings)], starts, ends, strict=True)
+        _Section(*head, body[start:end].strip())
+        for head, start, end in zip(
+            [(0, ""), *((len(one[1]), one[2]) for one in headings)], starts, ends, strict=True
+        )
     ]
 
 

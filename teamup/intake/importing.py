@@ -59,7 +59,7 @@ def stage_table(
         started_by=actor.user,
         name=one_line(scrub(name), 255),
         content=content,
-        choices=choices or {},
+        choices=_last_mapping(team) | (choices or {}),
     )
     _mapped(staged)
     staged.save()
@@ -155,7 +155,10 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
         if parent_id:
             WorkItem.objects.filter(pk__in=keys).update(parent_id=parent_id)
     Team.objects.filter(pk=team.pk).update(last_card_number=team.last_card_number + len(fresh))
-    for _, card, changes in compared:
+    for row, card, changes in compared:
+        if card and _is_below(changes.get("parent_id"), card):
+            del changes["parent_id"]
+            row.notes.append(f"On the board, its parent {row.parent_name} is below it, so that was left out.")
         if card and changes and changes != {"imported": card.imported}:
             _update(actor, card, changes, columns)
     ImportedRow.objects.bulk_create(
@@ -182,6 +185,23 @@ def _update(actor: Actor, card: WorkItem, changes: dict[str, Any], columns: dict
             if is_closed
             else WorkItemAssigned(actor, card, starts_work=False)
         )
+
+
+def _is_below(key: UUID | None, card: WorkItem) -> bool:
+    while key and key != card.pk:
+        key = WorkItem.objects.filter(pk=key).values_list("parent", flat=True).first()
+    return key is not None
+
+
+def _last_mapping(team: Team) -> dict[str, Any]:
+    """So that importing a file again does not undo what a person chose the first time."""
+    done = (
+        TableImport.objects.filter(team=team, status=Status.DONE)
+        .order_by("-pk")
+        .values_list("choices", flat=True)
+        .first()
+    )
+    return {name: chosen for name, chosen in (done or {}).items() if name in ("statuses", "people")}
 
 
 def _parents_first(rows: list[Planned]) -> list[Planned]:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from email import message_from_bytes, policy
-from email.header import decode_header, make_header
+from email.header import decode_header
 from email.message import Message
 from email.utils import parseaddr
 from html.parser import HTMLParser
@@ -19,7 +19,7 @@ _WROTE = r"wrote|schrieb[^\n]*|a écrit|escribió|schreef[^\n]*|ha scritto|escre
 _ATTRIBUTION = rf"(?:On|Am|Le|El|Op|Il|Em) [^\n]{{5,200}}(?:\n[^\n]{{0,200}})?(?:{_WROTE}) ?:"
 _OUTLOOK = (
     r"-{2,} ?(?:Original Message|Ursprüngliche Nachricht) ?-{2,}"
-    r"|(?:_{10,}\n+)?(?:From|Von|De) ?: [^\n]+\n(?:Sent|Date|Gesendet|Envoyé) ?: [^\n]+"
+    r"|(?:_{10,}\n+)?(?:From|Von|De) ?: [^\n]+\n(?:Sent|Date|Gesendet|Envoyé) ?: [^\n]+\n(?:To|An|À|Subject|Betreff) ?: [^\n]*"
 )
 
 
@@ -39,7 +39,7 @@ class Letter:
 def read_letter(raw: bytes) -> Letter:
     # The older policy, because the newer raises on the malformed headers that real mail has.
     message = message_from_bytes(raw, policy=policy.compat32)
-    address = parseaddr(_raw(message, "From"))[1]
+    address = _address(_raw(message, "From"))
     bodies, attachments = _parts(message)
     return Letter(
         message_id=next(iter(_MESSAGE_ID.findall(_raw(message, "Message-ID"))), ""),
@@ -47,7 +47,7 @@ def read_letter(raw: bytes) -> Letter:
             -100:
         ],
         sender=_decoded(_raw(message, "From")).replace('"', ""),
-        reply_to=parseaddr(_raw(message, "Reply-To"))[1] or address,
+        reply_to=_address(_raw(message, "Reply-To")) or address,
         subject=_decoded(_raw(message, "Subject")),
         text=re.sub(r"\n{3,}", "\n\n", "\n\n".join(bodies)).strip(),
         is_automatic=_is_automatic(message, address),
@@ -58,6 +58,8 @@ def read_letter(raw: bytes) -> Letter:
 def without_history(text: str) -> str:
     """What a follow-up adds. Answers that are written between quoted lines keep those lines."""
     newest = re.split(rf"(?m)^(?:{_OUTLOOK})$", text)[0]
+    if re.search(r"(?im)^(-+ ?forwarded message ?-+|begin forwarded message:)$", newest):
+        return text
     lines = newest.rstrip().split("\n")
     while lines and (lines[-1].startswith(">") or not lines[-1].strip()):
         lines.pop()
@@ -74,7 +76,7 @@ def _parts(part: Message, depth: int = 0) -> tuple[list[str], list[tuple[str, by
         bodies = [own for own, _ in children if "".join(own).strip()]
         chosen = bodies[:1] if part.get_content_subtype() == "alternative" else bodies
         return [text for own in chosen for text in own], [file for _, files in children for file in files]
-    content, name = cast(bytes, part.get_payload(decode=True) or b""), _decoded(part.get_filename() or "")
+    content, name = cast(bytes, part.get_payload(decode=True) or b""), _file_name(part)
     is_text = part.get_content_maintype() == "text"
     if (
         name
@@ -111,9 +113,29 @@ def _raw(message: Message, name: str) -> str:
 
 
 def _decoded(header: str) -> str:
-    with suppress(LookupError, ValueError, email.errors.HeaderParseError):
-        header = str(make_header(decode_header(header))) if "=?" in header else header
-    return " ".join(scrub(header).split())
+    def as_text(run: re.Match[str]) -> str:
+        with suppress(LookupError, ValueError, email.errors.HeaderParseError):
+            return "".join(
+                _text_of(part, charset) if isinstance(part, bytes) else part
+                for part, charset in decode_header(run[0])
+            )
+        return run[0]
+
+    word = r"=\?[^?\s]+\?[BbQq]\?[^?]*\?="
+    return " ".join(scrub(re.sub(rf"{word}(\s*{word})*", as_text, header)).split())
+
+
+def _address(header: str) -> str:
+    """Names with a comma or a bracket are often sent without their quotation marks."""
+    bracketed = re.search(r"<([^<>\s]+@[^<>\s]+)>", re.sub(r'"[^"]*"', "", header))
+    return bracketed[1] if bracketed else parseaddr(header)[1]
+
+
+def _file_name(part: Message) -> str:
+    readable = Message()
+    for name in ("Content-Type", "Content-Disposition"):
+        readable[name] = _raw(part, name)
+    return _decoded(readable.get_filename() or "")
 
 
 def _is_automatic(message: Message, address: str) -> bool:

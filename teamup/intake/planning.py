@@ -68,7 +68,7 @@ def plan_rows(table: Table, mapping: Mapping, team: Team) -> list[Planned]:
             # So that importing it again finds the same cards. Rows with one title are told apart by their order.
             untitled[row.title] += 1
             row.key = f"~{_hash(row.title)}-{untitled[row.title]}"
-        if len(cells) > len(table.header):
+        if len(cells) > len(table.header) + table.unnamed_columns:
             row.notes, row.outcome = (
                 ["It has more cells than the header. Put text with a separator in it in quotation marks."],
                 Outcome.SKIPPED,
@@ -100,8 +100,9 @@ def compare(
             conflicts = []
             for name, value in row.values.items():
                 ours, theirs = _hash(getattr(card, name)), _hash(value)
-                base = card.imported.get(name, ours)
-                if theirs in (ours, base):
+                # With no earlier import to go by, whatever the board has was put there by someone.
+                base = card.imported.get(name, _hash(""))
+                if theirs == ours or (theirs == base and name in card.imported):
                     continue
                 if ours == base or file_wins:
                     changes[name] = value
@@ -109,7 +110,7 @@ def compare(
                     conflicts.append(name)
             row.outcome = Outcome.CONFLICT if conflicts else Outcome.UPDATED if changes else Outcome.UNCHANGED
             row.notes += [
-                f"Its {_label(name)} was changed both here and in the file{_quoted(row.values[name])}. Ours is kept."
+                f"Its {_label(name)} was changed here, and differs from the file{_quoted(row.values[name])}. Ours is kept."
                 for name in conflicts
             ]
             # A conflict keeps its old base, so that it is shown again until the two agree.
@@ -172,7 +173,9 @@ def _read_row(line: int, found: dict[str, list[str]], mapping: Mapping) -> Plann
 
 def _find_parent(row: Planned, ids: dict[str, UUID], parents: dict[UUID, UUID | None]) -> None:
     parent = ancestor = ids.get(row.parent_name) or ids.get(f"\0{row.parent_name}")
-    while ancestor and ancestor != row.card_id:
+    seen = {row.card_id}
+    while ancestor and ancestor not in seen:
+        seen.add(ancestor)
         ancestor = parents.get(ancestor)
     if ancestor or (row.parent_name and not parent):
         row.notes.append(

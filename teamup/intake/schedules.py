@@ -28,9 +28,9 @@ def next_time(cron: str, after: datetime) -> datetime:
     try:
         if len(cron.split()) != 5:
             raise CronSimError("It needs five fields")
-        return next(CronSim(cron, after.astimezone(ZoneInfo(current_organization().time_zone)))).astimezone(
-            UTC
-        )
+        times = CronSim(cron, after.astimezone(ZoneInfo(current_organization().time_zone)))
+        # In an hour that the clocks repeat, a later time on the clock can already have passed.
+        return next(moment for one in times if (moment := one.astimezone(UTC)) > after)
     except (CronSimError, StopIteration) as error:
         raise Invalid.field(
             "cron", f"{str(error) or 'That time never comes'}. For 9:00 on Mondays, write 0 9 * * 1."

@@ -37,6 +37,8 @@ class Table:
     # Each with its row number in a spreadsheet.
     rows: list[Line]
     sheets: Sequence[str] = ()
+    # At the end of the header.
+    unnamed_columns: int = 0
 
 
 def plain(name: str) -> str:
@@ -57,6 +59,10 @@ def read_table(name: str, data: bytes, known_headers: Collection[str], *, sheet:
         if not lines:
             raise UnreadableTable("It is empty.")
         start = _header_place(lines, known_headers)
+        width = len(lines[start][1])
+        for _, cells in lines:
+            while not cells[-1]:
+                cells.pop()
         header, repeated = lines[start][1], list(map(plain, lines[start][1]))
         rows = [
             line
@@ -67,7 +73,7 @@ def read_table(name: str, data: bytes, known_headers: Collection[str], *, sheet:
             raise UnreadableTable(f"Row {lines[start][0]} is its header, and no rows follow.")
     except UnreadableTable as refusal:
         raise UnreadableTable(f"{name}: {refusal.message}") from None
-    return Table(header, rows, sheets)
+    return Table(header, rows, sheets, MAX_COLUMNS if sheets else width - len(header))
 
 
 def _read_text(data: bytes, known_headers: Collection[str]) -> list[Line]:
@@ -157,9 +163,9 @@ def _kept(rows: Iterable[list[str]], *, trims: bool = True) -> list[Line]:
         cells = [cell.strip() for cell in row]
         if not any(cells):
             continue
-        while trims and not cells[-1]:
+        while trims and not cells[-1] and len(lines) >= HEADER_WITHIN:
             cells.pop()
-        if trims and (len(lines) > MAX_ROWS + HEADER_WITHIN or len(cells) > MAX_COLUMNS):
+        if trims and (len(lines) > MAX_ROWS + HEADER_WITHIN or any(cells[MAX_COLUMNS:])):
             raise UnreadableTable(
                 f"At row {number:,}, it has more than {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns."
             )
@@ -173,9 +179,13 @@ def _named(cells: list[str], known_headers: Collection[str]) -> int:
 
 def _header_place(lines: list[Line], known_headers: Collection[str]) -> int:
     """The first row with the most known headers, or else the first that is about as wide as the table."""
-    early = [cells for _, cells in lines[:HEADER_WITHIN]]
+    early = [list(filter(None, cells)) for _, cells in lines[:HEADER_WITHIN]]
     named = [_named(cells, known_headers) for cells in early]
     widest = max(map(len, early))
     first_wide = next(place for place, cells in enumerate(early) if len(cells) * 2 > widest)
     best = named.index(max(named))
+    # Words such as “Task” and “Issue” are data too, so a row above that is as full and has a header's word comes first.
+    best = next(
+        (place for place in range(best) if named[place] and len(early[place]) >= len(early[best])), best
+    )
     return best if named[best] > 1 or (named[best] and best <= first_wide) else first_wide

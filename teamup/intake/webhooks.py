@@ -14,12 +14,13 @@ from django.views.decorators.csrf import csrf_exempt
 
 from teamup.board.changes import create_work_item
 from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, WorkItem
+from teamup.ground.admission import admit_request
 from teamup.ground.decoding import unix_lines
 from teamup.ground.errors import Invalid, Missing, Refused
 from teamup.ground.models import Organization
 from teamup.ground.rows import apply, locked
 from teamup.ground.secrets import decrypt
-from teamup.ground.tenancy import tenant_scope
+from teamup.ground.tenancy import current_organization, tenant_scope
 from teamup.ground.text import one_line, scrub, shorten
 from teamup.ground.web.failures import error_body
 from teamup.intake.arrivals import claim_arrival, outsider
@@ -47,9 +48,12 @@ def webhook_delivery(request: HttpRequest, org: str, webhook_id: UUID) -> HttpRe
             )
             if not hook or request.method != "POST":
                 raise Missing
+            admit_request(current_organization(), str(hook.pk))
             news, card = _receive(hook, request)
     except Refused as refusal:
-        return JsonResponse(error_body(refusal.code, refusal.message), status=refusal.status)
+        return JsonResponse(
+            error_body(refusal.code, refusal.message), status=refusal.status, headers=refusal.headers
+        )
     return JsonResponse(
         {"outcome": news, "work_item": card and str(card.pk)}, status=201 if news == "created" else 200
     )
@@ -125,7 +129,12 @@ def _make_card(hook: Webhook, delivery_id: str, payload: Any) -> tuple[str, Work
     key = "" if key == one_line(fill(hook.key_template, {}), 200) else key
     arrival = claim_arrival(hook, delivery_id)
     team = locked(hook.team)
-    if arrival is None or (key and team.work_items.filter(external_key=key).exists()):
+    # A GitHub issue has the same key in an import. Any other key means something only to this webhook.
+    shared_key = key if hook.signing == Webhook.Signing.GITHUB else ""
+    is_known = (key and not claim_arrival(hook, f"key {key}")) or (
+        shared_key and team.work_items.filter(external_key=key).exists()
+    )
+    if arrival is None or is_known:
         return "duplicate", None
     card = create_work_item(
         actor=outsider(hook.name),
@@ -137,7 +146,7 @@ def _make_card(hook: Webhook, delivery_id: str, payload: Any) -> tuple[str, Work
             one_line(label, MAX_LABEL_LENGTH) for label in fill(hook.labels_template, payload).split(",")
         ][:MAX_LABELS],
         requester=one_line(fill(hook.requester_template, payload), 254),
-        origin={"external_key": key},
+        origin={"external_key": shared_key},
     )
     apply(arrival, {"work_item": card})
     return "created", card

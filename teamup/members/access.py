@@ -13,6 +13,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from teamup.ground.actors import Actor
+from teamup.ground.admission import admit_request
 from teamup.ground.errors import Conflict, Invalid, Refused
 from teamup.ground.models import Role
 from teamup.ground.tenancy import tenant_scope
@@ -52,6 +53,7 @@ def member_view(
             request.actor = Actor.person(request.user, membership.role)
             with tenant_scope(membership.organization):
                 try:
+                    admit_request(membership.organization, f"pages of {request.actor.label}")
                     request.actor.require(writes if writes and request.method == "POST" else role)
                     response = view(request, **kwargs)
                 except Refused as refusal:
@@ -77,4 +79,4 @@ def _present(request: Any, refusal: Refused) -> HttpResponse:
         return go_back(request)
     if refusal.status == 404:
         return not_found(request)
-    return failure(request, refusal.status, refusal.code, refusal.message)
+    return failure(request, refusal.status, refusal.code, refusal.message, refusal.headers)

@@ -15,7 +15,7 @@ from teamup.ground.tenancy import tenant_scope
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.members import accounts, changes, invitations, tokens
 from teamup.members.models import ApiToken, Invitation, Membership
-from teamup.members.organization import update_organization
+from teamup.members.organization import set_suspended, update_organization
 from teamup.members.two_factor import reset_second_factor
 
 
@@ -36,15 +36,17 @@ class OwnerForm(forms.Form):
 
 @admin.register(Organization)
 class OrganizationAdmin(OperatorAdmin):
-    editable = ("name",)
+    editable = ("name", "max_model_calls", "requests_per_minute")
     actions = (
+        row_action("Suspend", lambda actor, row: set_suspended(actor=actor, is_suspended=True), confirm=True),
+        row_action("End the suspension", lambda actor, row: set_suspended(actor=actor, is_suspended=False)),
         row_action(
             "Delete for good", lambda actor, row: changes.delete_organization(actor=actor), confirm=True
         ),
     )
 
     def change(self, actor: Actor, row: Organization, fields: dict[str, Any]) -> None:
-        update_organization(actor=actor, name=fields.get("name", row.name))
+        update_organization(actor=actor, **fields)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True

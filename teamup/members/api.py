@@ -83,7 +83,7 @@ class TokenViewSet(Creates, Deletes):
 class OrganizationSerializer(serializers.ModelSerializer):
     class Meta:
         model = Organization
-        fields = ("name", "slug", "time_zone", "requires_two_factor")
+        fields = ("name", "slug", "time_zone", "requires_two_factor", "transcript_days")
         read_only_fields = ("slug",)
 
 

@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass, replace
 
-from django.db import transaction
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import QuerySet
 
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Forbidden
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
-from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, User
+from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, TenantModel, User
 from teamup.ground.models.journal import Checkpoint
 from teamup.ground.rows import apply, free_slug, locked, save_valid, validate
 from teamup.ground.tenancy import current_organization, operator_scope, tenant_scope
 from teamup.members.accounts import account_for
 from teamup.members.models import Invitation, Membership
+
+
+@dataclass(frozen=True)
+class OrganizationDeleting:
+    """Its rows are about to go, without Django's signals."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,6 @@ def create_organization(*, actor: Actor, name: str, owner: User, slug: str = "")
         add_member(actor=actor, user=owner, role=Role.OWNER)
     return organization
 
-    return organization
-
 
 @transaction.atomic
 def delete_organization(*, actor: Actor) -> None:
@@ -60,6 +64,11 @@ def delete_organization(*, actor: Actor) -> None:
         record(
             actor, "organization.deleted", organization, slug=organization.slug, chains=len(heads), head=last
         )
+    emit(OrganizationDeleting())
+    for model in apps.get_models():
+        # Django would read every row into memory first. Foreign keys are checked only at the commit.
+        if issubclass(model, TenantModel) and not (model is JournalEntry or hasattr(model, "is_append_only")):
+            model.objects.all()._raw_delete(DEFAULT_DB_ALIAS)  # type: ignore[attr-defined]
     Organization.objects.filter(pk=organization.pk).delete()
     JournalEntry.objects.all().delete()
     Checkpoint.objects.all().delete()

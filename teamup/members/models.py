@@ -3,6 +3,7 @@ from typing import ClassVar, Self
 from django.db import models
 from django.utils import timezone
 
+from teamup.ground.db.prepared import PreparedManager
 from teamup.ground.models import Role, TenantModel, User
 from teamup.ground.models.tenant import TenantManager
 from teamup.ground.secrets import decrypt
@@ -15,7 +16,7 @@ class Membership(TenantModel):
 
     objects: ClassVar[TenantManager[Self]] = TenantManager()
     # For finding out which tenant a person may enter.
-    before_tenant: ClassVar[models.Manager[Self]] = models.Manager()
+    before_tenant: ClassVar[PreparedManager[Self]] = PreparedManager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "user"], name="member_once")]
@@ -57,7 +58,7 @@ class ApiToken(TenantModel):
     last_used_at = models.DateTimeField(null=True, blank=True)
 
     objects: ClassVar[TenantManager[Self]] = TenantManager()
-    before_tenant: ClassVar[models.Manager[Self]] = models.Manager()
+    before_tenant: ClassVar[PreparedManager[Self]] = PreparedManager()
 
     # The token itself, known only to the call that made it.
     secret = ""

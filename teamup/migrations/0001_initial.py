@@ -86,6 +86,47 @@ class Migration(migrations.Migration):
                 ),
                 ("time_zone", models.CharField(default="UTC", max_length=64)),
                 ("requires_two_factor", models.BooleanField(default=False)),
+                (
+                    "transcript_days",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="How long prompts and transcripts are kept. Empty: for good.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(36500),
+                        ],
+                    ),
+                ),
+                (
+                    "suspension",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("operator", "By an operator"),
+                            ("restore", "Until its restore has finished"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "max_model_calls",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="At once, over all workers. Empty: its fair share.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                (
+                    "requests_per_minute",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="For each caller. Empty: the installation's.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
             ],
             options={
                 "abstract": False,
@@ -427,6 +468,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "base_manager_name": "objects",
+            },
         ),
         migrations.CreateModel(
             name="Invitation",
@@ -1294,6 +1338,10 @@ class Migration(migrations.Migration):
                 ("author_name", models.CharField(max_length=254)),
                 ("by_agent", models.BooleanField(default=False)),
                 ("body", models.TextField(max_length=100000)),
+                (
+                    "is_from_outside",
+                    models.BooleanField(default=False, help_text="A follow-up that came by mail."),
+                ),
                 (
                     "organization",
                     models.ForeignKey(

@@ -53,3 +53,13 @@ def test_a_column_gives_whatever_enters_it_to_its_seat(owner, office):
     assert office.card(status="triage")["seat"] == seat["id"]
     work()
     assert len(owner.held()) == len(owner.all("runs")) == 2
+
+
+def test_a_pipeline_keeps_to_its_review_limit(owner, office):
+    line = owner.change("seats", office.pipeline(office.seat(), autonomy="supervised"), review_limit=1)
+    for _ in range(2):
+        office.card(line)
+    for _ in range(2):
+        work()
+        (proposal,) = owner.held()
+        owner.approve(proposal)

@@ -90,6 +90,13 @@ def test_importing_again_updates_by_key_and_keeps_local_edits(owner, bring):
     assert [card["title"] for card in cards(owner).values()] == ["First", "Second", "Ours 3", "No key"]
 
 
+def test_importing_again_keeps_the_mapping_and_makes_no_loop(owner, bring):
+    bring("Key,Title,Status,Parent\nA,a,Shipped,\nB,b,,", statuses={"Shipped": "done"})
+    owner.change("work-items", cards(owner)["A"], parent=cards(owner)["B"]["id"])
+    assert "is below it" in bring("Key,Title,Status,Parent\nA,a,Shipped,\nB,b,,A")[1]["note"]
+    assert (cards(owner)["A"]["status"], cards(owner)["B"]["parent"]) == ("done", None)
+
+
 def test_an_ambiguous_file_is_asked_about(owner, stage, bring):
     text = "Key,What,Due\n1,Docks,03/04/2027"
     assert len(preview(owner, staged := stage(text))["questions"]) == 2
@@ -147,6 +154,10 @@ def test_an_export_keeps_formulas_as_text_and_imports_as_unchanged(owner, office
     text = owner.send("GET", "work-items/export/").getvalue().decode("utf-8-sig")
     assert list(csv.reader(io.StringIO(text)))[1][1:3] == ["'=SUM(A1)", "'@x\ny"]
     assert [row["outcome"] for row in bring(text)] == ["unchanged"]
+    office.card(title="Never imported")
+    text = owner.send("GET", "work-items/export/").getvalue().decode("utf-8-sig")
+    owner.change("work-items", owner.all("work-items")[1], status="done")
+    assert [row["outcome"] for row in bring(text)] == ["unchanged", "conflict"]
 
 
 @pytest.mark.parametrize(
@@ -155,6 +166,10 @@ def test_an_export_keeps_formulas_as_text_and_imports_as_unchanged(owner, office
         (
             "# 7. Storage\n## Status\nAccepted\n## Decision\nWe use PostgreSQL.\n## Consequences\nFine.",
             ["Storage: We use PostgreSQL."],
+        ),
+        (
+            "# Log\n## 2FA\n### Decision\nWe will:\n#### Admins\nUse it.\n## Cache\n### Decision\nRedis.",
+            ["2FA: We will:\nAdmins: Use it.", "Cache: Redis."],
         ),
         ("# Storage\n## Status\nSuperseded\n## Decision\nWe use files.", []),
         (

@@ -8,9 +8,10 @@ from teamup.ground.jobs.queue import bring_forward
 from teamup.intake.letters import read_letter, without_history
 from tests.conftest import lacking
 from tests.effects.test_ready_made import Mailbox
-from tests.support.cast import whole_database, work
+from tests.support.cast import whole_database, work, working
 from tests.support.dovecot import PASSWORD, PROGRAM, run_dovecot
 from tests.support.installation import free_port
+from tests.support.model import Stall
 
 
 def mail(body="I was charged twice.", key="1", **headers):
@@ -99,6 +100,10 @@ def test_a_request_is_answered_in_its_thread_and_follow_ups_join_its_card(
     )
     assert sent["References"].split() == ["<1@rider.example>", sent["In-Reply-To"]]
 
+    assert "It was on Monday." in model.text()
+    owner.reject(owner.held()[0])
+    work()
+
     dovecot.receive(mail("I am away.", "3", In_Reply_To=sent["Message-ID"], Auto_Submitted="auto-replied"))
     dovecot.receive(mail("It has not come.", "4", In_Reply_To=sent["Message-ID"]))
     check()
@@ -145,7 +150,7 @@ def test_a_broken_mailbox_is_one_inbox_item_until_it_is_mended(owner, connect):
     ("body", "kind"),
     [
         ("Thanks!\n\n-----Original Message-----\nFrom: Help\nOld", "text/plain"),
-        ("Thanks!\n\nVon: Help\nGesendet: Montag\nOld", "text/plain"),
+        ("Thanks!\n\nVon: Help\nGesendet: Montag\nAn: Ann\nOld", "text/plain"),
         ("Thanks!\n\nOn Mon, 1 Mar 2027, Help\n<help@acme.example> wrote:\n\n> Old\n>\n", "text/plain"),
         (
             "<style>p{}</style><div>Thanks!</div><div>On Monday, Help wrote:</div><blockquote><p>Old</p></blockquote>",
@@ -155,3 +160,38 @@ def test_a_broken_mailbox_is_one_inbox_item_until_it_is_mended(owner, connect):
 )
 def test_quoted_history_is_left_out(body, kind):
     assert without_history(read_letter(mail(body, Content_Type=kind).encode()).text) == "Thanks!"
+
+
+def test_a_follow_up_during_the_model_call_flags_the_reply(committed, owner, office, model, dovecot, connect):
+    connect(seat=office.seat()["id"])
+    model.will(stall := Stall("We will refund you."))
+    dovecot.receive(mail())
+    with working(stall):
+        dovecot.receive(mail("Do not refund.", "2", In_Reply_To="<1@rider.example>"))
+        check()
+    assert "has written again" in owner.open_items()[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My trip:\nFrom: Central\nDate: 3 March\n40 EUR",
+        "See:\n---- Forwarded message ----\nFrom: Bank\nDate: 3 March\nSubject: Paid\n40 EUR",
+    ],
+)
+def test_what_only_looks_like_history_stays(text):
+    assert without_history(text) == text
+
+
+def test_headers_as_they_are_really_sent():
+    sent = mail(
+        From="Doe, Ann [Acme] <ann@rider.example>",
+        Subject="Привет =?iso-8859-1?Q?Can=92t?=",
+        Content_Disposition='attachment; filename="Größe.txt"',
+    )
+    letter = read_letter(sent.encode())
+    assert (letter.reply_to, letter.subject, letter.attachments[0][0]) == (
+        "ann@rider.example",
+        "Привет Can’t",
+        "Größe.txt",
+    )

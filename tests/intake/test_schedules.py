@@ -58,3 +58,8 @@ def test_a_changed_schedule_forgets_its_old_time(owner, schedule):
     with time_machine.travel(datetime.now(UTC) + timedelta(days=2)):
         work()
     assert owner.all("work-items") == []
+
+
+def test_a_time_that_passed_in_the_repeated_hour_is_not_planned(schedule):
+    with time_machine.travel(datetime.fromisoformat("2027-10-31T01:10Z")):
+        assert schedule("30 2 * * *")["next_at"] == "2027-11-01T01:30:00Z"

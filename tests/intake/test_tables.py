@@ -69,3 +69,14 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_table():
 )
 def test_dates_in_other_spellings(text):
     assert read_date(text, order_of([text])) == date(2027, 3, 14)
+
+
+def test_tables_that_mislead():
+    table = read_table(
+        "ours.csv", "Ticket,Type,Tracker,Status,\nT-1,Task,Issue,,„Gruß“\n".encode("cp1252"), KNOWN_HEADERS
+    )
+    assert (table.header[0], table.unnamed_columns, table.rows) == (
+        "Ticket",
+        1,
+        [(2, ["T-1", "Task", "Issue", "", "„Gruß“"])],
+    )

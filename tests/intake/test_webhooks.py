@@ -83,3 +83,25 @@ def test_a_github_issue_makes_one_card_and_other_events_none(owner, office):
     assert outcomes == [None, "ignored", "ignored", "created", "duplicate", "duplicate"]
     (card,) = owner.all("work-items")
     assert (card["title"], card["external_key"], card["labels"]) == ("Crash", "acme/app#4", ["bug"])
+
+
+def test_a_key_belongs_to_its_own_webhook(owner, office):
+    first, second = (
+        owner.add("webhooks", team=office.team["id"], name=name, title_template="A card", key_template="{id}")
+        for name in "AB"
+    )
+
+    def deliver(hook, key):
+        at, body = datetime.now(UTC), '{"id": 8}'
+        headers = {
+            "webhook-id": key,
+            "webhook-timestamp": str(int(at.timestamp())),
+            "webhook-signature": Webhook(hook["secret"]).sign(key, at, body),
+        }
+        return post(hook, body, headers).json()["outcome"]
+
+    assert [deliver(first, "1"), deliver(second, "2"), deliver(first, "3")] == [
+        "created",
+        "created",
+        "duplicate",
+    ]

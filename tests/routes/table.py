@@ -50,6 +50,9 @@ PAGES = {
         ("admin", "admin"),
     ),
     **each("seat_pin skill_preview", (None, "admin")),
+    "data": ("owner", "owner"),
+    **each("organization_export organization_delete", (None, "owner")),
+    **each("work_item_erase run_release", (None, "admin")),
     "proposal_keep": (None, "reviewer"),
     **each("sample_reset sample_delete", (None, "owner")),
 }
@@ -105,6 +108,8 @@ API_EXCEPTIONS = {
         "get:api-journal-key get:api-notifications-preference patch:api-notifications-preference", "viewer"
     ),
     "post:api-proposals-list": "seat",
+    **each("get:api-organization-export post:api-organization-delete", "owner"),
+    **each("post:api-work-items-erase post:api-runs-release", "admin"),
     **each("get:api-tokens-detail delete:api-tokens-detail", "admin"),
     **each("delete:api-conversations-detail delete:door-read_conversation", "admin"),
 }

@@ -77,7 +77,7 @@ def work(*, skip_waits=True):
             Job.objects.filter(status="queued", due_at__lt=within_the_hour).exclude(
                 kind__in=("runs.release_waiting", "intake.check_mailbox", "intake.fire_schedule")
             ).update(due_at=timezone.now())
-        job = claimable().order_by("fence", "pk").first()
+        job = claimable().exclude(organization__suspension="operator").order_by("fence", "pk").first()
         if job is None:
             return
         run_job(job.pk)

@@ -15,7 +15,17 @@ from teamup.ground.models import Organization, User
 from teamup.ground.tenancy import tenant_scope
 from teamup.ground.web.forms import refusals_shown_on
 
-_TELLING_FIELDS = ("organization", "team", "kind", "role", "status", "attempts", "error_code", "created_at")
+_TELLING_FIELDS = (
+    "organization",
+    "team",
+    "kind",
+    "role",
+    "suspension",
+    "status",
+    "attempts",
+    "error_code",
+    "created_at",
+)
 
 
 def is_secret(name: str) -> bool:

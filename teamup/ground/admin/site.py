@@ -14,6 +14,7 @@ from teamup.ground.tenancy import operator_scope
 
 class OperatorSite(admin.AdminSite):
     site_header = site_title = "TeamUp operations"
+    index_template = "admin/operator_index.html"
     index_title = "All organizations"
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:

@@ -28,7 +28,7 @@ def handle(error: Exception, context: Any) -> Response | None:
     refusal = as_refusal(error)
     if refusal is None:
         return None
-    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
+    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else refusal.headers
     return Response(
         error_body(refusal.code, refusal.message, refusal.fields), refusal.status, headers=headers
     )

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
 from teamup.ground.actors import Actor
+from teamup.ground.admission import admit_request
 from teamup.ground.api.idempotency import once_per_key
 from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.models import Role
@@ -46,6 +47,7 @@ class OrganizationViewSet(viewsets.GenericViewSet):
         organization, self.actor = authenticate(
             request.headers.get("Authorization", ""), self.organization_slug
         )
+        admit_request(organization, self.actor.label)
         self.scope.enter_context(tenant_scope(organization))
         if self.actor.seat_id:
             if self.action and self.action not in self.open_to_seats:

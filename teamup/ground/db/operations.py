@@ -4,9 +4,10 @@ from typing import Any
 
 from django.db.migrations.operations.base import Operation
 
+# As subqueries, the setting is read once for a statement and not once for each row.
 _IN_SCOPE = """
-    organization_id = nullif(nullif(current_setting('teamup.tenant', true), ''), 'operator')::uuid
-    OR current_setting('teamup.tenant', true) = 'operator'
+    organization_id = (SELECT nullif(nullif(current_setting('teamup.tenant', true), ''), 'operator')::uuid)
+    OR (SELECT current_setting('teamup.tenant', true) = 'operator')
 """
 
 

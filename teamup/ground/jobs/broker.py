@@ -1,19 +1,24 @@
-"""Celery carries only a job's id. The row is the truth, so a lost message costs time and nothing else."""
+"""Celery carries only a job's ticket. The row is the truth, so a lost message costs time and nothing else."""
 
 import logging
 import threading
+import time
 from functools import cache
 from typing import TYPE_CHECKING
-from uuid import UUID
 
 from django.conf import settings
+
+from teamup.ground.jobs.slots import Ticket
 
 if TYPE_CHECKING:
     from celery import Celery
 
 logger = logging.getLogger(__name__)
 TASK_NAME = "teamup.run_job"
+# After a failure, nothing is sent for this long, so that a dead broker does not slow every request.
+PAUSE_SECONDS = 5
 worker_in_this_process = threading.Event()
+_paused_until = 0.0
 
 
 @cache
@@ -31,18 +36,20 @@ def celery_app() -> "Celery":
         broker_transport_options=redis_options if settings.REDIS_URL else {"polling_interval": 0.05},
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
-        # With a limit, the memory transport stalls for two seconds whenever the limit is reached.
-        worker_prefetch_multiplier=4 if settings.REDIS_URL else 0,
+        # A message is taken up or dropped at once, so there is nothing to limit.
+        worker_prefetch_multiplier=0,
     )
     # A worker on a thread runs nothing unless its app is the default one.
     app.set_default()
     return app
 
 
-def deliver(job_id: UUID) -> None:
-    if not settings.REDIS_URL and not worker_in_this_process.is_set():
+def deliver(ticket: Ticket) -> None:
+    global _paused_until
+    if not (settings.REDIS_URL or worker_in_this_process.is_set()) or time.monotonic() < _paused_until:
         return
     try:
-        celery_app().send_task(TASK_NAME, args=[str(job_id)], ignore_result=True)
+        celery_app().send_task(TASK_NAME, args=ticket, ignore_result=True)
     except Exception as error:
+        _paused_until = time.monotonic() + PAUSE_SECONDS
         logger.warning("The broker did not take a job (%s); a sweep will find it.", type(error).__name__)

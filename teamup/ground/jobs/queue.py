@@ -9,6 +9,7 @@ from django.utils import timezone
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
 from teamup.ground.jobs import broker
+from teamup.ground.jobs.slots import Ticket
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job
 from teamup.ground.tenancy import scoped_organization
@@ -19,7 +20,7 @@ def enqueue(kind: str, *, delay: float = 0, **payload: Any) -> Job:
     due_at = timezone.now() + timedelta(seconds=delay)
     job = Job.objects.create(organization=scoped_organization(), kind=kind, payload=payload, due_at=due_at)
     if not delay:
-        transaction.on_commit(partial(broker.deliver, job.pk))
+        transaction.on_commit(partial(broker.deliver, Ticket(job.pk, job.organization_id, kind)))
     return job
 
 

@@ -13,15 +13,20 @@ class Handler:
 
 
 handlers: dict[str, Handler] = {}
+model_kinds: set[str] = set()
 # Housekeeping that each worker does about once an hour, in the operator scope.
 chores: list[Callable[[], None]] = []
 
 
-def job(kind: str, *, gave_up: Callable[..., None] | None = None) -> Callable[[F], F]:
+def job(
+    kind: str, *, gave_up: Callable[..., None] | None = None, calls_model: bool = False
+) -> Callable[[F], F]:
     """A handler takes its lease and the payload as keywords. It may be run more than once."""
 
     def register(function: F) -> F:
         handlers[kind] = Handler(function, gave_up)
+        if calls_model:
+            model_kinds.add(kind)
         return function
 
     return register

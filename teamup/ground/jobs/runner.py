@@ -1,22 +1,29 @@
 """Claims one job under a lease and runs it in its tenant's scope."""
 
 import logging
+import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from teamup.ground.jobs.registry import handlers
-from teamup.ground.models import Job
-from teamup.ground.rows import lock
+from teamup.ground.jobs.registry import handlers, model_kinds
+from teamup.ground.logs import logged_with
+from teamup.ground.models import Job, Organization
+from teamup.ground.rows import lock, locked
 from teamup.ground.tenancy import tenant_scope
 
 logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 5
+# A job that has lost this many workers may be what kills them. A worker runs one such job at a time,
+# so that those which merely ran beside it are not set aside with it.
+SUSPECT_AFTER = 3
+_suspect = threading.Lock()
 
 
 class LeaseLost(Exception):
@@ -60,24 +67,52 @@ def claimable() -> QuerySet[Job]:
     return Job.objects.exclude(status=Job.Status.SET_ASIDE).filter(due_at__lte=timezone.now())
 
 
+def model_calls_left(organization: Organization) -> int | None:
+    """Under the operator's limit, across all workers. None if there is no limit."""
+    if organization.max_model_calls is None:
+        return None
+    running = Job.objects.filter(
+        organization=organization, kind__in=model_kinds, status=Job.Status.RUNNING, due_at__gt=timezone.now()
+    )
+    return max(organization.max_model_calls - running.count(), 0)
+
+
 def run_job(job_id: UUID | str) -> None:
     job = claimable().select_related("organization").filter(pk=job_id).first()
-    if job is None:
+    if job is None or (job.organization and job.organization.suspension):
+        return
+    is_suspect = job.status == Job.Status.RUNNING and job.attempts >= SUSPECT_AFTER
+    if is_suspect and not _suspect.acquire(blocking=False):
         return
     lease = Lease(job.pk, job.fence + 1)
-    won = claimable().filter(pk=job.pk, fence=job.fence)
-    if not won.update(
-        status=Job.Status.RUNNING, fence=lease.fence, attempts=F("attempts") + 1, due_at=lease_end()
-    ):
-        return
-    held_leases.add(lease)
     try:
-        with tenant_scope(job.organization):
-            _attempt(job, lease)
+        if _claim(job, lease):
+            held_leases.add(lease)
+            with tenant_scope(job.organization), logged_with(job=str(job.pk), run=job.payload.get("run_id")):
+                _attempt(job, lease)
     except LeaseLost:
         logger.warning("Job %s was taken over by another worker.", job)
     finally:
         held_leases.discard(lease)
+        if is_suspect:
+            _suspect.release()
+
+
+def _claim(job: Job, lease: Lease) -> bool:
+    limited = (
+        job.organization
+        if job.kind in model_kinds and job.organization and job.organization.max_model_calls
+        else None
+    )
+    with transaction.atomic() if limited else nullcontext():
+        if limited and model_calls_left(locked(limited)) == 0:
+            return False
+        unclaimed = claimable().filter(pk=job.pk, fence=job.fence)
+        return bool(
+            unclaimed.update(
+                status=Job.Status.RUNNING, fence=lease.fence, attempts=job.attempts + 1, due_at=lease_end()
+            )
+        )
 
 
 def _attempt(job: Job, lease: Lease) -> None:

@@ -1,4 +1,4 @@
-"""A Celery worker on threads, and beside its pool the keeper: leases, sweeps and the heartbeat."""
+"""A worker: Celery brings it tickets, threads run the jobs, and beside them it keeps leases, sweeps and beats."""
 
 import logging
 import os
@@ -6,16 +6,21 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import F
+from django.db import OperationalError, transaction
+from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
 from teamup.ground.db.connections import release_connection
+from teamup.ground.db.shares import sharing_as
 from teamup.ground.jobs import broker, runner
-from teamup.ground.jobs.registry import chore, chores
-from teamup.ground.models import Worker
+from teamup.ground.jobs.registry import chore, chores, model_kinds
+from teamup.ground.jobs.slots import Slots, Ticket
+from teamup.ground.models import Job, Organization, Worker
 from teamup.ground.tenancy import operator_scope
 
 logger = logging.getLogger(__name__)
@@ -24,9 +29,12 @@ HEARTBEAT_SECONDS = 5
 CHORE_SECONDS = 3600
 
 
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=timezone.now() - timedelta(seconds=HEARTBEAT_SECONDS * 3))
+
+
 def any_worker_alive() -> bool:
-    recently = timezone.now() - timedelta(seconds=HEARTBEAT_SECONDS * 3)
-    return Worker.objects.filter(seen_at__gte=recently).exists()
+    return live_workers().exists()
 
 
 @chore
@@ -37,20 +45,22 @@ def forget_dead_workers() -> None:
 class JobWorker:
     def __init__(self) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self.draining = threading.Event()
-        self.stopped = threading.Event()
+        self.draining, self.stopped = threading.Event(), threading.Event()
+        self._slots, self._lock = Slots(settings.TEAMUP_WORKER_THREADS), threading.Lock()
+        self._threads = ThreadPoolExecutor(settings.TEAMUP_WORKER_THREADS, "job")
+        # While jobs wait for a slot, the end of one starts a sweep at once.
+        self._has_backlog, self._slot_freed = False, threading.Event()
 
     def start(self) -> None:
         app = broker.celery_app()
 
         @app.task(name=broker.TASK_NAME, shared=False)
-        def run_job(job_id: str) -> None:
-            self._run(job_id)
+        def take_ticket(*ticket: Any) -> None:
+            self._offer(Ticket(*ticket))
 
-        # Threads, because the prefork pool rebuilds Django's connection pool after every task.
+        # The threads are ours, because Celery's pools start whatever comes, in the order that it came.
         controller = app.WorkController(
-            pool_cls="threads",
-            concurrency=settings.TEAMUP_WORKER_THREADS,
+            pool_cls="solo",
             hostname=f"teamup@{self.name}",
             without_heartbeat=True,
             without_mingle=True,
@@ -60,7 +70,7 @@ class JobWorker:
         self._beat()
         threading.Thread(target=controller.start, name="celery", daemon=True).start()
         self._repeat(self._renew_leases, settings.TEAMUP_LEASE_SECONDS / 3)
-        self._repeat(self._sweep, SWEEP_SECONDS)
+        self._repeat(self._sweep, SWEEP_SECONDS, sooner=self._slot_freed)
         self._repeat(self._beat, HEARTBEAT_SECONDS)
         self._repeat(self._do_chores, CHORE_SECONDS)
 
@@ -68,55 +78,115 @@ class JobWorker:
         """Starts nothing new, waits for running jobs, then hands the rest to the next worker."""
         self.draining.set()
         deadline = time.monotonic() + grace_seconds
-        while runner.held_leases and time.monotonic() < deadline:
+        while self._slots.taken and time.monotonic() < deadline:
             time.sleep(0.05)
         self.stopped.set()
         for lease in list(runner.held_leases):
             lease.give_back(attempts=F("attempts") - 1)
         Worker.objects.filter(name=self.name).delete()
 
-    def _run(self, job_id: str) -> None:
-        # The threads pool still starts what it had prefetched.
-        if self.draining.is_set():
-            return
+    def _offer(self, ticket: Ticket) -> None:
+        """A job that gets no slot stays in the database, for a sweep of any worker."""
+        with self._lock:
+            if not self.draining.is_set() and self._slots.take(ticket):
+                self._threads.submit(self._run, ticket)
+            else:
+                self._has_backlog = True
+
+    def _run(self, ticket: Ticket) -> None:
         try:
-            runner.run_job(job_id)
+            with sharing_as((ticket.organization_id, ticket.kind in model_kinds)):
+                runner.run_job(ticket.job_id)
+        except Exception as error:
+            _report(error, f"finish the job {ticket.job_id}")
         finally:
             release_connection()
+            with self._lock:
+                self._slots.free(ticket)
+            if self._has_backlog:
+                self._slot_freed.set()
 
-    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
-        """Each duty has its own thread, so a slow broker or chore never delays a lease."""
+    def _repeat(
+        self, duty: Callable[[], None], seconds: float, sooner: threading.Event | None = None
+    ) -> None:
+        """Each duty has its own thread, so a slow chore never delays a lease."""
+        alarm = sooner or threading.Event()
 
         def loop() -> None:
             while not self.stopped.is_set():
-                pause = seconds
+                alarm.clear()
                 try:
                     duty()
-                except Exception:
-                    logger.exception("The worker could not %s.", duty.__name__.strip("_").replace("_", " "))
-                    pause = max(seconds, 1)
+                except Exception as error:
+                    _report(error, duty.__name__.strip("_").replace("_", " "))
+                    time.sleep(1)
                 finally:
                     release_connection()
-                self.stopped.wait(pause)
+                time.sleep(seconds / 5)
+                alarm.wait(seconds * 4 / 5)
 
         threading.Thread(target=loop, name=duty.__name__, daemon=True).start()
 
     def _renew_leases(self) -> None:
-        for lease in list(runner.held_leases):
-            lease.row().update(due_at=runner.lease_end())
+        if leases := set(runner.held_leases):
+            with transaction.atomic():
+                # A job whose row is locked is in a transaction, and can't be claimed anyway.
+                running = Job.objects.filter(pk__in=[one.job_id for one in leases], status=Job.Status.RUNNING)
+                found = running.select_for_update(no_key=True, skip_locked=True).values_list("pk", "fence")
+                ours = [key for key, fence in found if runner.Lease(key, fence) in leases]
+                Job.objects.filter(pk__in=ours).update(due_at=runner.lease_end())
 
     def _sweep(self) -> None:
-        # Only as many as could start now: with every thread busy, a waiting job is not a lost one.
-        free = settings.TEAMUP_WORKER_THREADS - len(runner.held_leases)
-        if free > 0 and not self.draining.is_set():
-            for job_id in runner.claimable().order_by("due_at").values_list("pk", flat=True)[:free]:
-                broker.deliver(job_id)
+        """Gives each organization that has due jobs its room, the one that has waited longest first."""
+        self._has_backlog = False
+        if self.draining.is_set() or not runner.claimable().exists():
+            return
+        waiting = list(
+            runner.claimable()
+            .values_list("organization", "kind")
+            .annotate(since=Min("due_at"))
+            .order_by("since")
+        )
+        organizations = Organization.objects.in_bulk({key for key, _, _ in waiting if key})
+        for key, kind, _ in waiting:
+            organization = organizations.get(key)
+            if organization and organization.suspension:
+                continue
+            with self._lock:
+                room, taken = self._slots.room(key, kind), list(self._slots.taken)
+            if (
+                organization
+                and kind in model_kinds
+                and (left := runner.model_calls_left(organization)) is not None
+            ):
+                room = min(room, left)
+            due = (
+                runner.claimable()
+                .filter(organization=key, kind=kind)
+                .exclude(pk__in=taken)
+                .order_by("due_at")
+            )
+            found = list(due.values_list("pk", flat=True)[:room]) if room else []
+            self._has_backlog |= len(found) == room
+            for job_id in found:
+                self._offer(Ticket(job_id, key, kind))
 
     def _beat(self) -> None:
         if not Worker.objects.filter(name=self.name).update(seen_at=timezone.now()):
             Worker.objects.create(name=self.name, seen_at=timezone.now())
 
     def _do_chores(self) -> None:
-        with operator_scope():
-            for housekeeping in chores:
-                housekeeping()
+        for housekeeping in chores:
+            try:
+                with operator_scope():
+                    housekeeping()
+            except Exception as error:
+                _report(error, housekeeping.__name__.replace("_", " "))
+
+
+def _report(error: Exception, task: str) -> None:
+    """A database that is away needs one line, not a traceback from every thread."""
+    if isinstance(error, OperationalError):
+        logger.warning("The worker could not %s: %s", task, str(error).partition("\n")[0])
+    else:
+        logger.error("The worker could not %s.", task, exc_info=error)

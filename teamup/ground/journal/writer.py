@@ -3,19 +3,19 @@ import json
 import secrets
 from datetime import UTC
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import rfc8785
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from django.conf import settings
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 
 from teamup.ground.actors import Actor
 from teamup.ground.journal import format
 from teamup.ground.models import JournalChain, JournalEntry
 from teamup.ground.rows import lock
-from teamup.ground.tenancy import current_organization, scoped_organization
+from teamup.ground.tenancy import current_organization, database_setting, scoped_organization
 
 
 def signing_key() -> Ed25519PrivateKey:
@@ -29,7 +29,10 @@ def _load_key(text: str) -> Ed25519PrivateKey:
 
 def lock_chain(name: str) -> JournalChain:
     """Holds the chain until the transaction ends, starting it if it is new."""
-    return lock(JournalChain.objects.all()).get_or_create(name=name)[0]
+    held, key = connection.locked_rows, ("chain", database_setting(), name)  # type: ignore[attr-defined]
+    if key not in held:
+        held[key] = lock(JournalChain.objects.all()).get_or_create(name=name)[0]
+    return cast(JournalChain, held[key])
 
 
 def record(
@@ -68,15 +71,18 @@ def record(
     entry.hash = format.entry_hash(_signed_part(entry))
     entry.signature = base64.b64encode(signing_key().sign(bytes.fromhex(entry.hash))).decode()
     entry.save()
-    JournalChain.objects.filter(pk=head.pk).update(
-        length=head.length + 1, head=entry.hash, is_ended=ends_chain and head.name != own_chain
-    )
+    head.length, head.head, head.is_ended = head.length + 1, entry.hash, ends_chain and head.name != own_chain
+    JournalChain.objects.filter(pk=head.pk).update(length=head.length, head=head.head, is_ended=head.is_ended)
     return entry
 
 
 def public_keys() -> list[str]:
     """The present one first."""
     return [format.key_text(signing_key().public_key()), *settings.TEAMUP_RETIRED_PUBLIC_KEYS]
+
+
+def known_key_ids() -> list[str]:
+    return [format.key_id(Ed25519PublicKey.from_public_bytes(base64.b64decode(key))) for key in public_keys()]
 
 
 def signed_statement(kind: str, **fields: Any) -> dict[str, Any]:

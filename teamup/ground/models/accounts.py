@@ -1,7 +1,7 @@
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
 from teamup.ground.models.base import Row
@@ -20,10 +20,35 @@ class Role(models.TextChoices):
 
 
 class Organization(Row):
+    class Suspension(models.TextChoices):
+        OPERATOR = "operator", "By an operator"
+        RESTORE = "restore", "Until its restore has finished"
+
     name = models.CharField(max_length=100)
     slug = models.CharField(max_length=50, unique=True, validators=[slug_validator])
     time_zone = models.CharField(max_length=64, default="UTC")
     requires_two_factor = models.BooleanField(default=False)
+    transcript_days = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(36_500)],
+        help_text="How long prompts and transcripts are kept. Empty: for good.",
+    )
+
+    # An operator's to set.
+    suspension = models.CharField(max_length=10, choices=Suspension, blank=True)
+    max_model_calls = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="At once, over all workers. Empty: its fair share.",
+    )
+    requests_per_minute = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="For each caller. Empty: the installation's.",
+    )
 
 
 class UserManager(BaseUserManager["User"]):

@@ -1,7 +1,9 @@
 import json
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Self
 
 from django.db import models
+from django.db.models.base import ModelState
 from django.utils import timezone
 
 from teamup.ground.ids import new_id
@@ -16,6 +18,15 @@ class Row(models.Model):
 
     def __str__(self) -> str:
         return str(getattr(self, "name", "") or getattr(self, "title", "") or self.pk)
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        """Without `__init__`, which takes longer than the query does for a wide row."""
+        row = cls.__new__(cls)
+        row._state = ModelState()
+        row._state.adding, row._state.db = False, db
+        vars(row).update(zip(field_names, values, strict=True))
+        return row
 
 
 class VerbatimJSONField(models.JSONField):

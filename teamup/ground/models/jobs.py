@@ -1,6 +1,9 @@
+from typing import ClassVar, Self
+
 from django.db import models
 from django.utils import timezone
 
+from teamup.ground.db.prepared import PreparedManager
 from teamup.ground.models.accounts import Organization
 from teamup.ground.models.base import Row
 
@@ -24,7 +27,10 @@ class Job(Row):
     attempts = models.PositiveIntegerField(default=0)
     last_error = models.CharField(max_length=200, blank=True)
 
+    objects: ClassVar[PreparedManager[Self]] = PreparedManager()
+
     class Meta:
+        base_manager_name = "objects"
         indexes = [models.Index(fields=["due_at"], name="job_due", condition=~models.Q(status="set_aside"))]
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from django.core.exceptions import FullResultSet
 from django.db import models
 
+from teamup.ground.db.prepared import PreparedManager, PreparedQuerySet
 from teamup.ground.models.accounts import Organization
 from teamup.ground.models.base import Row
 from teamup.ground.tenancy import ScopeError, current_organization, in_operator_scope
@@ -32,7 +33,7 @@ class InScope(models.Lookup):
         )
 
 
-class TenantQuerySet(models.QuerySet[M]):
+class TenantQuerySet(PreparedQuerySet[M]):
     def bulk_create(self, objs: Iterable[M], *args: Any, **kwargs: Any) -> list[M]:
         rows = list(objs)
         _check_writes(rows)
@@ -51,15 +52,12 @@ class TenantQuerySet(models.QuerySet[M]):
         return super().update(**values)
 
 
-class TenantManager(models.Manager[M]):
-    def get_queryset(self) -> TenantQuerySet[M]:
-        return TenantQuerySet(self.model, _scoped_query(self.model).clone(), using=self._db)
+class TenantManager(PreparedManager[M]):
+    queryset_class = TenantQuerySet
 
-
-@cache
-def _scoped_query(model: Any) -> Any:
-    """Built once for each model, since it names no tenant until it is compiled."""
-    return models.QuerySet(model).filter(InScope(models.F("organization_id"), True)).query
+    @staticmethod
+    def narrow(rows: models.QuerySet[Any]) -> models.QuerySet[Any]:
+        return rows.filter(InScope(models.F("organization_id"), True))
 
 
 class TenantModel(Row):
@@ -88,9 +86,8 @@ def _check_writes(rows: Iterable[TenantModel], only: Collection[str] | None = No
             if row.organization_id is None:
                 row.organization = current_organization()
             _check_same_tenant(row, current_organization().pk)
-        for field in row._meta.concrete_fields:
-            target = _tenant_target(field)
-            if not target or (only is not None and field.name not in only and field.attname not in only):
+        for field, target in _tenant_keys(type(row)):
+            if only is not None and field.name not in only and field.attname not in only:
                 continue
             if loaded := row._state.fields_cache.get(field.name):
                 _check_same_tenant(loaded, row.organization_id)
@@ -98,6 +95,11 @@ def _check_writes(rows: Iterable[TenantModel], only: Collection[str] | None = No
                 unloaded[target, row.organization_id].add(key)
     for (target, organization_id), keys in unloaded.items():
         _check_exist(target, keys, organization_id)
+
+
+@cache
+def _tenant_keys(model: Any) -> list[tuple[Any, type[TenantModel]]]:
+    return [(field, target) for field in model._meta.concrete_fields if (target := _tenant_target(field))]
 
 
 def _tenant_target(field: Any) -> type[TenantModel] | None:
@@ -110,5 +112,7 @@ def _check_same_tenant(row: Any, organization_id: Any) -> None:
 
 
 def _check_exist(model: type[TenantModel], keys: set[Any], organization_id: Any) -> None:
-    if model.objects.filter(pk__in=keys, organization_id=organization_id).count() != len(keys):
+    if len(
+        model.objects.filter(pk__in=keys, organization_id=organization_id).order_by().values_list("pk")
+    ) != len(keys):
         raise ScopeError(f"A foreign key names a {model._meta.verbose_name} outside this organization.")

@@ -34,7 +34,11 @@ def csv_download(
 
 
 def download(
-    request: HttpRequest, name: str, batches: Iterator[str], *, content_type: str = "application/jsonl"
+    request: HttpRequest,
+    name: str,
+    batches: Iterator[str] | Iterator[bytes],
+    *,
+    content_type: str = "application/jsonl",
 ) -> HttpResponseBase:
     response = stream_batches(request, batches, content_type=content_type)
     response["Content-Disposition"] = f'attachment; filename="{name}"'

@@ -1,5 +1,8 @@
 """Error replies: a page for people, and the API's error shape under /api/."""
 
+import sys
+
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
@@ -10,13 +13,15 @@ def error_body(code: str, message: str, fields: dict[str, list[str]] | None = No
     return {"error": {"code": code, "message": message, "fields": fields or {}}}
 
 
-def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+def failure(
+    request: HttpRequest, status: int, code: str, message: str, headers: dict[str, str] | None = None
+) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return JsonResponse(error_body(code, message), status=status)
+        return JsonResponse(error_body(code, message), status=status, headers=headers)
     if request.headers.get("HX-Request"):
-        return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
+        return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8", headers=headers)
     page = render_to_string("failure.html", {"title": _TITLES.get(status, "Refused"), "message": message})
-    return HttpResponse(page, status=status)
+    return HttpResponse(page, status=status, headers=headers)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -34,4 +39,12 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError):
+        return failure(
+            request,
+            503,
+            "unavailable",
+            "The database did not answer. Try again in a moment.",
+            {"Retry-After": "2"},
+        )
     return failure(request, 500, "internal_error", "TeamUp hit an error. The operator's log has the details.")

@@ -9,19 +9,19 @@ from teamup.ground.tenancy import current_organization, tenant_scope
 
 
 def stream_batches(
-    request: HttpRequest, batches: Iterator[str], *, content_type: str
+    request: HttpRequest, batches: Iterator[str] | Iterator[bytes], *, content_type: str
 ) -> StreamingHttpResponse:
     """Streams after the view has returned, so each batch enters the scope again and lets its connection go."""
     organization = current_organization()
 
-    def next_batch() -> str | None:
+    def next_batch() -> str | bytes | None:
         try:
             with tenant_scope(organization):
                 return next(batches, None)
         finally:
             release_connection()
 
-    async def asynchronously() -> AsyncIterator[str]:
+    async def asynchronously() -> AsyncIterator[str | bytes]:
         while (batch := await sync_to_async(next_batch)()) is not None:
             yield batch
 

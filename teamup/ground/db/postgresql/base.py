@@ -4,19 +4,62 @@ The setting belongs to the session and is sent only when it differs from the las
 also covers reads outside a transaction, lazy querysets and on_commit hooks.
 """
 
+import select
+import threading
 from collections.abc import Callable
 from typing import Any
 
+import psycopg
+from django.conf import settings
 from django.db.backends.postgresql import base
 from psycopg.pq import TransactionStatus
 
 from teamup.ground import tenancy
+from teamup.ground.db.memo import RemembersLocks
+from teamup.ground.db.shares import take_share
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
+    _share: threading.Semaphore | None = None
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.execute_wrappers.append(self._execute_in_scope)
+
+    def prepared_cursor(self) -> Any:
+        """It sends parameters apart from the SQL, so the server plans a statement that comes again only once."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        with self.wrap_database_errors:
+            return self._prepare_cursor(psycopg.Cursor(self.connection))  # type: ignore[attr-defined]
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        self._share = take_share()
+        try:
+            session = super().get_new_connection(conn_params)
+            while self.pool and _was_hung_up_on(session):
+                session.close()
+                self.pool.putconn(session)
+                session = super().get_new_connection(conn_params)
+        except BaseException:
+            self._give_share_back()
+            raise
+        return session
+
+    def _give_share_back(self) -> None:
+        if self._share:
+            self._share.release()
+            self._share = None
+
+    def _configure_connection(self, connection: Any) -> Any:
+        connection.prepare_threshold, connection.prepared_max = 1, 500
+        # Otherwise a process that freezes in a transaction would keep its row locks for good.
+        patience = f"{max(settings.TEAMUP_LEASE_SECONDS * 2, 10)}s"
+        connection.execute(
+            "SELECT set_config('idle_in_transaction_session_timeout', %s, false), set_config('jit', 'off', false)",
+            [patience],
+        )
+        return super()._configure_connection(connection)  # type: ignore[misc]
 
     def _execute_in_scope(self, execute: Callable[..., Any], *statement: Any) -> Any:
         # Remembered on psycopg's connection, because that is what the pool hands from thread to thread.
@@ -50,4 +93,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _close(self) -> None:
         if self.connection and self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
             self._forget_scope()
-        super()._close()  # type: ignore[misc]
+        try:
+            super()._close()  # type: ignore[misc]
+        finally:
+            self._give_share_back()
+
+
+def _was_hung_up_on(session: Any) -> bool:
+    """An idle connection has nothing to read unless the server has gone. This costs no round trip."""
+    poll = select.poll()
+    poll.register(session.fileno(), select.POLLIN)
+    return bool(poll.poll(0))

@@ -4,15 +4,22 @@ SQLite's own busy handler sleeps and tries again, which starves some writers und
 """
 
 import threading
+from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
+from teamup.ground.db.memo import RemembersLocks
+
 _writers = threading.Lock()
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
     _is_writer = False
+
+    def prepared_cursor(self) -> Any:
+        """The driver keeps statements prepared by itself."""
+        return self.cursor()
 
     def _start_transaction_under_autocommit(self) -> None:
         if not _writers.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):

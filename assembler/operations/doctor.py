@@ -1,0 +1,111 @@
+"""`teamup doctor`. Each check returns what it found, or raises with the fix."""
+
+import smtplib
+from collections.abc import Callable
+from contextlib import suppress
+
+import redis
+from django.conf import settings
+from django.core import mail
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+
+from assembler.operations.figures import stuck_jobs
+from assembler.operations.reencrypting import resealed, secret_columns
+from teamup.ground import startup
+from teamup.ground.db.connections import role_bypasses_row_security
+from teamup.ground.errors import Conflict
+from teamup.ground.jobs.worker import live_workers
+from teamup.ground.journal.writer import known_key_ids
+from teamup.ground.models import JournalEntry
+from teamup.ground.secrets import UnreadableSecret
+from teamup.ground.tenancy import operator_scope
+
+SAMPLED_SECRETS = 200
+
+
+def doctor() -> None:
+    passed = [_report("Database", _database)]
+    if passed[0]:
+        with operator_scope():
+            passed += [_report("Role", _role), _report("Workers", _workers), _report("Keys", _keys)]
+    passed += [_report("Broker", _broker), _report("Mail", _mail)]
+    if not all(passed):
+        raise Conflict(f"{passed.count(False)} of {len(passed)} checks failed.")
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        print(f"ok    {name}: {check()}")
+    except ImproperlyConfigured as problem:
+        print(f"FAIL  {name}: {problem}")
+        return False
+    return True
+
+
+def _database() -> str:
+    startup.require_migrated()
+    return f"{connection.display_name}, up to date."
+
+
+def _role() -> str:
+    if role_bypasses_row_security():
+        raise ImproperlyConfigured(
+            "It bypasses row-level security. Connect as a NOSUPERUSER NOBYPASSRLS role that owns the database."
+        )
+    return (
+        "Row-level security applies to it." if connection.vendor == "postgresql" else "SQLite has no roles."
+    )
+
+
+def _workers() -> str:
+    if not (alive := live_workers().count()):
+        raise ImproperlyConfigured("None is alive. Start `teamup worker` or `teamup serve`.")
+    if stuck := stuck_jobs().count():
+        raise ImproperlyConfigured(
+            f"Stuck jobs: {stuck:,}. The first page of /admin/ lists them. Add a worker, or mend the cause and try them again."
+        )
+    return f"{alive} alive, and no job is stuck."
+
+
+def _keys() -> str:
+    for rows, name in secret_columns():
+        try:
+            resealed(list(rows.order_by("pk").values_list(name, flat=True)[:SAMPLED_SECRETS]))
+        except UnreadableSecret:
+            raise ImproperlyConfigured(
+                f"No key opens a secret of a {rows.model._meta.verbose_name}. Add its key to TEAMUP_ENCRYPTION_KEYS."
+            ) from None
+    signers = JournalEntry.objects.values_list("key_id", flat=True)
+    if {signers.order_by("pk").first(), signers.order_by("-pk").first()} - {None, *known_key_ids()}:
+        raise ImproperlyConfigured(
+            "Another key signed the journal. Set TEAMUP_SIGNING_KEY to it, or add its public half to TEAMUP_RETIRED_PUBLIC_KEYS."
+        )
+    return "They fit the stored secrets and the journal."
+
+
+def _broker() -> str:
+    if not settings.REDIS_URL:
+        return (
+            "In memory. With several processes, set REDIS_URL so that work starts at once and text streams."
+        )
+    with suppress(redis.RedisError, ValueError):
+        redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5).ping()
+        return "Redis answers."
+    raise ImproperlyConfigured("Redis does not answer. Start it, or correct REDIS_URL.")
+
+
+def _mail() -> str:
+    if not settings.TEAMUP_SENDS_MAIL:
+        return "None is sent. Set EMAIL_URL for invitations, password resets and notifications."
+    try:
+        with mail.get_connection():
+            return "The server takes the connection."
+    except smtplib.SMTPAuthenticationError:
+        raise ImproperlyConfigured(
+            "The server refuses the user name or password. Correct them in EMAIL_URL."
+        ) from None
+    except OSError:
+        raise ImproperlyConfigured(
+            "The server does not answer as expected. Correct the scheme, host and port in EMAIL_URL."
+        ) from None

@@ -1,0 +1,5 @@
+import sys
+
+from teamup.cli import main
+
+sys.exit(main())

@@ -1,0 +1,93 @@
+import json
+from datetime import timedelta
+
+import time_machine
+from django.utils import timezone
+
+from assembler.operations.retention import forget_old_transcripts
+from teamup.ground.journal.verify import verify_file
+from teamup.ground.tenancy import operator_scope
+from tests.routes.world import World
+from tests.support.api import KEY
+from tests.support.cast import whole_database, work
+from tests.support.files import unzipped
+from tests.support.model import call
+from tests.support.receiver import HANG_UP
+
+
+def verify(owner, tmp_path, journal=None):
+    (file := tmp_path / "journal.jsonl").write_bytes(
+        journal or owner.send("GET", "journal/export/").getvalue()
+    )
+    verify_file(file=str(file), keys=[owner.expect("GET", "journal/key/")["public_key"]], checkpoints=None)
+
+
+def test_erasing_a_card_leaves_no_word_of_it_and_the_journal_verifies(owner, office, give, model, tmp_path):
+    model.wording = "Never name Zebedee."
+    card = give(
+        [call("comment", body="Hey Zebedee"), call("remember", text="Zebedee rides")],
+        card={"title": "Zebedee's refund"},
+    )
+    first, second = owner.held()
+    owner.approve(first, arguments={"body": "Dear Zebedee"}, note="Be polite to Zebedee about a refund.")
+    owner.approve(second)
+    work()
+    owner.add("examples", proposal=first["id"])
+    owner.add("attachments", work_item=card["id"], name="Zebedee.txt", text="Zebedee")
+    other = give("Fine.", autonomy="gated", card={"title": "A refund"})
+    assert "Zebedee" in model.text()
+    model.will(call("comment", body="Zebedee again"))
+    office.say(card, "@writer what of Zebedee?")
+    work()
+
+    owner.do("work-items", card, "erase")
+    work()
+    assert "Zebedee" not in whole_database()
+    assert [one["id"] for one in owner.all("work-items")] == [other["id"]]
+    assert "Fine." in owner.read(f"runs/{owner.run_of(other)['id']}/")
+    assert "erased PRO-1" in owner.read("audit/")
+    verify(owner, tmp_path)
+
+
+def test_a_card_with_an_unknown_outcome_is_not_erased(owner, act, receiver):
+    receiver.will(HANG_UP)
+    card = act(call("crm__send"))
+    assert owner.refused(409, "POST", f"work-items/{card['id']}/erase/")["code"] == "needs_reconciliation"
+
+
+def test_old_transcripts_go_and_what_is_in_use_stays(acme, owner, office, give, model):
+    acme.hire("admin").refused(403, "PATCH", "organization/profile/", {"transcript_days": 30})
+    owner.submit("settings/data/", transcript_days=30)
+    card = give(
+        call("comment", body="Kept"), "Zebedee's last words", autonomy="gated", instructions="Be brief."
+    )
+    waiting = give("Still waiting")
+    for days, is_there in ((29, True), (31, False)):
+        with time_machine.travel(timezone.now() + timedelta(days=days)), operator_scope():
+            forget_old_transcripts()
+        assert ("Zebedee" in whole_database()) is is_there
+    run = owner.run_of(card)
+    assert (run["is_forgotten"], run["prompt"].strip(), office.comments(card)) == (True, "", ["Kept"])
+    assert "have been erased" in owner.read(f"runs/{run['id']}/")
+    assert owner.run_of(waiting)["prompt"]
+
+    office.say(card, "@writer once more")
+    work()
+    assert card["title"] in model.text()
+    assert owner.run_of(card)["status"] == "completed"
+
+
+def test_an_owner_exports_and_deletes_the_organization(db, model, tmp_path):
+    ours, theirs = World("acme", model), World("globex", model)
+    files = unzipped(ours.owner.send("GET", "organization/export/").getvalue())
+    everything = b"".join(files.values()).decode()
+    assert [kind for kind, key in ours.ids.items() if key not in everything] == ["response", "item"]
+    assert not [word for word in (KEY, "gAAAAA", "token_hash", *theirs.ids.values()) if word in everything]
+    assert json.loads(files["tables/membership.jsonl"].splitlines()[0])["user__email"] == "owner@acme.example"
+    verify(ours.owner, tmp_path, files["journal.jsonl"])
+
+    ours.owner.refused(400, "POST", "organization/delete/", {"slug": "globex"})
+    assert "Acme is deleted" in ours.owner.submit("settings/data/delete/", slug="acme").text
+    left = whole_database().replace("-", "")
+    assert [kind for kind, key in ours.ids.items() if key.replace("-", "") in left] == []
+    assert theirs.owner.held()

@@ -1,0 +1,138 @@
+"""A production-shaped installation on loopback: its own PostgreSQL and Redis, a web process and workers."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import redis
+
+from teamup import installation
+from tests.support.api import eventually
+from tests.support.installation import Installation, free_port
+
+POSTGRESQL_PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+
+
+def cpu_seconds(pid):
+    """Of a process and all below it, also those that have ended."""
+    top, total = psutil.Process(pid), 0
+    for process in (top, *top.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+class PostgreSQL:
+    def __init__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        # It refuses to run as root.
+        self.user = "postgres" if os.getuid() == 0 else None
+        if self.user:
+            os.chown(self.folder, pwd.getpwnam(self.user).pw_uid, -1)
+        self._run(
+            "initdb",
+            "-D",
+            "data",
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C.UTF-8",
+            "--no-sync",
+        )
+        self.start()
+        # A plain role, because a superuser would bypass row-level security.
+        self.sql("CREATE ROLE teamup LOGIN CREATEDB")
+        self.url = self.database("teamup")
+
+    @property
+    def pid(self):
+        return int((self.folder / "data/postmaster.pid").read_text().split()[0])
+
+    def database(self, name):
+        self.sql(f"CREATE DATABASE {name} OWNER teamup")
+        return f"postgres://teamup@127.0.0.1:{self.port}/{name}"
+
+    def sql(self, statement, database="postgres"):
+        return self._run(
+            "psql", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", "-Atc", statement, database
+        )
+
+    def start(self):
+        self._run(
+            "pg_ctl",
+            "-D",
+            "data",
+            "-l",
+            "log",
+            "-w",
+            "start",
+            "-o",
+            f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1",
+        )
+
+    def crash(self):
+        self._run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+
+    def close(self):
+        self.crash()
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *arguments):
+        command = [POSTGRESQL_PROGRAMS / program, *arguments]
+        return subprocess.run(
+            command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout.strip()
+
+
+class Redis:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client = redis.Redis.from_url(self.url)
+        self.start()
+
+    def start(self):
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=tempfile.gettempdir())
+        eventually(self._answers)
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        with suppress(redis.ConnectionError):
+            return self.client.ping()
+
+
+@contextmanager
+def cluster(workers=1, **variables):
+    """An Installation that also has `postgresql`, `redis` and `workers`."""
+    with ExitStack() as stack:
+        database = PostgreSQL()
+        stack.callback(database.close)
+        broker = Redis()
+        stack.callback(broker.crash)
+        variables = {
+            "DATABASE_URL": database.url,
+            "REDIS_URL": broker.url,
+            **installation.new_keys(),
+            **variables,
+        }
+        made = Installation(
+            stack.enter_context(tempfile.TemporaryDirectory()), embedded=True, fresh=True, **variables
+        )
+        stack.callback(made.close)
+        done = made.run("migrate")
+        assert done.returncode == 0, done.stderr
+        made.postgresql, made.redis = database, broker
+        made.workers = [made.spawn("worker") for _ in range(workers)]
+        yield made.serve("web")
