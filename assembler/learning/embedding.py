@@ -70,11 +70,13 @@ def embed_query(team_id: UUID, query: str) -> Meaning | None:
 embedders.append(embed_query)
 
 
-@on(MemoryWritten)
-@on(ConnectionChanged)
 def embed_what_is_new(event: object) -> None:
     if Embeddings.objects.exists():
         _queue()
+
+
+on(MemoryWritten)(embed_what_is_new)
+on(ConnectionChanged)(embed_what_is_new)
 
 
 @job(EMBED, calls_model=True)

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -126,7 +127,7 @@ def start_rehearsal(
 
 
 def give_up(*, rehearsal_id: str) -> None:
-    Trial.objects.filter(rehearsal=rehearsal_id, is_done=False).update(
+    Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False).update(
         is_done=True, error="TeamUp hit an error."
     )
     Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
@@ -135,7 +136,7 @@ def give_up(*, rehearsal_id: str) -> None:
 @job(REHEARSE, gave_up=give_up, calls_model=True)
 def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
     trial = (
-        Trial.objects.filter(rehearsal=rehearsal_id, is_done=False)
+        Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False)
         .select_related("rehearsal", "proposal")
         .first()
     )

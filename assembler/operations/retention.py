@@ -75,5 +75,6 @@ def _empty(keys: list[UUID]) -> int:
     turns.delete()
     for key in keys:
         sessions.release(conversation_id=key)
-    fresh = {"length": 0, "history_start": 0, "last_turn_id": None, "state": {}, "title": ""}
-    return Conversation.objects.filter(pk__in=keys).update(revision=F("revision") + 1, **fresh)
+    return Conversation.objects.filter(pk__in=keys).update(
+        revision=F("revision") + 1, length=0, history_start=0, last_turn_id=None, state={}, title=""
+    )

@@ -14,7 +14,7 @@ from assembler.runs import timeline
 from assembler.runs.changes import using_memory, visible_runs
 from assembler.runs.door.switch import is_door_open
 from assembler.runs.estimates import estimate
-from assembler.runs.models import UNFINISHED, Run, Status, Trigger, behind
+from assembler.runs.models import ACTIVE, UNFINISHED, Run, Status, Trigger, behind
 from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
 from teamup.teams.models import Seat
@@ -24,6 +24,10 @@ register.simple_tag(timeline.waiting_item, name="waiting_item")
 register.simple_tag(timeline.pipeline_steps, name="pipeline_steps")
 register.simple_tag(estimate, name="estimate")
 register.simple_tag(is_door_open, name="is_door_open")
+
+
+# What `doing` and `look` read, beside the status.
+_FOR_DOING = ("cancel_reason", "is_held", "job_id", "failed_calls", "waits_on", "needs_person")
 
 
 def _light(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -36,13 +40,22 @@ def _first_by_status(*statuses: str) -> Case:
 
 @register.simple_tag
 def attach_latest_runs(cards: Iterable[Any]) -> str:
-    """Sets `latest_run` on each card, in one query: a run that is under way, or else its assignee's last."""
+    """Sets `latest_run` on each card: a run that is under way, or else its assignee's last."""
     by_id = {card.pk: card for card in cards}
-    order = (_first_by_status(Status.RUNNING, Status.WAITING), "-id")
-    ranked = Run.objects.filter(work_item__in=by_id, parent=None).annotate(
-        rank=Window(RowNumber(), F("work_item"), order)
+    outermost = Run.objects.filter(work_item__in=by_id, parent=None).values_list("work_item", "status", "pk")
+    latest = {card: key for card, _, key in sorted(outermost, key=lambda row: (row[1] in ACTIVE, row[2]))}
+    shown = (
+        "work_item",
+        "seat",
+        "seat_name",
+        "trigger",
+        "status",
+        "checkpoints",
+        "error_message",
+        "refusal",
+        *_FOR_DOING,
     )
-    for run in _light(ranked.filter(rank=1)):
+    for run in Run.objects.filter(pk__in=latest.values()).only(*shown):
         if not run.is_finished or (
             run.seat_id == by_id[run.work_item_id].seat_id and run.trigger == Trigger.ASSIGNMENT
         ):

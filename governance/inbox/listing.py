@@ -14,9 +14,10 @@ from governance.inbox.items import unclaimed_by_others, waiting_for
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
 from teamup.ground.ids import new_id, parse_id
+from teamup.ground.rows import count_up_to_cap
 from teamup.teams.access import visible_seats, visible_teams
 
-MAX_ROWS = 100
+MAX_ROWS = 60
 MAX_GROUPS = 8
 KIND_NAMES = {
     "proposal": "Proposals",
@@ -70,22 +71,32 @@ class Listing:
         """Oldest first, so that new items arrive below the one being read."""
         return (
             self.filtered(waiting_for(self.actor))
-            .select_related("team", "work_item__team", "claimed_by")
-            .order_by("pk")
+            .select_related("work_item__team", "claimed_by")
+            .defer("work_item__description", "work_item__imported")
+            # By id alone, PostgreSQL would walk through every closed item to reach the open ones.
+            .order_by("created_at", "pk")
         )
 
     def after(self, item: InboxItem) -> InboxItem | None:
         """What to read next. What a colleague has claimed is passed over."""
         free = self.waiting.filter(unclaimed_by_others(self.actor))
-        return free.filter(pk__gt=item.pk).first() or free.first() or self.waiting.first()
+        return (
+            free.filter(created_at__gte=item.created_at).exclude(pk=item.pk).first()
+            or free.first()
+            or self.waiting.first()
+        )
 
     def rows(self, being_read: InboxItem | None) -> dict[str, Any]:
         items = list(self.waiting[:MAX_ROWS])
-        more = self.waiting.count() - MAX_ROWS if len(items) == MAX_ROWS else 0
+        more = (
+            count_up_to_cap(self.waiting.filter(created_at__gt=items[-1].created_at), "created_at")
+            if len(items) == MAX_ROWS
+            else 0
+        )
         sizes = Counter(item.group for item in items if item.group)
         firsts = {item.group: item for item in reversed(items)}
         groups = [(firsts[group], size) for group, size in sizes.most_common(MAX_GROUPS) if size > 1]
         # Even if someone else has just decided it, it is not pulled from under its reader.
         if being_read and being_read not in items:
-            items = sorted([*items, being_read], key=lambda item: item.pk)
+            items = sorted([*items, being_read], key=lambda item: (item.created_at, item.pk))
         return {"items": items, "more": more, "groups": groups}

@@ -55,7 +55,14 @@ class InboxItem(TenantModel):
     closed_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["organization", "status", "id"], name="inbox_order")]
+        indexes = [
+            models.Index(fields=["organization", "status", "id"], name="inbox_order"),
+            models.Index(
+                fields=["organization", "created_at", "id"],
+                name="inbox_waiting",
+                condition=models.Q(status="open"),
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["kind", "subject_id"], condition=models.Q(status="open"), name="asked_once"

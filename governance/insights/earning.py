@@ -72,7 +72,7 @@ def record_of(seat: Seat, action: str, configuration_hash: str) -> Record:
         .order_by("-pk")
         .values_list("decision", "edit_distance")[:WINDOW]
     )
-    distances = [distance for decision, distance in rows if decision == Decision.EDITED]
+    distances = [distance or 0.0 for decision, distance in rows if decision == Decision.EDITED]
     untouched = sum(decision == Decision.APPROVED for decision, _ in rows)
     mean = sum(distances) / len(distances) if distances else None
     return Record(
@@ -132,5 +132,7 @@ def suggest_what_is_earned(event: Reviewed) -> None:
 def _a_rule_would_help(proposal: Proposal, seat: Seat) -> bool:
     """Not where an admin's own rule asks for the review."""
     action = find_action(proposal.action)
-    verdict = action and judge(action, stored_call(proposal, seat, proposal.arguments))
-    return verdict is not None and verdict.effect == Effect.HOLD and not verdict.demands
+    if action is None:
+        return False
+    verdict = judge(action, stored_call(proposal, seat, proposal.arguments))
+    return verdict.effect == Effect.HOLD and not verdict.demands

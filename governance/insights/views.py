@@ -28,7 +28,11 @@ from teamup.teams.access import visible_seats, visible_teams
 
 class SelectionForm(forms.Form):
     days = forms.TypedChoiceField(
-        label="Period", coerce=int, choices=list(PERIODS.items()), required=False, empty_value=30
+        label="Period",
+        coerce=int,
+        choices=list(PERIODS.items()),
+        required=False,
+        empty_value=30,  # type: ignore[arg-type]
     )
     team = RowChoice(required=False, empty_label="All teams")
     seat = RowChoice(required=False, empty_label="All seats")
@@ -127,7 +131,7 @@ def insight_proposals(request: OrgRequest) -> HttpResponse:
 @member_view(Role.ADMIN)
 def replay(request: OrgRequest, replay_id: UUID) -> HttpResponse:
     found = find(visible_replays(request.actor), replay_id)
-    if request.htmx:  # type: ignore[attr-defined]
+    if request.htmx:
         return page(request, "insights/replay.html", replay=found)
     before = request.GET.get("before", "g")
     keys = [key for key in reversed(found.regrets) if key < before][: PAGE_SIZE + 1]

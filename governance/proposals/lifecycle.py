@@ -129,7 +129,7 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
         configuration_hash=call.origin.configuration_hash,
         expires_at=next_deadline() if verdict.effect == Effect.HOLD else None,
         approvals_needed=verdict.approvals,
-        allowed_by=rule and rule.pk,
+        allowed_by=rule.pk if rule else None,
         is_sampled=rule is not None and secrets.randbelow(100) < rule.sample_percent,
         destination=destination,
         fingerprint=fingerprint,

@@ -165,7 +165,9 @@ class Proposal(TenantModel):
                 fields=["seat", "action", "id"], name="proposal_record", condition=~models.Q(decision="")
             ),
             models.Index(
-                fields=["team", "action", "id"], name="proposal_precedent", condition=~models.Q(decision="")
+                fields=["team", "action", "decided_at"],
+                name="proposal_precedent",
+                condition=~models.Q(decision=""),
             ),
         ]
 

@@ -32,7 +32,8 @@ def edit_distance(before: Arguments | None, after: Arguments | None) -> float:
 
 def changed_words(before: Arguments, after: Arguments) -> tuple[list[str], list[str]]:
     """The words that went and those that came, without case or the punctuation around them."""
-    removed, added = [], []
+    removed: list[str] = []
+    added: list[str] = []
     for _, old_text, new_text in changed_arguments(before, after):
         old, new = Counter(_words(old_text)), Counter(_words(new_text))
         removed += (old - new).elements()

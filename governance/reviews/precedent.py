@@ -16,7 +16,7 @@ def precedent(proposal: Proposal) -> list[dict[str, Any]]:
         .exclude(decision="")
         .exclude(pk=proposal.pk)
     )
-    gists = dict(decided.order_by("-pk").values_list("pk", "gist")[:COMPARED])
+    gists = dict(decided.order_by("-decided_at").values_list("pk", "gist")[:COMPARED])
     nearest = sorted(
         gists,
         key=lambda key: -fuzz.token_set_ratio(proposal.gist, gists[key], processor=utils.default_process),

@@ -36,7 +36,7 @@ def decision_bar(request: OrgRequest, review_id: UUID) -> HttpResponse:
         except (Conflict, Invalid) as refusal:
             news = refusal.message
         review = find(reviews, review_id)
-        if not (request.htmx or review.is_undone):  # type: ignore[attr-defined]
+        if not (request.htmx or review.is_undone):
             messages.info(request, news or "Saved.")
             return go_back(request)
         if review.is_undone:
@@ -45,7 +45,7 @@ def decision_bar(request: OrgRequest, review_id: UUID) -> HttpResponse:
                 HttpResponse(headers={"HX-Redirect": item.get_absolute_url()})
                 if request.htmx
                 else redirect(item)
-            )  # type: ignore[attr-defined]
+            )
     lesson = review.lesson if review.lesson and not review.lesson.is_retired else None
     return page(
         request,

@@ -66,7 +66,7 @@ def visible_skill_imports(actor: Actor) -> QuerySet[SkillImport]:
 
 def stage_import(*, actor: Actor, name: str = "", content: bytes | None = None, url: str = "") -> SkillImport:
     actor.require(Role.ADMIN)
-    staged = SkillImport(name=one_line(name or url, 500) or "SKILL.md", content=content)
+    staged = SkillImport(name=one_line(name or url, 500) or "SKILL.md", content=content or b"")
     if content is None and not url:
         raise Invalid("Choose a file, or give a URL.")
     if content is None:

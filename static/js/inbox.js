@@ -61,7 +61,7 @@ function paneShown() {
     // Long enough for a refresh that was already on its way.
     setTimeout(() => settled.delete(`item-${done}`), 2000);
     const count = document.querySelector("#live-count");
-    count.hidden = !(count.textContent = Math.max(count.textContent - 1, 0));
+    if (!count.textContent.endsWith("+")) count.hidden = !(count.textContent = Math.max(count.textContent - 1, 0));
     document.querySelector("#decision-bar").replaceChildren();
     const guide = document.querySelector("#sample-banner");
     if (guide) htmx.ajax("GET", url, { source: guide, target: guide, select: "#sample-banner", swap: "outerHTML" });

@@ -3,24 +3,24 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Count, F, Window
-from django.db.models.functions import RowNumber
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.html import format_html_join
 
 from teamup.board import changes, queries, writing
 from teamup.board.forms import CardFilters, CommentForm, DetailsForm, EditForm, NewWorkItemForm, PlacementForm
-from teamup.board.models import WorkItem
+from teamup.board.models import Column, WorkItem
 from teamup.ground.errors import Invalid
 from teamup.ground.models import Role
-from teamup.ground.rows import find
+from teamup.ground.rows import count_up_to_cap, find
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import go_back, member_view
 from teamup.teams.access import visible_teams
 
-CARDS_PER_COLUMN = 50
+CARDS_PER_COLUMN = 25
 
 
 @member_view()
@@ -31,19 +31,9 @@ def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
     matching = queries.filtered(
         queries.visible_work_items(request.actor).filter(team=team), request.actor, request.GET
     )
-    counts = dict(matching.values_list("column").annotate(Count("pk")))
-    rank = Window(RowNumber(), partition_by=F("column"), order_by=("position", "id"))
-    cards = list(
-        matching.defer("description").annotate(rank=rank).filter(rank__lte=limit).order_by("position", "id")
-    )
-    lanes = [
-        {
-            "column": column,
-            "count": counts.get(column.pk, 0),
-            "cards": [c for c in cards if c.column_id == column.pk],
-        }
-        for column in team.columns.all()
-    ]
+    columns = list(team.columns.all())
+    lanes = [_lane(column, columns, matching.filter(column=column), limit) for column in columns]
+    cards = [card for lane in lanes for card in lane["cards"]]
     return page(
         request,
         "board/board.html",
@@ -157,6 +147,18 @@ def work_item_delete(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     changes.delete_work_item(actor=request.actor, work_item=card)
     messages.success(request, f"{card.key} is deleted.")
     return redirect(org_url("board", card.team_id))
+
+
+def _lane(column: Column, columns: list[Column], cards: QuerySet[WorkItem], limit: int) -> dict[str, Any]:
+    shown = list(cards.defer("description", "imported").order_by("position", "id")[: limit + 1])
+    others = ((other.key, other.name) for other in columns if other is not column)
+    return {
+        "column": column,
+        "cards": shown[:limit],
+        "has_more": len(shown) > limit,
+        "count": count_up_to_cap(cards, "position") if len(shown) > limit else len(shown),
+        "move_buttons": format_html_join("", '<button name="status" value="{}">{}</button>', others),
+    }
 
 
 def _show_change(request: Any, card: WorkItem) -> HttpResponse:

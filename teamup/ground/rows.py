@@ -15,6 +15,14 @@ from teamup.ground.text import text_problem
 M = TypeVar("M", bound=models.Model)
 
 
+COUNT_CAP = 999
+
+
+def count_up_to_cap(rows: models.QuerySet[Any], *order: str) -> int:
+    """For a number that is only shown, and must cost the same however many there are. `order` is an index's."""
+    return rows.order_by(*order).values("pk")[: COUNT_CAP + 1].count()
+
+
 def find(rows: models.QuerySet[M], key: object) -> M:
     """Turns an id into a row. One that is malformed, hidden or another tenant's is just missing."""
     row_id = parse_id(key)

@@ -130,7 +130,8 @@ def import_table(lease: Lease, *, import_id: str, author: str) -> None:
 
 def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
     compared = compare(rows, file_wins=staged.choices.get("file_wins", False), locks=True)
-    team, fresh = locked(staged.team), []
+    team = locked(staged.team)
+    fresh: list[WorkItem] = []
     columns = {column.pk: column for column in team.columns.all()}
     first = next(
         (column for column in columns.values() if column.stage == Stage.TODO), next(iter(columns.values()))
@@ -205,7 +206,8 @@ def _last_mapping(team: Team) -> dict[str, Any]:
 
 
 def _parents_first(rows: list[Planned]) -> list[Planned]:
-    waiting, ordered = {row.card_id: row for row in rows}, []
+    waiting = {row.card_id: row for row in rows}
+    ordered: list[Planned] = []
     for row in rows:
         line, above = [], waiting.pop(row.card_id, None)
         while above:

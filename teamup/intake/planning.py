@@ -171,7 +171,7 @@ def _read_row(line: int, found: dict[str, list[str]], mapping: Mapping) -> Plann
     return row
 
 
-def _find_parent(row: Planned, ids: dict[str, UUID], parents: dict[UUID, UUID | None]) -> None:
+def _find_parent(row: Planned, ids: dict[str, UUID], parents: dict[UUID, Any]) -> None:
     parent = ancestor = ids.get(row.parent_name) or ids.get(f"\0{row.parent_name}")
     seen = {row.card_id}
     while ancestor and ancestor not in seen:

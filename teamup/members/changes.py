@@ -68,7 +68,7 @@ def delete_organization(*, actor: Actor) -> None:
     for model in apps.get_models():
         # Django would read every row into memory first. Foreign keys are checked only at the commit.
         if issubclass(model, TenantModel) and not (model is JournalEntry or hasattr(model, "is_append_only")):
-            model.objects.all()._raw_delete(DEFAULT_DB_ALIAS)  # type: ignore[attr-defined]
+            model.objects.all()._raw_delete(DEFAULT_DB_ALIAS)
     Organization.objects.filter(pk=organization.pk).delete()
     JournalEntry.objects.all().delete()
     Checkpoint.objects.all().delete()

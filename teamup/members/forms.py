@@ -37,7 +37,7 @@ class TokenForm(NameForm):
         label="It can",
         coerce=bool,
         required=False,
-        empty_value=False,
+        empty_value=False,  # type: ignore[arg-type]
         choices=[("", "Read and write"), ("yes", "Only read")],
     )
     days = forms.TypedChoiceField(

@@ -53,6 +53,7 @@ def memories(request: OrgRequest, team_id: UUID) -> HttpResponse:
             changes.add_memory(actor=request.actor, team=team, **form.cleaned_data)
             return redirect(request.path)
     query, show = request.GET.get("q", "").strip(), request.GET.get("show", "")
+    rows: list[Memory]
     if query:
         rows, older = recall(team.pk, query, limit=PAGE_SIZE), ""
     else:

@@ -72,7 +72,9 @@ def test_any_chain_of_calls_gives_what_django_gives(acme, office, model):
             ),
             *(
                 ("pk__in", "commented"),
-                ("title__contains", "a"),
+                ("title__contains", "%"),
+                ("title__contains", "_"),
+                ("title__startswith", "a"),
                 ("due_on", date(2027, 1, 2)),
                 ("parent__in", [None, cards[0].pk]),
             ),

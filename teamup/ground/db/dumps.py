@@ -37,11 +37,12 @@ def write_dump(archive: zipfile.ZipFile, **facts: Any) -> dict[str, Any]:
             raise Conflict("There is no TeamUp database here. Check TEAMUP_HOME or DATABASE_URL.")
         for table, model in _tables(executor, applied).items():
             columns = [field.attname for field in model._meta.concrete_fields]
-            tables[table] = {"columns": columns, "rows": 0}
+            rows = 0
             with archive.open(f"{table}.jsonl", "w", force_zip64=True) as file:
                 for batch in row_batches(model._base_manager.all(), columns):
                     file.write("".join(f"{as_json(row)}\n" for row in batch).encode())
-                    tables[table]["rows"] += len(batch)
+                    rows += len(batch)
+            tables[table] = {"columns": columns, "rows": rows}
     manifest = {"format": FORMAT, **facts, "migrations": applied, "tables": tables}
     archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
     return manifest

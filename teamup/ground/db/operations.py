@@ -1,7 +1,8 @@
-"""Migration operations for the walls that the database itself keeps."""
+"""Migration operations of our own: mostly the walls that the database itself keeps."""
 
 from typing import Any
 
+from django.db.migrations import CreateModel
 from django.db.migrations.operations.base import Operation
 
 # As subqueries, the setting is read once for a statement and not once for each row.
@@ -9,6 +10,31 @@ _IN_SCOPE = """
     organization_id = (SELECT nullif(nullif(current_setting('teamup.tenant', true), ''), 'operator')::uuid)
     OR (SELECT current_setting('teamup.tenant', true) = 'operator')
 """
+
+
+class CreateTogether(Operation):
+    """Creates the models of these operations, with their fields and indexes, in one step.
+
+    After each operation by itself, Django would rebuild every related model, and a first start would be slow.
+    """
+
+    reversible = False
+
+    def __init__(self, *operations: Operation) -> None:
+        self.operations = operations
+
+    def state_forwards(self, app_label: str, state: Any) -> None:
+        vars(state).pop("apps", None)
+        for operation in self.operations:
+            operation.state_forwards(app_label, state)
+
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        for operation in self.operations:
+            if isinstance(operation, CreateModel):
+                schema_editor.create_model(to_state.apps.get_model(app_label, operation.name))
+
+    def describe(self) -> str:
+        return "Create the tables"
 
 
 class SealTenants(Operation):

@@ -12,7 +12,7 @@ from django.db.models import Q
 
 # Each length of a list is a shape of its own.
 MAX_LISTED = 12
-_LOOKUPS = ("exact", "gt", "gte", "lt", "lte", "in", "isnull")
+_LOOKUPS = ("exact", "gt", "gte", "lt", "lte", "in", "isnull", "contains")
 _PLAIN_FIELDS = (
     models.UUIDField,
     models.CharField,
@@ -149,6 +149,6 @@ def _target(model: Any, path: str) -> tuple[models.Field, Any, str]:
             raise Unusual from None
         model = field.related_model
     field = model._meta.pk if model else field
-    if not isinstance(field, _PLAIN_FIELDS):
+    if not isinstance(field, (models.CharField, models.TextField) if lookup == "contains" else _PLAIN_FIELDS):
         raise Unusual
     return field, model, lookup

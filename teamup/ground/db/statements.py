@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 from django.db.models.sql import DeleteQuery, UpdateQuery
 
 from teamup.ground import tenancy
@@ -87,7 +87,7 @@ def insert(row: models.Model, columns: Sequence[Any]) -> None:
 
 def _saved(column: Any, value: Any, connection: Any) -> Any:
     if isinstance(value, models.Model) and column.is_relation:
-        value = value.prepare_database_save(column)  # type: ignore[attr-defined]
+        value = value.prepare_database_save(column)
     elif hasattr(value, "resolve_expression"):
         raise Unusual
     return column.get_db_prep_save(value, connection)
@@ -172,7 +172,7 @@ def _compile(shape: Shape, verb: str | tuple[str, ...], scope_kind: str) -> _Sta
             statement.names = [
                 columns[place].target.attname for place in compiler.klass_info["select_fields"]
             ]
-            statement.populators = get_related_populators(
+            statement.populators = get_related_populators(  # type: ignore[call-arg]
                 compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
             )
     return statement

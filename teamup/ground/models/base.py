@@ -20,7 +20,7 @@ class Row(models.Model):
         return str(getattr(self, "name", "") or getattr(self, "title", "") or self.pk)
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any], **_: Any) -> Self:
         """Without `__init__`, which takes longer than the query does for a wide row."""
         row = cls.__new__(cls)
         row._state = ModelState()

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django_htmx.middleware import HtmxDetails
 
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Missing
@@ -20,6 +21,7 @@ class OrgRequest(HttpRequest):
     """A request from a member, inside their organization's scope."""
 
     actor: Actor
+    htmx: HtmxDetails
 
 
 def page_context(request: HttpRequest) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django import template
@@ -14,6 +15,7 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from teamup.ground.jobs.worker import any_worker_alive
+from teamup.ground.rows import COUNT_CAP
 from teamup.ground.text import dollars
 from teamup.ground.web import differences, links, markdown
 
@@ -29,6 +31,7 @@ _BLANKS = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufe00-\u
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("vendor/icons.svg"), name
@@ -97,6 +100,12 @@ def seconds_until(moment: datetime) -> str:
 
 
 @register.filter
+def capped(count: int) -> str:
+    """For a count from `count_up_to_cap`."""
+    return f"{COUNT_CAP:,}+" if count > COUNT_CAP else f"{count:,}"
+
+
+@register.filter
 def duration(milliseconds: int) -> str:
     return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
 
@@ -114,6 +123,8 @@ def pretty_json(value: Any) -> str:
 @register.filter
 def visible(text: str) -> SafeString:
     """Escaped text in which characters that draw nothing are spelled out."""
+    if not has_invisible(str(text)):
+        return escape(text)
     return mark_safe(
         "".join(f"<mark>U+{ord(char):04X}</mark>" if _is_invisible(char) else char for char in escape(text))
     )
