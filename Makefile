@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-live test-install lint lock
+.PHONY: run test test-live test-install lint lock openapi
 
 run: $(VENV)/.run
 	@exec $(BIN)/teamup serve $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 # Needs LIVE_BASE_URL and LIVE_MODEL, and LIVE_API_KEY if the server wants one.
 test-live: $(VENV)/.dev
@@ -24,9 +24,11 @@ lint: $(VENV)/.dev
 	TEAMUP_HOME=$(VENV)/lint-home $(BIN)/mypy
 	TEAMUP_HOME=$(VENV)/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
 
-# Needs uv.
-LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
-lock:
+openapi: $(VENV)/.dev
+	TEAMUP_HOME=$(VENV)/lint-home $(BIN)/python manage.py spectacular --format openapi-json --file docs/openapi.json
+
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock: | $(VENV)/.dev
 	$(LOCK) --extra dev -o requirements-dev.lock
 	$(LOCK) -c requirements-dev.lock -o requirements.lock
 

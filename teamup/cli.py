@@ -1,6 +1,8 @@
 """The `teamup` command. It names what it runs by dotted string, so each command loads only what it needs."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     target, prepare = options.pop("target"), options.pop("prepare", None)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "teamup.settings")
+    # What is imported lives to the end, so collecting while it loads, or at exit, only takes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     refused = resolve_name("teamup.ground.errors:Refused")
     try:
         if prepare:

@@ -58,7 +58,9 @@ def listed(variable: str) -> list[str]:
 
 
 def new_keys() -> dict[str, str]:
-    return {name: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode() for name in KEY_VARIABLES}
+    # Django's deployment check wants 50 characters in its own key.
+    sizes = zip(KEY_VARIABLES, (48, 32, 32), strict=True)
+    return {name: base64.urlsafe_b64encode(secrets.token_bytes(size)).decode() for name, size in sizes}
 
 
 def load_keys(folder: Path, *, generate: bool) -> dict[str, str]:

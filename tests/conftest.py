@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import shutil
+import socket
 from functools import partial
 
 import pytest
@@ -124,7 +125,8 @@ def install(tmp_path_factory):
 
 
 @pytest.fixture
-def browser():
+def browser(install):
+    """It asks for `install` in order to close first: a page that outlived its server would log errors."""
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:
         lacking("Chromium on the PATH")
@@ -195,3 +197,21 @@ def propose(owner, office):
 
     propose.seat, propose.card = agent.seat, card
     return propose
+
+
+@pytest.fixture
+def resolver(monkeypatch):
+    """Knows 127.0.0.1, and the answers that the test gives it. Nothing else can be reached."""
+    answers, real = {}, socket.getaddrinfo
+
+    def resolve(host, port, *args, **options):
+        if host == "127.0.0.1":
+            return real(host, port, *args, **options)
+        if not answers.get(host):
+            raise socket.gaierror
+        return [
+            (socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port)) for address in answers[host].pop(0)
+        ]
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    return answers

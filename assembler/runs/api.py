@@ -3,7 +3,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -18,6 +17,7 @@ from teamup.board.api import WorkItemViewSet
 from teamup.board.bulk import assign_many
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference
+from teamup.ground.api.schema import EVENT
 from teamup.ground.api.views import Collection, Creates
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
@@ -106,7 +106,7 @@ class RunViewSet(Creates):
         changes.dismiss_hop_limit(actor=self.actor, run=run)
         return Response(self.present(run))
 
-    @extend_schema(responses={(200, "text/event-stream"): OpenApiTypes.STR})
+    @extend_schema(responses={(200, "text/event-stream"): EVENT})
     @action(detail=True)
     def events(self, request: Request, id: str) -> HttpResponseBase:
         """Its saved items, the text being written and each change of status, until it ends."""

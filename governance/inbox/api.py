@@ -46,7 +46,7 @@ class InboxItemViewSet(Collection):
     write_role = Role.MEMBER
     filters = ("status", "kind", "team", "seat", "risk", "group")
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, responses={200: InboxItemSerializer})
     @action(detail=True, methods=["post", "delete"])
     def claim(self, request: Request, id: str) -> Response:
         """Tells the others, for half an hour, that you are on it."""

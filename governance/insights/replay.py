@@ -91,7 +91,7 @@ class _Gates:
         rules = [rule for rule in Rule.objects.order_by("pk") if rule.is_in_force]
         replaced = [rule for rule in rules if str(rule.pk) == change.get("rule")]
         # Whether it has ended by now says nothing about what it would have done.
-        fields, columns = change.get("fields"), {column.name: column for column in Rule._meta.fields}
+        fields, columns = change.get("fields"), {column.attname: column for column in Rule._meta.fields}
         added = (
             [Rule(**{name: columns[name].to_python(value) for name, value in fields.items()})]
             if fields and fields["is_enabled"]

@@ -92,9 +92,11 @@ def test_sixty_mixed_items_are_cleared_by_keyboard_alone(browser, install, model
         then_next(*presses)
     keys.press("g")
     expect(page.get_by_role("button", name="Approve 20")).to_be_visible()
+    page.wait_for_load_state()
     for key in ("j", "Space", "a"):
         keys.press(key)
     expect(page.locator(".inbox-row")).to_have_count(1)
+    page.wait_for_load_state()
     keys.press("r")
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
     decisions = Counter(one["decision"] for one in api.all("proposals", seat=agent.seat["id"]))

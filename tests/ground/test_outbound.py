@@ -1,7 +1,6 @@
 """The address guard, tried with a fake resolver and this test's own loopback server."""
 
 import gzip
-import socket
 import time
 
 import httpx
@@ -10,23 +9,6 @@ import pytest
 from teamup.ground.outbound.addresses import AddressNotAllowed, resolve_allowed
 from teamup.ground.outbound.transport import ReplyTooLarge, guarded_client
 from tests.support.model import Raw
-
-
-@pytest.fixture
-def resolver(monkeypatch):
-    answers, real = {}, socket.getaddrinfo
-
-    def resolve(host, port, *args, **options):
-        if host == "127.0.0.1":
-            return real(host, port, *args, **options)
-        if not answers.get(host):
-            raise socket.gaierror
-        return [
-            (socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port)) for address in answers[host].pop(0)
-        ]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    return answers
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from teamup.ground.actors import Actor
-from teamup.ground.jobs.runner import run_job
+from teamup.ground.jobs.runner import MAX_ATTEMPTS, run_job
 from teamup.ground.models import Job
 from teamup.installation import new_keys
 from teamup.members.organization import update_organization
 from tests.support.api import Office, eventually
 from tests.support.cast import work, working
+from tests.support.installation import free_port, signed_in_client
 from tests.support.model import Stall, call
 from tests.support.receiver import connect_crm, seat_outsider
 
@@ -66,3 +68,38 @@ def test_an_operators_limit_holds_over_all_workers(committed, acme, office, mode
         assert len(model.requests) == 1
     work()
     assert len(acme.owner.held()) == 2
+
+
+def test_a_job_that_kills_every_worker_is_set_aside_and_the_others_finish(install, model):
+    installation = install(
+        TEAMUP_LEASE_SECONDS="1",
+        TEAMUP_RUN_PLUGINS="tests.support.tripwire.Poison",
+        PYTHONPATH=str(Path(__file__).parents[2]),
+        **new_keys(),
+    )
+    api = installation.organization()
+    installation.spawn("web", "--port", str(installation.port))
+    eventually(lambda: installation.status_of("/healthz"))
+    office = Office(api, model)
+    seat = office.seat()
+    harmless, poison = (api.run_of(office.card(seat, title)) for title in ("Harmless", "Poison"))
+    for _ in range(MAX_ATTEMPTS):
+        assert installation.spawn("worker").wait(120) == -signal.SIGKILL
+    installation.spawn("worker")
+    assert api.until(poison, "failed")["error"]["code"] == "internal_error"
+    api.until(harmless, "waiting")
+    assert "Stuck jobs: 1" in installation.run("doctor").stdout
+
+
+def test_with_redis_away_pages_and_approvals_work_and_so_do_jobs(install, model):
+    installation = install(REDIS_URL=f"redis://127.0.0.1:{free_port()}").serve()
+    api = installation.organization()
+    office = Office(api, model)
+    run = api.until(api.run_of(office.card(office.seat())), "waiting")
+    browser = signed_in_client(api)
+    for page in ("inbox/", f"runs/{run['id']}/"):
+        assert (
+            "Export rides as CSV" in browser.get(f"{api.url}/o/{api.slug}/{page}", follow_redirects=True).text
+        )
+    api.approve(api.held()[0])
+    api.until(run, "completed")

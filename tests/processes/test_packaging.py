@@ -9,6 +9,7 @@ import pytest
 from tests.browser.test_story import walk_the_story
 
 ROOT = Path(__file__).parents[2]
+UV = [sys.executable, "-m", "uv"]
 pytestmark = pytest.mark.packaging
 
 
@@ -24,10 +25,9 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_install_runs_the_story(source, tmp_path, browser, install, model):
     venv = tmp_path / "venv"
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run(
-        [venv / "bin/pip", "install", "-q", "-c", ROOT / "requirements.lock", source(tmp_path)], check=True
-    )
+    subprocess.run([*UV, "venv", "-q", "--python", sys.executable, venv], check=True)
+    locked = ["-c", ROOT / "requirements.lock"]
+    subprocess.run([*UV, "pip", "install", "-q", "--python", venv, *locked, source(tmp_path)], check=True)
     walk_the_story(
         browser.page(), install(program=venv / "bin/teamup", TEAMUP_EGRESS_ALLOW="").serve(), model
     )

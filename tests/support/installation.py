@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -27,6 +28,17 @@ REDIS = os.environ.get("TEST_REDIS_URL", "")
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def signed_in_client(api, **options):
+    """An HTTP client that has used the one-time link that `teamup org create` printed."""
+    client = httpx.Client(trust_env=False, timeout=60, follow_redirects=True, **options)
+    form = client.get(api.login_url)
+    fields = dict.fromkeys(("password1", "password2"), "a long sample password")
+    fields["csrfmiddlewaretoken"] = re.search('csrfmiddlewaretoken" value="(.+?)"', form.text)[1]
+    home = client.post(form.url, data=fields, headers={"Origin": api.login_url.partition("/accounts/")[0]})
+    assert home.url.path.startswith(f"/o/{api.slug}/"), home.text
+    return client
 
 
 @cache

@@ -31,3 +31,11 @@ class Tripwire(Plugin):
         if sql.startswith(STATEMENTS.get(self.boundary, "never")):
             os.kill(os.getpid(), signal.SIGKILL)
         return execute(sql, *rest)
+
+
+class Poison(Plugin):
+    """Kills every worker that starts the run of one card."""
+
+    def before_run(self, run):
+        if run.title == "Poison":
+            os.kill(os.getpid(), signal.SIGKILL)

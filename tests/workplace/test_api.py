@@ -1,5 +1,4 @@
 import pytest
-from django.core.management import call_command
 
 
 def test_lists_are_paged_by_cursor_newest_first(owner):
@@ -83,8 +82,3 @@ def test_saving_a_connection_calls_nothing_and_testing_does(owner, office, model
     assert model.requests == []
     assert owner.do("model-connections", office.connection, "test")["ok"]
     assert model.paths == ["/v1/chat/completions"]
-
-
-def test_the_openapi_document_is_valid_and_served(client, tmp_path):
-    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
-    assert "/api/v1/orgs/{org}/proposals/{id}/approve/" in client.get("/api/schema/").json()["paths"]

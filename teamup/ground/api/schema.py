@@ -15,6 +15,17 @@ class ErrorSerializer(serializers.Serializer):
     error = ErrorDetailSerializer()
 
 
+# One server-sent event.
+EVENT = {"type": "object", "properties": {"event": {"type": "string"}, "data": {"type": "string"}}}
+
+
+def _column_of(field: Any) -> Any:
+    model = getattr(getattr(field.parent, "Meta", None), "model", None)
+    return model and next(
+        (one for one in model._meta.fields if field.source in (one.name, one.attname)), None
+    )
+
+
 class Schema(AutoSchema):
     """Adds what every route shares: the token, the organization and the error shape."""
 
@@ -28,6 +39,19 @@ class Schema(AutoSchema):
         if getattr(self.view, "action", "") == "create":
             parameters.append(OpenApiParameter("Idempotency-Key", str, "header"))
         return parameters
+
+    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
+        """A reply can hold whatever its column can: a read-only field does not say that it may be empty."""
+        schema = super()._map_serializer_field(field, direction, bypass_extensions)
+        if not schema:
+            return schema
+        schema.pop("x-spec-enum-id", None)
+        if direction == "response" and (column := _column_of(field)):
+            if column.null:
+                schema["nullable"] = True
+            elif "enum" in schema and column.blank and "" not in schema["enum"]:
+                schema["enum"].append("")
+        return schema
 
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         error = self.resolve_serializer(ErrorSerializer, "response").ref

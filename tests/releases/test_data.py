@@ -1,0 +1,50 @@
+import gzip
+import json
+
+import pytest
+
+from teamup.ground.journal.verify import verify
+from tests.releases.freeze import RELEASES
+from tests.support.api import KEY, Api
+
+# They name the installation's address, or move with the clock.
+MAY_DIFFER = {"link", "url"}
+
+
+def lost(before, after, where):
+    """A later release may show more of a row, and nothing less."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in before.keys() - MAY_DIFFER:
+            yield from lost(before[name], after.get(name, "missing"), f"{where}.{name}")
+    elif before != after:
+        yield where, before, after
+
+
+@pytest.mark.parametrize("release", [one.parent.name for one in RELEASES.glob("*/backup.zip")])
+def test_the_data_of_a_release_opens_whole_and_its_work_goes_on(release, install, model):
+    folder = RELEASES / release
+    seen = json.loads(gzip.decompress((folder / "seen.json.gz").read_bytes()))
+    installation = install(fresh=True, **json.loads((folder / "sample-keys.json").read_text()))
+    restored = installation.run("restore", str(folder / "backup.zip"))
+    assert restored.returncode == 0, restored.stderr
+    api = Api("sample", seen["token"], installation.serve().url)
+
+    for collection, rows in seen["rows"].items():
+        now = {row["id"]: row for row in api.all(collection)}
+        for row in rows:
+            # A restore holds what was unfinished.
+            before = {name: value for name, value in row.items() if name != "is_held"}
+            assert list(lost(before, now.get(row["id"]), collection)) == []
+
+    assert "ok    Keys" in installation.run("doctor").stdout
+    (held,), (connection,) = api.held(), api.all("model-connections")
+    api.change("model-connections", connection, base_url=model.url, api_key=KEY)
+    api.delete("stops", api.all("stops")[0])
+    api.do("runs", {"id": held["run"]}, "release")
+    api.approve(held)
+    api.until({"id": held["run"]}, "completed")
+    assert "Still to be reviewed." in [comment["body"] for comment in api.all("comments")]
+    assert verify(
+        api.send("GET", "journal/export/").text.splitlines(),
+        [api.expect("GET", "journal/key/")["public_key"]],
+    )
