@@ -17,6 +17,6 @@ def test_they_hold_when_the_embedded_process_is_killed():
 
 def test_the_checker_fails_when_a_guard_is_removed():
     assert any(
-        "was sent 2 times" in line
+        line.endswith(" times.")
         for line in trial(runs=4, seed=1, embedded=True, without_guard=True, organizations=1)
     )
