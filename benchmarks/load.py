@@ -3,6 +3,7 @@
 Run from the checkout: python -m benchmarks.load
 """
 
+import statistics
 import threading
 import time
 from typing import Any
@@ -63,7 +64,7 @@ class Stopwatch:
 
 
 def queue_flood(installation: Any, slug: str) -> None:
-    """In one transaction, so that all of it is due at once."""
+    """While the organization is suspended, so that all of it comes due at once."""
     open_database(installation)
     from django.db import connection, transaction
 
@@ -71,23 +72,27 @@ def queue_flood(installation: Any, slug: str) -> None:
     from teamup.ground.actors import Actor
     from teamup.ground.models import Organization
     from teamup.ground.tenancy import tenant_scope
+    from teamup.members.organization import set_suspended
     from teamup.teams.models import Seat
 
-    with tenant_scope(Organization.objects.get(slug=slug)), transaction.atomic():
-        seat = Seat.objects.get()
-        for number in range(FLOOD):
-            create_work_item(actor=Actor.system(), team=seat.team, seat=seat, title=f"Card {number}")
-            if number in (100, 1000):
-                connection.cursor().execute(
-                    "ANALYZE teamup_workitem, assembler_run, assembler_conversation, teamup_journalchain"
-                )
+    with tenant_scope(Organization.objects.get(slug=slug)):
+        seat = Seat.objects.select_related("team").get()
+        set_suspended(actor=Actor.operator(), is_suspended=True)
+        for start in range(0, FLOOD, 100):
+            with transaction.atomic():
+                for number in range(start, start + 100):
+                    create_work_item(actor=Actor.system(), team=seat.team, seat=seat, title=f"Card {number}")
+            if start in (0, 500, FLOOD - 100):
+                connection.cursor().execute("ANALYZE (SKIP_LOCKED)")
+        set_suspended(actor=Actor.operator(), is_suspended=False)
 
 
 def main() -> None:
-    slow, in_flight = ScriptedModel(), []
+    slow, in_flight, peaks = ScriptedModel(), [], []
 
     def answer_slowly(asked: Any) -> str:
         in_flight.append(asked)
+        peaks.append(len(in_flight))
         time.sleep(MODEL_SECONDS)
         in_flight.pop()
         return "A document."
@@ -101,22 +106,17 @@ def main() -> None:
 
         Office(busy, slow).seat()
         queue_flood(installation, busy.slug)
-        worker, seen, until = (
-            psutil.Process(installation.workers[0].pid),
-            [],
-            time.monotonic() + WATCHED_SECONDS,
-        )
-        while time.monotonic() < until:
-            sockets = [
-                one
-                for one in worker.net_connections()
-                if one.raddr and one.raddr.port == installation.postgresql.port
-            ]
-            seen.append((len(in_flight), len(sockets), worker.memory_info().rss / 1e6))
-            time.sleep(0.2)
-        calls, connections, memory = map(max, zip(*seen, strict=True))
+        worker, seen = psutil.Process(installation.workers[0].pid), []
+        for _ in range(WATCHED_SECONDS):
+            ports = [one.raddr.port for one in worker.net_connections() if one.raddr]
+            seen.append(
+                (len(in_flight), ports.count(installation.postgresql.port), worker.memory_info().rss / 1e6)
+            )
+            time.sleep(1)
+        calls, connections, memory = zip(*seen, strict=True)
         print(
-            f"One worker: at most {calls} calls in flight, on {connections} connections and {memory:.0f} MB"
+            f"One worker: {max(peaks)} calls in flight at most, and {statistics.mean(calls[MODEL_SECONDS:]):.0f} on average, "
+            f"on at most {max(connections)} connections and {max(memory):.0f} MB"
         )
         stopwatch.report(f"Beside {FLOOD:,} runs of another organization", 20)
         assert busy.expect("GET", "runs/?status=queued&limit=1")["results"], "The flood ended too soon."

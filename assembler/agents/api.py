@@ -10,7 +10,7 @@ from assembler.agents import changes
 from assembler.agents.models import Agent
 from assembler.agents.seat_templates import SEAT_TEMPLATES
 from assembler.providers.changes import visible_connections
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats, visible_teams
@@ -25,7 +25,7 @@ def _names(**options: Any) -> serializers.ListField:
     )
 
 
-class AgentSerializer(serializers.ModelSerializer):
+class AgentSerializer(RowSerializer):
     model_connection = Reference(visible_connections)
     fallback_connection = Reference(visible_connections, optional=True)
     summary_connection = Reference(
@@ -57,7 +57,7 @@ class PipelineField(serializers.ListField):
         return [step.seat for step in instance.pipeline_steps.all()] or None
 
 
-class SeatSerializer(serializers.ModelSerializer):
+class SeatSerializer(RowSerializer):
     team = Reference(visible_teams)
     slug = serializers.CharField(required=False, max_length=50)
     kind = serializers.CharField(read_only=True)

@@ -11,12 +11,12 @@ from rest_framework.response import Response
 from assembler.budgets import changes, usage
 from assembler.budgets.ledger import up_to_date
 from assembler.budgets.models import Budget, Charge
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Collection, Creates, Deletes, Updates
 from teamup.teams.access import visible_seats, visible_teams
 
 
-class BudgetSerializer(serializers.ModelSerializer):
+class BudgetSerializer(RowSerializer):
     team = Reference(visible_teams, optional=True)
     seat = Reference(visible_seats, optional=True)
     ends_at = serializers.DateTimeField(read_only=True)
@@ -55,7 +55,7 @@ class BudgetViewSet(Creates, Updates, Deletes):
         changes.delete_budget(actor=self.actor, budget=row)
 
 
-class ChargeSerializer(serializers.ModelSerializer):
+class ChargeSerializer(RowSerializer):
     team = serializers.CharField(source="team_id", allow_null=True)
     seat = serializers.CharField(source="seat_id", allow_null=True)
 

@@ -13,12 +13,12 @@ from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from assembler.providers.presets import provider_choices
 from assembler.runs.outages import settle_outage
-from teamup.ground.api.fields import FailureSerializer
+from teamup.ground.api.fields import FailureSerializer, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.errors import Conflict
 
 
-class ModelConnectionSerializer(serializers.ModelSerializer):
+class ModelConnectionSerializer(RowSerializer):
     provider = serializers.ChoiceField(provider_choices())
     api_key = serializers.CharField(write_only=True, required=False, allow_blank=True)
     has_api_key = serializers.BooleanField(read_only=True)

@@ -13,13 +13,13 @@ from assembler.learning.models import Embeddings, Example, Rehearsal, Trial
 from assembler.providers.changes import visible_connections
 from governance.proposals.lifecycle import visible_proposals
 from skills.library.models import SkillVersion
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, OrganizationViewSet
 from teamup.ground.models import Role
 from teamup.teams.access import visible_seats
 
 
-class EmbeddingsSerializer(serializers.ModelSerializer):
+class EmbeddingsSerializer(RowSerializer):
     connection = Reference(visible_connections, optional=True, help_text="Null: recall goes by words alone.")
 
     unembedded = serializers.SerializerMethodField(help_text="Memories that are still to be embedded.")
@@ -41,7 +41,7 @@ class RecallViewSet(OrganizationViewSet):
         return Response(EmbeddingsSerializer(current_embeddings() or Embeddings()).data)
 
 
-class TrialSerializer(serializers.ModelSerializer):
+class TrialSerializer(RowSerializer):
     old_arguments = serializers.DictField()
     approved_arguments = serializers.SerializerMethodField()
     old_distance = serializers.FloatField(source="proposal.edit_distance", allow_null=True)
@@ -65,7 +65,7 @@ class TrialSerializer(serializers.ModelSerializer):
         return trial.proposal.arguments if trial.was_approved else None
 
 
-class RehearsalSerializer(serializers.ModelSerializer):
+class RehearsalSerializer(RowSerializer):
     skill_version = Reference(lambda actor: SkillVersion.objects.all(), optional=True)
     seat = Reference(visible_seats, optional=True)
     connection = Reference(visible_connections, optional=True)
@@ -88,7 +88,7 @@ class RehearsalViewSet(Creates):
         return rehearsals.start_rehearsal(actor=self.actor, **fields)
 
 
-class ExampleSerializer(serializers.ModelSerializer):
+class ExampleSerializer(RowSerializer):
     proposal = Reference(visible_proposals)
 
     class Meta:

@@ -16,7 +16,7 @@ from assembler.runs.models import MAX_ANSWER_LENGTH, Question, Run
 from teamup.board.api import WorkItemViewSet
 from teamup.board.bulk import assign_many
 from teamup.board.queries import visible_work_items
-from teamup.ground.api.fields import FailureSerializer, Reference
+from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.schema import EVENT
 from teamup.ground.api.views import Collection, Creates
 from teamup.ground.ids import parse_id
@@ -38,7 +38,7 @@ class UsageSerializer(serializers.Serializer):
         return None if run.unpriced_calls else f"{run.cost:f}"
 
 
-class RunSerializer(serializers.ModelSerializer):
+class RunSerializer(RowSerializer):
     work_item = Reference(visible_work_items, help_text="Posting starts its agent on it once more.")
     prompt = serializers.CharField(read_only=True)
     read_outside_text = serializers.BooleanField(source="origin.read_outside_text", read_only=True)
@@ -115,7 +115,7 @@ class RunViewSet(Creates):
         )
 
 
-class QuestionSerializer(serializers.ModelSerializer):
+class QuestionSerializer(RowSerializer):
     class Meta:
         model = Question
         fields = ("id", "team", "run", "question", "status", "answer", "answered_by", "created_at")

@@ -10,7 +10,7 @@ from assembler.conversations import changes, store
 from assembler.conversations.models import MAX_MESSAGE_LENGTH, Conversation, Item, Turn
 from assembler.runs.api import RunSerializer
 from assembler.runs.changes import chat
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.idempotency import once_per_key
 from teamup.ground.api.views import Creates, Deletes
 from teamup.ground.errors import Conflict
@@ -18,7 +18,7 @@ from teamup.ground.models import Role
 from teamup.teams.access import visible_seats
 
 
-class ConversationSerializer(serializers.ModelSerializer):
+class ConversationSerializer(RowSerializer):
     seat = Reference(visible_seats)
     key = serializers.CharField(
         required=False, max_length=200, help_text="With one, creating is get-or-create."
@@ -32,7 +32,7 @@ class ConversationSerializer(serializers.ModelSerializer):
         validators = ()
 
 
-class ItemSerializer(serializers.ModelSerializer):
+class ItemSerializer(RowSerializer):
     run = serializers.CharField(source="run_id", allow_null=True)
 
     class Meta:
@@ -46,7 +46,7 @@ class SnapshotSerializer(serializers.Serializer):
     items = ItemSerializer(many=True)
 
 
-class TurnSerializer(serializers.ModelSerializer):
+class TurnSerializer(RowSerializer):
     previous = serializers.CharField(source="previous_id", allow_null=True)
     instructions = serializers.CharField(source="setup.instructions")
     tools = serializers.JSONField(source="setup.tools")

@@ -160,11 +160,12 @@ def complete(run: Run, *, refusal: str = "") -> None:
         enqueue(TAKE_UP, card_id=str(run.work_item_id))
 
 
-def add_charges(run: Run, charges: Iterable[Charge | None]) -> None:
-    for charge in filter(None, charges):
-        save(
-            run, cost=run.cost + (charge.cost or 0), unpriced_calls=run.unpriced_calls + (charge.cost is None)
-        )
+def add_charges(run: Run, charges: Iterable[Charge | None], **fields: Any) -> None:
+    if costs := [charge.cost for charge in charges if charge]:
+        fields["cost"] = run.cost + sum(filter(None, costs))
+        fields["unpriced_calls"] = run.unpriced_calls + costs.count(None)
+    if fields:
+        save(run, **fields)
 
 
 def tell_admins(failure: RunFailed) -> None:

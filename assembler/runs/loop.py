@@ -149,11 +149,11 @@ def _step(run: Run, news: News, lease: Lease) -> Ask | None:
 def _take_answer(run: Run, answer: Answer) -> bool:
     """False if there is nothing more to do for now."""
     ask, outcome = answer.ask, answer.outcome
-    if not (ask.compaction and isinstance(outcome, ProviderFailure)):
-        lifecycle.save(run, latency_ms=run.latency_ms + answer.milliseconds)
+    milliseconds = 0 if ask.compaction and isinstance(outcome, ProviderFailure) else answer.milliseconds
     assert ask.allowance is not None
     asking.note_health(ask.connection, outcome)
-    lifecycle.add_charges(run, [ledger.settle(ask.allowance.reservation, ask.connection, outcome)])
+    charge = ledger.settle(ask.allowance.reservation, ask.connection, outcome)
+    lifecycle.add_charges(run, [charge], latency_ms=run.latency_ms + milliseconds)
     if isinstance(outcome, ProviderFailure):
         if not run.cancel_reason:
             asking.recover(run, ask, outcome)

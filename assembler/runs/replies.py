@@ -55,9 +55,10 @@ def take_reply(run: Run, ask: Ask, reply: Reply) -> None:
         _save(run, turn, items)
         raise
     _save(run, turn, items)
-    carry_out(run.source, run.batch)
-    # An action may have deleted the run's own card.
-    run.refresh_from_db(fields=["work_item"])
+    if any("proposal" in item.data for item in items):
+        carry_out(run.source, run.batch)
+        # An action may have deleted the run's own card.
+        run.refresh_from_db(fields=["work_item"])
 
 
 def take_summary(run: Run, ask: Ask, reply: Reply) -> None:

@@ -13,12 +13,13 @@ from governance.audit.entries import as_csv, entries_for
 from governance.audit.models import Verification
 from governance.audit.sentences import sentence
 from governance.audit.verifying import start_verifying, visible_verifications
+from teamup.ground.api.fields import RowSerializer
 from teamup.ground.api.views import Creates
 from teamup.ground.journal.api import JournalViewSet
 from teamup.ground.models import JournalEntry
 
 
-class JournalEntrySerializer(serializers.ModelSerializer):
+class JournalEntrySerializer(RowSerializer):
     sentence = serializers.SerializerMethodField()
 
     class Meta:
@@ -67,7 +68,7 @@ class AuditViewSet(JournalViewSet):
         return entries_for(self.actor, **self.parse_query(AuditFilterSerializer))
 
 
-class VerificationSerializer(serializers.ModelSerializer):
+class VerificationSerializer(RowSerializer):
     class Meta:
         model = Verification
         fields = read_only_fields = (

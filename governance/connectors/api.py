@@ -12,11 +12,12 @@ from governance.connectors.consent import begin_consent
 from governance.connectors.definitions import ActionFields
 from governance.connectors.models import Connector, ConnectorAction
 from governance.connectors.schemas import room_for_name
+from teamup.ground.api.fields import RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.secrets import MAX_SECRET_LENGTH
 
 
-class ConnectorActionSerializer(serializers.ModelSerializer):
+class ConnectorActionSerializer(RowSerializer):
     full_name = serializers.CharField(read_only=True, help_text="As models and seats know it.")
     method = serializers.CharField(required=False, allow_blank=True, max_length=10)
     input_schema = serializers.DictField(required=False)
@@ -33,7 +34,7 @@ class ConnectorActionSerializer(serializers.ModelSerializer):
         validators = ()
 
 
-class ConnectorSerializer(serializers.ModelSerializer):
+class ConnectorSerializer(RowSerializer):
     secret = serializers.CharField(
         write_only=True, required=False, allow_blank=True, trim_whitespace=False, max_length=MAX_SECRET_LENGTH
     )

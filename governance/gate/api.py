@@ -8,13 +8,13 @@ from rest_framework.response import Response
 
 from governance.gate import rules, stops
 from governance.gate.models import ReviewPolicy, Rule, Stop
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats, visible_teams
 
 
-class StopSerializer(serializers.ModelSerializer):
+class StopSerializer(RowSerializer):
     team = Reference(visible_teams, optional=True)
     seat = Reference(visible_seats, optional=True)
 
@@ -43,7 +43,7 @@ class ApproversField(serializers.ListField):
         return value
 
 
-class RuleSerializer(serializers.ModelSerializer):
+class RuleSerializer(RowSerializer):
     team = Reference(visible_teams, optional=True)
     seat = Reference(visible_seats, optional=True)
     approvers = ApproversField(child=Reference(visible_members), required=False, max_length=100)
@@ -57,7 +57,7 @@ class RuleSerializer(serializers.ModelSerializer):
         )
 
 
-class ReviewPolicySerializer(serializers.ModelSerializer):
+class ReviewPolicySerializer(RowSerializer):
     class Meta:
         model = ReviewPolicy
         fields = tuple(rules.PolicyFields.__annotations__)

@@ -8,13 +8,13 @@ from rest_framework.response import Response
 
 from governance.inbox import channels, items
 from governance.inbox.models import Channel, InboxItem, Notification, Preference
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Collection, Creates, Deletes, Updates
 from teamup.ground.models import Role
 from teamup.teams.access import visible_teams
 
 
-class InboxItemSerializer(serializers.ModelSerializer):
+class InboxItemSerializer(RowSerializer):
     subject = serializers.CharField(
         source="subject_id", help_text="The id of the proposal, or whatever its kind names."
     )
@@ -55,7 +55,7 @@ class InboxItemViewSet(Collection):
         return Response(self.present(item))
 
 
-class ChannelSerializer(serializers.ModelSerializer):
+class ChannelSerializer(RowSerializer):
     team = Reference(visible_teams, optional=True)
     url = serializers.CharField(write_only=True, max_length=2000)
     secret = serializers.CharField(
@@ -85,13 +85,13 @@ class ChannelViewSet(Creates, Updates, Deletes):
         channels.delete_channel(actor=self.actor, channel=row)
 
 
-class NotificationSerializer(serializers.ModelSerializer):
+class NotificationSerializer(RowSerializer):
     class Meta:
         model = Notification
         fields = ("id", "channel", "member", "item", "news", "status", "attempts", "error", "created_at")
 
 
-class PreferenceSerializer(serializers.ModelSerializer):
+class PreferenceSerializer(RowSerializer):
     class Meta:
         model = Preference
         fields = ("mail", "digest_hour")

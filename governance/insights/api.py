@@ -13,14 +13,14 @@ from governance.insights.earning import records
 from governance.insights.figures import Selection
 from governance.insights.models import Replay
 from governance.insights.replay import autonomy_change, rule_change, start_replay, visible_replays
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, OrganizationViewSet
 from teamup.ground.errors import Invalid
 from teamup.teams.access import visible_seats, visible_teams
 from teamup.teams.models import Autonomy
 
 
-class ReplaySerializer(serializers.ModelSerializer):
+class ReplaySerializer(RowSerializer):
     rule = Reference(
         visible_rules, optional=True, write_only=True, help_text="The rule to change. Alone, it is deleted."
     )

@@ -17,7 +17,7 @@ from governance.reviews.always_allow import always_allow
 from governance.reviews.lessons import settle_conflict
 from governance.reviews.models import Review
 from teamup.board.queries import visible_work_items
-from teamup.ground.api.fields import FailureSerializer, Reference
+from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates
 from teamup.ground.errors import Forbidden
 from teamup.ground.models import Role
@@ -26,7 +26,7 @@ from teamup.memory.api import MemoryViewSet
 _RUN = "run:"
 
 
-class ReviewSerializer(serializers.ModelSerializer):
+class ReviewSerializer(RowSerializer):
     class Meta:
         model = Review
         fields = (
@@ -42,13 +42,13 @@ class ReviewSerializer(serializers.ModelSerializer):
         )
 
 
-class DispatchSerializer(serializers.ModelSerializer):
+class DispatchSerializer(RowSerializer):
     class Meta:
         model = Dispatch
         exclude = ("id", "organization", "proposal")
 
 
-class ProposalSerializer(serializers.ModelSerializer):
+class ProposalSerializer(RowSerializer):
     run = serializers.SerializerMethodField()
     arguments = serializers.DictField()
     work_item = Reference(visible_work_items, optional=True, help_text="What it is part of.")

@@ -12,11 +12,11 @@ from skills.formats.skill_file import MAX_SKILL_LENGTH
 from skills.library import changes, importing
 from skills.library.models import Skill, SkillImport, SkillVersion
 from skills.starters import starter_sources
-from teamup.ground.api.fields import Base64Field
+from teamup.ground.api.fields import Base64Field, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 
 
-class SkillSerializer(serializers.ModelSerializer):
+class SkillSerializer(RowSerializer):
     source = serializers.CharField(
         source="current.source", max_length=MAX_SKILL_LENGTH, trim_whitespace=False
     )  # type: ignore[assignment]
@@ -52,7 +52,7 @@ class SkillSerializer(serializers.ModelSerializer):
         read_only_fields = ("key",)
 
 
-class SkillVersionSerializer(serializers.ModelSerializer):
+class SkillVersionSerializer(RowSerializer):
     class Meta:
         model = SkillVersion
         fields = ("id", "number", "source", "action", "is_draft", "author_name", "created_at")
@@ -124,7 +124,7 @@ class CandidateSerializer(serializers.Serializer):
     changes = serializers.ListField(child=serializers.ListField(child=serializers.CharField()))
 
 
-class SkillImportSerializer(serializers.ModelSerializer):
+class SkillImportSerializer(RowSerializer):
     name = serializers.CharField(required=False, max_length=500)
     content = Base64Field(required=False, write_only=True, help_text="A SKILL.md or a zip.")
     url = serializers.CharField(required=False, write_only=True, max_length=500)

@@ -21,13 +21,13 @@ from teamup.board.models import (
     Priority,
     WorkItem,
 )
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.models import Role
 from teamup.teams.access import visible_seats, visible_teams
 
 
-class ColumnSerializer(serializers.ModelSerializer):
+class ColumnSerializer(RowSerializer):
     team = Reference(visible_teams)
     seat = Reference(visible_seats, optional=True, help_text="It takes whatever enters.")
     key = serializers.SlugField(required=False, max_length=50)
@@ -55,7 +55,7 @@ class ColumnViewSet(Creates, Updates, Deletes):
         columns.delete_column(actor=self.actor, column=row)
 
 
-class WorkItemSerializer(serializers.ModelSerializer):
+class WorkItemSerializer(RowSerializer):
     team = Reference(visible_teams)
     key = serializers.CharField(read_only=True)
     parent = Reference(queries.visible_work_items, optional=True)  # type: ignore[assignment]
@@ -122,7 +122,7 @@ class WorkItemViewSet(Creates, Updates, Deletes):
         return Response(self.present(changes.place_work_item(actor=self.actor, work_item=card, **fields)))
 
 
-class CommentSerializer(serializers.ModelSerializer):
+class CommentSerializer(RowSerializer):
     work_item = Reference(queries.visible_work_items)
 
     class Meta:
@@ -141,7 +141,7 @@ class CommentViewSet(Creates):
         return writing.add_comment(actor=self.actor, **fields)
 
 
-class DocumentSerializer(serializers.ModelSerializer):
+class DocumentSerializer(RowSerializer):
     work_item = Reference(queries.visible_work_items)
     body = serializers.CharField(source="latest.body", max_length=MAX_DOCUMENT_LENGTH, trim_whitespace=False)
     version = serializers.IntegerField(source="latest.number", read_only=True)
@@ -155,7 +155,7 @@ class DocumentSerializer(serializers.ModelSerializer):
         validators = ()
 
 
-class DocumentVersionSerializer(serializers.ModelSerializer):
+class DocumentVersionSerializer(RowSerializer):
     class Meta:
         model = DocumentVersion
         fields = ("id", "number", "body", "author_name", "by_agent", "created_at")
@@ -181,7 +181,7 @@ class DocumentViewSet(Creates, Updates):
         return self.paged(self.get_object().versions.all(), DocumentVersionSerializer)
 
 
-class AttachmentSerializer(serializers.ModelSerializer):
+class AttachmentSerializer(RowSerializer):
     work_item = Reference(queries.visible_work_items)
     text = serializers.CharField(trim_whitespace=False)
 

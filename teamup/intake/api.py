@@ -7,7 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from teamup.ground.api.fields import Base64Field, Reference
+from teamup.ground.api.fields import Base64Field, Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.errors import Conflict
 from teamup.ground.models import Role
@@ -22,7 +22,7 @@ from teamup.teams.access import visible_seats, visible_teams
 _SOURCE_FIELDS = ("id", "team", "seat", "name", "is_enabled", "created_at")
 
 
-class SourceSerializer(serializers.ModelSerializer):
+class SourceSerializer(RowSerializer):
     team = Reference(visible_teams)
     seat = Reference(visible_seats, optional=True)
 
@@ -101,7 +101,7 @@ class ImportChoicesSerializer(serializers.Serializer):
     file_wins = serializers.BooleanField(required=False, help_text="Over local edits, where both changed.")
 
 
-class TableImportSerializer(serializers.ModelSerializer):
+class TableImportSerializer(RowSerializer):
     team = Reference(visible_teams)
     content = Base64Field(write_only=True)
     choices = ImportChoicesSerializer(required=False)
@@ -112,7 +112,7 @@ class TableImportSerializer(serializers.ModelSerializer):
         fields = (*read_only_fields, "team", "name", "content", "choices")
 
 
-class ImportedRowSerializer(serializers.ModelSerializer):
+class ImportedRowSerializer(RowSerializer):
     class Meta:
         model = ImportedRow
         fields = ("line", "title", "outcome", "note", "card_id")

@@ -6,6 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from teamup.ground.api.fields import RowSerializer
 from teamup.ground.api.views import Creates, Deletes, OrganizationViewSet, Updates
 from teamup.ground.models import Organization, Role
 from teamup.ground.tenancy import current_organization
@@ -14,7 +15,7 @@ from teamup.members.models import ApiToken, Invitation, Membership
 from teamup.members.organization import update_organization
 
 
-class MemberSerializer(serializers.ModelSerializer):
+class MemberSerializer(RowSerializer):
     name = serializers.CharField(source="user.name", read_only=True)
     email = serializers.CharField(source="user.email", read_only=True)
 
@@ -35,7 +36,7 @@ class MemberViewSet(Updates, Deletes):
         changes.remove_member(actor=self.actor, member=row)
 
 
-class InvitationSerializer(serializers.ModelSerializer):
+class InvitationSerializer(RowSerializer):
     role = serializers.ChoiceField(Role.choices, default=Role.MEMBER)
     link = serializers.CharField(read_only=True)
 
@@ -56,7 +57,7 @@ class InvitationViewSet(Creates, Deletes):
         invitations.revoke_invitation(actor=self.actor, invitation=row)
 
 
-class TokenSerializer(serializers.ModelSerializer):
+class TokenSerializer(RowSerializer):
     token = serializers.CharField(source="secret", read_only=True, help_text="Empty except when it is made.")
 
     class Meta:
@@ -80,7 +81,7 @@ class TokenViewSet(Creates, Deletes):
         tokens.revoke_token(actor=self.actor, token=row)
 
 
-class OrganizationSerializer(serializers.ModelSerializer):
+class OrganizationSerializer(RowSerializer):
     class Meta:
         model = Organization
         fields = ("name", "slug", "time_zone", "requires_two_factor", "transcript_days")

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.paging import NewestFirst
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.errors import Invalid
@@ -18,7 +18,7 @@ from teamup.memory.recall import Recalled, recall
 from teamup.teams.access import visible_teams
 
 
-class MemorySerializer(serializers.ModelSerializer):
+class MemorySerializer(RowSerializer):
     team = Reference(visible_teams)
     score = serializers.FloatField(read_only=True, allow_null=True, help_text="Set when searching with `q`.")
 

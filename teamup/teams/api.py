@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from teamup.ground.api.fields import Reference
+from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
 from teamup.teams import changes
@@ -10,7 +10,7 @@ from teamup.teams.access import visible_team_members, visible_teams
 from teamup.teams.models import Team, TeamMember
 
 
-class TeamSerializer(serializers.ModelSerializer):
+class TeamSerializer(RowSerializer):
     key = serializers.CharField(required=False, max_length=8)
 
     class Meta:
@@ -32,7 +32,7 @@ class TeamViewSet(Creates, Updates, Deletes):
         changes.delete_team(actor=self.actor, team=row)
 
 
-class TeamMemberSerializer(serializers.ModelSerializer):
+class TeamMemberSerializer(RowSerializer):
     team = Reference(visible_teams)
     member = Reference(visible_members)
 

@@ -1,4 +1,5 @@
 import base64
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -35,6 +36,25 @@ class Reference(serializers.RelatedField):
             return find(self.get_queryset(), data)
         except Missing:
             raise serializers.ValidationError("Not found.") from None
+
+
+_fields_of: dict[type, dict[str, Any]] = {}
+
+
+class RowSerializer(serializers.ModelSerializer):
+    # Reading the model for every request would take longer than the request's queries.
+    def get_fields(self) -> dict[str, Any]:
+        if type(self) not in _fields_of:
+            _fields_of[type(self)] = super().get_fields()
+        return {name: _fresh(field) for name, field in _fields_of[type(self)].items()}
+
+
+def _fresh(field: Any) -> Any:
+    has_parts = isinstance(field, serializers.BaseSerializer) or vars(field).keys() & {
+        "child",
+        "child_relation",
+    }
+    return copy.deepcopy(field) if has_parts else copy.copy(field)
 
 
 class FailureSerializer(serializers.Serializer):

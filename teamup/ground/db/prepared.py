@@ -18,7 +18,7 @@ from teamup.ground.db import statements
 from teamup.ground.db.recipes import Recipe, Shape, Step, Unusual, Value, build, condition_of, filler
 
 M = TypeVar("M", bound=models.Model)
-_COPIED = ("_for_write", "_prefetch_related_lookups", "_known_related_objects", "_iterable_class", "_fields")
+_AS_NEW = {"_result_cache": None, "_sticky_filter": False, "_prefetch_done": False}
 
 
 def _noted(method: str) -> Any:
@@ -200,8 +200,8 @@ class PreparedQuerySet(models.QuerySet[M]):
     def _then(self, step: Step | None = None, values: tuple[Value, ...] = (), **attributes: Any) -> Self:
         assert self.recipe is not None
         (model, base, steps), earlier = self.recipe
-        following = type(self)(self.model, base, self._db, self._hints)
-        vars(following).update({name: vars(self)[name] for name in _COPIED}, **attributes)
+        following = object.__new__(type(self))
+        following.__dict__ = {**self.__dict__, **_AS_NEW, **attributes}
         following.recipe = Recipe(Shape(model, base, (*steps, step) if step else steps), earlier + values)
         return following
 
