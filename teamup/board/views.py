@@ -28,12 +28,14 @@ def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
     team, query = find(visible_teams(request.actor), team_id), request.GET.get("q", "").strip()
     asked = request.GET.get("limit", "")
     limit = int(asked) if asked.isdecimal() and len(asked) < 5 else CARDS_PER_COLUMN
-    matching = queries.filtered(
-        queries.visible_work_items(request.actor).filter(team=team), request.actor, request.GET
-    )
+    # Without joins, so that PostgreSQL reads each column's first cards from the index and stops.
+    matching = queries.filtered(WorkItem.objects.all(), request.actor, request.GET)
     columns = list(team.columns.all())
     lanes = [_lane(column, columns, matching.filter(column=column), limit) for column in columns]
     cards = [card for lane in lanes for card in lane["cards"]]
+    seats = {seat.pk: seat for seat in team.seats.select_related("member__user")}
+    for card in cards:
+        card.team, card.seat = team, seats.get(card.seat_id)
     return page(
         request,
         "board/board.html",
@@ -151,6 +153,8 @@ def work_item_delete(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
 
 def _lane(column: Column, columns: list[Column], cards: QuerySet[WorkItem], limit: int) -> dict[str, Any]:
     shown = list(cards.defer("description", "imported").order_by("position", "id")[: limit + 1])
+    for card in shown:
+        card.column = column
     others = ((other.key, other.name) for other in columns if other is not column)
     return {
         "column": column,

@@ -3,7 +3,7 @@
 from datetime import date
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -146,3 +146,23 @@ def test_one_statement_serves_each_tenant_its_own_rows_and_none_without_one(acme
             assert list(titles.all()) == [title]
     with pytest.raises(ScopeError):
         list(titles.all())
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite keeps no plans on a server.")
+def test_no_kept_plan_reads_a_whole_organization_to_find_a_row_or_a_page(acme, office):
+    card = office.card()
+    with acme.scope(), connection.cursor() as cursor:
+        for _ in range(3):
+            assert WorkItem.objects.values_list("title", "number").get(pk=card["id"])
+            assert list(WorkItem.objects.order_by("position").values_list("title", "number")[:25])
+        cursor.execute(
+            "SELECT name, statement FROM pg_prepared_statements WHERE statement ~ '^SELECT \\S+title\" AS \\S+ \\S+number'"
+        )
+        ((name, statement),) = cursor.fetchall()
+        assert "LIMIT 25" not in statement
+        cursor.execute("SET enable_seqscan = off")
+        cursor.execute(f"EXPLAIN EXECUTE {name}(%s, %s)", [card["id"], card["id"]])
+        plan = str(cursor.fetchall())
+        cursor.execute("RESET enable_seqscan")
+    assert "teamup_workitem_pkey" in plan
+    assert "workitem_organization_id" not in plan

@@ -15,6 +15,8 @@ from teamup.ground import tenancy
 from teamup.ground.db.recipes import Gap, Recipe, Shape, Unusual, build
 
 _TENANT = object()
+# `get` and `first` ask for at most this many rows.
+_LOOKUP_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class _Statement:
     sql: str
     parameters: Sequence[Any] = ()
     is_locking: bool = False
+    # A kept plan is made for the average organization. In a large one it would sort all rows to find a page.
+    is_planned_each_time: bool = False
     converters: list[Any] = field(default_factory=list)
     # For rows that become models: their own columns, and what fills those of `select_related`.
     names: Sequence[str] = ()
@@ -100,7 +104,8 @@ def _select(recipe: Recipe, verb: str) -> tuple[_Statement, list[Any]]:
         raise Unusual
     if not statement.sql:
         return statement, []
-    with connection.prepared_cursor() as cursor:  # type: ignore[attr-defined]
+    open_cursor = connection.cursor if statement.is_planned_each_time else connection.prepared_cursor  # type: ignore[attr-defined]
+    with open_cursor() as cursor:
         cursor.execute(statement.sql, _bind(statement, recipe, connection))
         rows = cursor.fetchall()
     if statement.converters:
@@ -163,7 +168,8 @@ def _compile(shape: Shape, verb: str | tuple[str, ...], scope_kind: str) -> _Sta
     statement = _Statement(
         sql,
         [_TENANT if one == tenant else one for one in parameters],
-        query.select_for_update and connection.features.has_select_for_update,
+        is_locking=query.select_for_update and connection.features.has_select_for_update,
+        is_planned_each_time=(query.high_mark or 0) > _LOOKUP_ROWS,
     )
     if verb == "select":
         columns = [column for column, _, _ in compiler.select]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from django.core.exceptions import FullResultSet
 from django.db import models
+from django.db.models.expressions import Col
 
 from teamup.ground.db.prepared import PreparedManager, PreparedQuerySet
 from teamup.ground.models.accounts import Organization
@@ -26,11 +27,39 @@ class InScope(models.Lookup):
             raise FullResultSet
         column, params = compiler.compile(self.lhs)
         tenant = self.lhs.output_field.get_db_prep_value(current_organization().pk, connection)
-        # SQLite keeps no statistics, and would otherwise take the organization's index to be a selective one.
-        return (f"likely({column} = %s)" if connection.vendor == "sqlite" else f"{column} = %s"), (
-            *params,
-            tenant,
-        )
+        sql = f"{column} = %s"
+        if connection.vendor == "sqlite":
+            # It keeps no statistics, and would otherwise take the organization's index to be a selective one.
+            sql = f"likely({sql})"
+        elif _names_its_rows(compiler.query):
+            # No index can serve this spelling. A plan made while the organization was small, or for an
+            # average one, could otherwise read all of its rows to find one.
+            sql = f"({sql}) IS TRUE"
+        return sql, (*params, tenant)
+
+
+def _names_its_rows(query: Any) -> bool:
+    """Whether a condition gives the rows' ids, or what they belong to, in a column that has an index."""
+    return any(
+        getattr(condition, "lookup_name", "") in ("exact", "in")
+        and not hasattr(condition.rhs, "get_compiler")
+        and isinstance(condition.lhs, Col)
+        and condition.lhs.alias == query.base_table
+        and condition.lhs.target in _narrow_keys(query.model)
+        for condition in query.where.children
+    )
+
+
+@cache
+def _narrow_keys(model: Any) -> set[Any]:
+    """Not a team or a seat, which can own most of an organization's rows."""
+    leading = {index.fields[0] for index in model._meta.indexes if index.fields and not index.condition}
+    return {
+        field
+        for field in model._meta.concrete_fields
+        if (field.unique or field.db_index or field.name in leading)
+        and field.name not in ("organization", "team", "seat")
+    }
 
 
 class TenantQuerySet(PreparedQuerySet[M]):

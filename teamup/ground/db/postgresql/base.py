@@ -4,9 +4,12 @@ The setting belongs to the session and is sent only when it differs from the las
 also covers reads outside a transaction, lazy querysets and on_commit hooks.
 """
 
+import re
 import select
 import threading
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -17,6 +20,19 @@ from psycopg.pq import TransactionStatus
 from teamup.ground import tenancy
 from teamup.ground.db.memo import RemembersLocks
 from teamup.ground.db.shares import take_share
+
+
+class _NumberedCursor(psycopg.RawCursor):
+    """psycopg remembers only short statements, and would parse the placeholders of the rest on every run."""
+
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
+        return super().execute(_numbered(query), params, **options)
+
+
+@lru_cache(maxsize=2048)
+def _numbered(sql: str) -> bytes:
+    numbers = count(1)
+    return re.sub("%[s%]", lambda found: "%" if found[0] == "%%" else f"${next(numbers)}", sql).encode()
 
 
 class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
@@ -31,7 +47,7 @@ class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
         self.close_if_health_check_failed()
         self.ensure_connection()
         with self.wrap_database_errors:
-            return self._prepare_cursor(psycopg.Cursor(self.connection))  # type: ignore[attr-defined]
+            return self._prepare_cursor(_NumberedCursor(self.connection))  # type: ignore[attr-defined]
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         self._share = take_share()
