@@ -5,6 +5,7 @@ Each organization does two real runs. Their rows are then copied in SQL with new
 """
 
 import time
+from contextlib import closing
 from itertools import count
 from typing import Any
 
@@ -16,9 +17,12 @@ from benchmarks.governed_run import comments_once
 from benchmarks.in_process import open_database, percentile
 from tests.support.api import Api, Office, eventually
 from tests.support.cluster import cluster
+from tests.support.installation import Installation
 from tests.support.model import ScriptedModel
 
 ORGANIZATIONS, RUNS, HELD, ENTRIES, SAMPLES = 100, 100_000, 10_000, 1_000_000, 100
+# More than the few runs after which PostgreSQL settles on a plan for a prepared statement.
+WARM_UP = 10
 # Where a copy's number goes, in place of the start of an id.
 MARK = "@" * 8
 _OF_A_RUN = {
@@ -96,60 +100,74 @@ class Copier:
         )
 
 
-def measure(installation: Any, tenant: Tenant) -> dict[str, tuple[float, int]]:
-    from django.db import connection
-    from django.test import Client
-
-    pages = {
+def pages_of(tenant: Tenant) -> dict[str, str]:
+    paths = {
         "inbox": "inbox/",
         "board": f"teams/{tenant.team['id']}/board/",
         "run": f"runs/{tenant.done['id']}/",
         "runs": "runs/",
         "audit": "audit/",
     }
-    here, figures = Client(headers={"Host": "localhost"}), {}
+    return {name: f"/o/{tenant.api.slug}/{path}" for name, path in paths.items()}
+
+
+def count_queries(tenant: Tenant, path: str) -> int:
+    from django.db import connection
+    from django.test import Client
+
+    here, queries = Client(headers={"Host": "localhost"}), count()
     here.cookies.load(tenant.cookies)
-    with httpx.Client(
-        base_url=installation.url, cookies=tenant.cookies, trust_env=False, timeout=60
-    ) as browser:
-        for name, path in pages.items():
-            times, queries = [], count()
-            for _ in range(SAMPLES + 5):
-                started = time.perf_counter()
-                browser.get(f"/o/{tenant.api.slug}/{path}").raise_for_status()
-                times.append((time.perf_counter() - started) * 1000)
-            with connection.execute_wrapper(
-                lambda execute, *query, queries=queries: (next(queries), execute(*query))[1]
-            ):
-                assert here.get(f"/o/{tenant.api.slug}/{path}").status_code == 200
-            figures[name] = percentile(times[5:]), next(queries)
-    return figures
+    with connection.execute_wrapper(lambda execute, *query: (next(queries), execute(*query))[1]):
+        assert here.get(path).status_code == 200
+    return next(queries)
+
+
+def time_in_turns(tenant: Tenant, urls: list[str]) -> list[float]:
+    """They take turns, so that a machine whose speed drifts is fair to both."""
+    times: dict[str, list[float]] = {url: [] for url in urls}
+    with httpx.Client(cookies=tenant.cookies, trust_env=False, timeout=60) as browser:
+        for url in urls * (SAMPLES + WARM_UP):
+            started = time.perf_counter()
+            browser.get(url).raise_for_status()
+            times[url].append((time.perf_counter() - started) * 1000)
+    return [percentile(times[url][WARM_UP:]) for url in urls]
 
 
 def main() -> None:
     model = ScriptedModel()
     model.otherwise = comments_once
-    with cluster() as installation:
-        open_database(installation)
+    with cluster() as large:
+        open_database(large)
         # As the superuser, to copy past the tenant walls and the checks of foreign keys.
-        url = installation.postgresql.url.replace("//teamup@", "//postgres@")
+        url = large.postgresql.url.replace("//teamup@", "//postgres@")
         database = psycopg.connect(url, autocommit=True, options="-c session_replication_role=replica")
-        copier, largest, made, results = Copier(database), Tenant(installation, model, "largest"), 1, []
-        for share, growth in ((0.1, 0.1), (1, 0.9)):
-            for made in range(made + 1, int(ORGANIZATIONS * share) + 1):  # noqa: B020
-                other = Tenant(installation, model, f"other-{made}")
+        copier, largest, others = Copier(database), Tenant(large, model, "largest"), count(1)
+
+        def grow(by: float, to: float) -> dict[str, int]:
+            while database.execute("SELECT id FROM teamup_organization").rowcount < ORGANIZATIONS * to:
+                other = Tenant(large, model, f"other-{next(others)}")
                 copier.copy(other, other.done, 100)
-            copier.copy(largest, largest.done, int((RUNS - HELD) * growth))
-            copier.copy(largest, largest.held, int(HELD * growth))
+            copier.copy(largest, largest.done, int((RUNS - HELD) * by))
+            copier.copy(largest, largest.held, int(HELD * by))
             counted = "SELECT count(*) FROM teamup_journalentry JOIN teamup_organization o ON o.id = organization_id AND slug = 'largest'"
-            lacking = int(ENTRIES * share) - database.execute(counted).fetchall()[0][0]
+            lacking = int(ENTRIES * to) - database.execute(counted).fetchall()[0][0]
             copier.copy(largest, largest.held, lacking // 3 + 1, only="teamup_journalentry")
             database.execute("VACUUM ANALYZE")
             database.execute("CHECKPOINT")
-            results.append(measure(installation, largest))
-    for name, (large, queries) in results[1].items():
-        small, fewer = results[0][name]
-        print(f"{name}: p95 {large:.0f} ms with {queries} queries; at a tenth, {small:.0f} ms with {fewer}")
+            return {name: count_queries(largest, path) for name, path in pages_of(largest).items()}
+
+        fewer, tenth = grow(by=0.1, to=0.1), large.postgresql.copy("teamup", "tenth")
+        queries = grow(by=0.9, to=1)
+        print("The database takes", large.postgresql.sql("SELECT pg_size_pretty(pg_database_size('teamup'))"))
+        variables = large.environment | {"DATABASE_URL": tenth, "REDIS_URL": f"{large.redis.url}/1"}
+        with closing(Installation(large.folder, embedded=True, fresh=True, **variables)) as small:
+            small.spawn("worker")
+            small.serve("web")
+            for name, path in pages_of(largest).items():
+                slower, faster = time_in_turns(largest, [large.url + path, small.url + path])
+                print(
+                    f"{name}: p95 {slower:.0f} ms with {queries[name]} queries; at a tenth, {faster:.0f} ms with {fewer[name]}"
+                )
 
 
 if __name__ == "__main__":

@@ -148,8 +148,7 @@ def test_one_statement_serves_each_tenant_its_own_rows_and_none_without_one(acme
         list(titles.all())
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite keeps no plans on a server.")
-def test_no_kept_plan_reads_a_whole_organization_to_find_a_row_or_a_page(acme, office):
+def test_no_kept_plan_reads_a_whole_organization_to_find_a_row_or_a_page(postgresql, acme, office):
     card = office.card()
     with acme.scope(), connection.cursor() as cursor:
         for _ in range(3):

@@ -60,6 +60,13 @@ class PostgreSQL:
         self.sql(f"CREATE DATABASE {name} OWNER teamup")
         return f"postgres://teamup@127.0.0.1:{self.port}/{name}"
 
+    def copy(self, source, name):
+        url, server = self.database(name), ("-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres")
+        self._run("pg_dump", *server, "-Fc", "-f", "dump", source)
+        self._run("pg_restore", *server, "-d", name, "dump")
+        self.sql("VACUUM ANALYZE", name)
+        return url
+
     def sql(self, statement, database="postgres"):
         return self._run(
             "psql", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", "-Atc", statement, database

@@ -7,14 +7,21 @@ import threading
 from typing import Any
 
 from django.db import OperationalError
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, operations
 
 from teamup.ground.db.memo import RemembersLocks
 
 _writers = threading.Lock()
 
 
+class _Operations(operations.DatabaseOperations):
+    def integer_field_range(self, internal_type: str) -> Any:
+        """PostgreSQL's, so that the API is the same on both and all that is stored here can move there."""
+        return self.integer_field_ranges[internal_type]
+
+
 class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
+    ops_class = _Operations
     _is_writer = False
 
     def prepared_cursor(self) -> Any:
