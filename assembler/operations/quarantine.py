@@ -41,13 +41,9 @@ def quarantine(backed_up_at: datetime) -> str:
         leave_unconfirmed(held_still(proposal), f"TeamUp was {since}. This may have been sent after that.")
     for source, batch in dict.fromkeys((one.source, one.batch) for one in doubtful):
         carry_out(source, batch)
+    warning = f"TeamUp was {since}. Check that this was not approved and sent after that."
     for key in outside.filter(status=Status.HELD).values_list("pk", flat=True):
-        update_item(
-            INBOX_KIND,
-            key,
-            group="",
-            reason=f"TeamUp was {since}. Check that this was not approved and sent after that.",
-        )
+        update_item(INBOX_KIND, key, group="", reason=warning, warning=warning)
     if held := held_runs().count():
         open_item_once(
             RESTORE_KIND,
@@ -83,4 +79,5 @@ def restore_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if request.method == "POST":
         release_runs(actor=request.actor)
         return Next()
-    return {"runs": held_runs().order_by("pk")[:SHOWN_RUNS], "count": held_runs().count()}
+    shown = held_runs().select_related("work_item__team").order_by("pk")[:SHOWN_RUNS]
+    return {"runs": shown, "count": held_runs().count()}

@@ -101,7 +101,7 @@ def _found_company() -> None:
         output_price=Decimal(0),
     )
     # So that the sample's inbox is still there for someone who comes back to it.
-    set_policy(actor=system, deadline_seconds=365 * 86_400)
+    set_policy(actor=system, deadline_seconds=None)
     for plot in story.TEAMS:
         team = create_team(actor=system, name=plot.name, description=plot.description)
         put_on_team(actor=system, team=team, member=member, is_reviewer=True)

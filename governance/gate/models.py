@@ -121,7 +121,9 @@ class ReviewPolicy(TenantModel):
     deadline_seconds = models.PositiveIntegerField(
         default=3 * 86_400,
         validators=[MinValueValidator(1), MaxValueValidator(366 * 86_400)],
-        help_text="How long a proposal is held before it expires.",
+        null=True,
+        blank=True,
+        help_text="How long a proposal is held before it expires. Without it, none does.",
     )
     bar_percent = models.PositiveIntegerField(
         default=90,

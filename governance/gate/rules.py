@@ -55,7 +55,7 @@ class RuleFields(TypedDict, total=False):
 
 class PolicyFields(TypedDict, total=False):
     undo_seconds: int
-    deadline_seconds: int
+    deadline_seconds: int | None
     bar_percent: int
     sample_percent: int
 

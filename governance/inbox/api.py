@@ -33,6 +33,7 @@ class InboxItemSerializer(RowSerializer):
                 "title",
                 "summary",
                 "reason",
+                "warning",
                 "risk",
                 "group",
             ),

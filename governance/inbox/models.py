@@ -34,6 +34,7 @@ class InboxItem(TenantModel):
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=300, blank=True)
     reason = models.CharField(max_length=300, blank=True)
+    warning = models.CharField(max_length=300, blank=True, help_text="What to check before deciding.")
     seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="+")
     risk = models.CharField(max_length=12, blank=True)
     group = models.CharField(

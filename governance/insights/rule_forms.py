@@ -144,7 +144,8 @@ class PolicyForm(forms.Form):
         label="Hours until a held proposal expires",
         min_value=0.01,
         max_value=8784,
-        help_text="Reviewers are reminded halfway, and admins are told at four fifths. Expiry refuses it.",
+        required=False,
+        help_text="Reviewers are reminded halfway, and admins are told at four fifths. Expiry refuses it. Empty means never.",
     )
     undo_seconds = forms.IntegerField(
         label="Seconds to undo an approval",

@@ -67,14 +67,12 @@ def rule(request: OrgRequest, rule_id: UUID | None = None) -> HttpResponse:
 @member_view(Role.ADMIN)
 def review_policy(request: OrgRequest) -> HttpResponse:
     policy = ReviewPolicy.current()
-    form = PolicyForm(
-        posted(request), initial=vars(policy) | {"deadline_hours": f"{policy.deadline_seconds / 3600:g}"}
-    )
+    hours = policy.deadline_seconds and f"{policy.deadline_seconds / 3600:g}"
+    form = PolicyForm(posted(request), initial=vars(policy) | {"deadline_hours": hours})
     if form.is_valid():
         entered = dict(form.cleaned_data)
-        rules.set_policy(
-            actor=request.actor, deadline_seconds=round(entered.pop("deadline_hours") * 3600), **entered
-        )
+        asked = entered.pop("deadline_hours")
+        rules.set_policy(actor=request.actor, deadline_seconds=asked and round(asked * 3600), **entered)
         messages.success(request, "Saved. Proposals that are already held keep their deadlines.")
         return redirect(org_url("rules"))
     return page(request, "rules/policy.html", form=form)

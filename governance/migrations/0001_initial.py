@@ -338,6 +338,12 @@ class Migration(migrations.Migration):
                     ("title", models.CharField(max_length=300)),
                     ("summary", models.CharField(blank=True, max_length=300)),
                     ("reason", models.CharField(blank=True, max_length=300)),
+                    (
+                        "warning",
+                        models.CharField(
+                            blank=True, help_text="What to check before deciding.", max_length=300
+                        ),
+                    ),
                     ("risk", models.CharField(blank=True, max_length=12)),
                     (
                         "group",
@@ -1045,7 +1051,9 @@ class Migration(migrations.Migration):
                         "deadline_seconds",
                         models.PositiveIntegerField(
                             default=259200,
-                            help_text="How long a proposal is held before it expires.",
+                            blank=True,
+                            null=True,
+                            help_text="How long a proposal is held before it expires. Without it, none does.",
                             validators=[
                                 django.core.validators.MinValueValidator(1),
                                 django.core.validators.MaxValueValidator(31622400),

@@ -146,8 +146,9 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
     return proposal
 
 
-def next_deadline() -> datetime:
-    return timezone.now() + timedelta(seconds=ReviewPolicy.current().deadline_seconds)
+def next_deadline() -> datetime | None:
+    seconds = ReviewPolicy.current().deadline_seconds
+    return timezone.now() + timedelta(seconds=seconds) if seconds else None
 
 
 def ask_for_review(proposal: Proposal) -> None:

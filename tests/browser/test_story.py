@@ -82,6 +82,7 @@ def test_the_sample_guides_three_steps_across_a_restart(browser, install):
     press(page, "Open the sample company")
     expect(page.get_by_text("the model is scripted")).to_be_visible()
     expect(page.locator(".inbox-row")).to_have_count(3)
+    expect(page.get_by_title("Then it expires")).to_have_count(0)
 
     press(page, "Edit one")
     page.locator(".when-editing textarea").first.fill("Only this line is left.")

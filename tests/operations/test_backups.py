@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 
 from teamup.installation import new_keys
 from tests.support.api import KEY, Api, Office, eventually
 from tests.support.files import unzipped, zipped
+from tests.support.installation import signed_in_client
 from tests.support.model import Stall, call
 from tests.support.receiver import CRM, connect_crm
 
@@ -58,7 +60,9 @@ def test_a_restore_doubts_whatever_may_have_happened_since(install, model, recei
     api = Api(api.slug, api.token, new.serve().url)
     assert [api.get("runs", run)["status"] for run in (approved, held)] == ["unconfirmed", "waiting"]
     assert sorted(item["kind"] for item in api.open_items()) == ["proposal", "restore", "unknown_outcome"]
-    assert "not approved and sent" in api.open_items()[0]["reason"]
+    api.login_url = re.search(r"http\S+", succeeds(new, "user", "link", f"owner@{api.slug}.example"))[0]
+    page = signed_in_client(api).get(f"{new.url}/o/{api.slug}/inbox/").text
+    assert "not approved and sent" in page.partition('id="live-detail"')[2]
     api.delete("stops", api.all("stops")[0])
     model.script.appendleft("A new card goes ahead.")
     api.until(

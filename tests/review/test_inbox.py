@@ -145,3 +145,12 @@ def test_past_its_deadline_a_proposal_is_refused(acme, owner, office, model, giv
         [],
         "expired",
     )
+
+
+def test_the_deadline_can_be_removed_on_the_page(acme, owner, give):
+    page = f"/o/{owner.slug}/settings/rules/policy/"
+    fields = {"undo_seconds": 5, "deadline_hours": "", "bar_percent": 90, "sample_percent": 10}
+    assert owner.browser.post(page, fields).status_code == 302
+    assert owner.browser.get(page).status_code == 200
+    give(call("comment", body="Hello"))
+    assert (owner.held()[0]["expires_at"], owner.open_items()[0]["due_at"]) == (None, None)
