@@ -94,20 +94,13 @@ def _parser() -> argparse.ArgumentParser:
         commands, "move-to-postgresql", summary, f"{operations}.backups:move_to_postgresql", prepare=connected
     )
     secrets = group("secrets", "Stored secrets.")
-    command(
-        secrets,
-        "rotate-key",
-        "Bring in a new encryption key.",
-        f"{operations}.reencrypting:rotate_key",
-        prepare=migrated,
-    )
-    command(
-        secrets,
-        "reencrypt",
-        "Move every secret to the first key.",
-        f"{operations}.reencrypting:reencrypt",
-        prepare=migrated,
-    )
+    # They must not make a new installation in a mistyped folder, and report success there.
+    existing = "teamup.ground.startup:require_migrated"
+    for name, summary, function in (
+        ("rotate-key", "Bring in a new encryption key.", "rotate_key"),
+        ("reencrypt", "Move every secret to the first key.", "reencrypt"),
+    ):
+        command(secrets, name, summary, f"{operations}.reencrypting:{function}", prepare=existing)
 
     members = "teamup.members.commands"
     create = command(

@@ -6,7 +6,7 @@ import os
 import secrets
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -34,7 +34,7 @@ def public_url(folder: Path) -> str:
     url = os.environ.get("TEAMUP_PUBLIC_URL", "").strip().rstrip("/")
     if not url:
         return remembered.read_text().strip() if remembered.exists() else "http://127.0.0.1:8000"
-    parts = urlsplit(url)
+    parts = split_url("TEAMUP_PUBLIC_URL", url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.path or parts.query:
         raise ImproperlyConfigured(
             f"TEAMUP_PUBLIC_URL is {url!r}. Give a scheme and a host only, such as https://teamup.example.com."
@@ -42,14 +42,26 @@ def public_url(folder: Path) -> str:
     return url
 
 
+def split_url(variable: str, url: str) -> SplitResult:
+    """The refusal does not quote it, since it can hold a password."""
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"{variable} has a bad host or port. Percent-encode any #, / or ? in a password."
+        ) from None
+    return parts
+
+
 def remember_address(folder: Path, url: str) -> None:
     (folder / "address").write_text(url)
 
 
-def positive_number(variable: str, default: int) -> int:
+def whole_number(variable: str, default: int, *, least: int = 1) -> int:
     text = os.environ.get(variable, "").strip() or str(default)
-    if not text.isdecimal() or int(text) < 1:
-        raise ImproperlyConfigured(f"{variable} is {text!r}. Set it to a whole number, 1 or more.")
+    if not text.isdecimal() or int(text) < least:
+        raise ImproperlyConfigured(f"{variable} is {text!r}. Set it to a whole number, {least} or more.")
     return int(text)
 
 

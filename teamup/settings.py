@@ -17,13 +17,13 @@ _ASSETS = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 
 TEAMUP_HOME = installation.home()
 TEAMUP_PUBLIC_URL = installation.public_url(TEAMUP_HOME)
-TEAMUP_LEASE_SECONDS = installation.positive_number("TEAMUP_LEASE_SECONDS", 30)
+TEAMUP_LEASE_SECONDS = installation.whole_number("TEAMUP_LEASE_SECONDS", 30)
 _DATABASE_URL = os.environ.get("DATABASE_URL", "")
-TEAMUP_WORKER_THREADS = installation.positive_number("TEAMUP_WORKER_THREADS", 256 if _DATABASE_URL else 8)
-TEAMUP_DATABASE_CONNECTIONS = installation.positive_number("TEAMUP_DATABASE_CONNECTIONS", 10)
-TEAMUP_REQUESTS_PER_MINUTE = installation.positive_number("TEAMUP_REQUESTS_PER_MINUTE", 6000)
+TEAMUP_WORKER_THREADS = installation.whole_number("TEAMUP_WORKER_THREADS", 256 if _DATABASE_URL else 8)
+TEAMUP_DATABASE_CONNECTIONS = installation.whole_number("TEAMUP_DATABASE_CONNECTIONS", 10)
+TEAMUP_REQUESTS_PER_MINUTE = installation.whole_number("TEAMUP_REQUESTS_PER_MINUTE", 6000)
 TEAMUP_METRICS_TOKEN = os.environ.get("TEAMUP_METRICS_TOKEN", "")
-TEAMUP_MODEL_DEADLINE_SECONDS = installation.positive_number("TEAMUP_MODEL_DEADLINE_SECONDS", 600)
+TEAMUP_MODEL_DEADLINE_SECONDS = installation.whole_number("TEAMUP_MODEL_DEADLINE_SECONDS", 600)
 TEAMUP_EGRESS_ALLOW = installation.listed("TEAMUP_EGRESS_ALLOW")
 TEAMUP_RUN_PLUGINS = ["assembler.runs.plugins.RunLog", *installation.listed("TEAMUP_RUN_PLUGINS")]
 REDIS_URL = os.environ.get("REDIS_URL", "")
@@ -57,7 +57,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 6 * 1024 * 1024
 
 _DATABASE: dict[str, Any]
 if _DATABASE_URL:
-    if urlsplit(_DATABASE_URL).scheme not in ("postgres", "postgresql"):
+    if installation.split_url("DATABASE_URL", _DATABASE_URL).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it to use SQLite.")
     _DATABASE = dict(dj_database_url.parse(_DATABASE_URL), ENGINE="teamup.ground.db.postgresql")
     _DATABASE.setdefault("OPTIONS", {})["pool"] = {
@@ -205,7 +205,7 @@ ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 # Behind a proxy every request has the proxy's address, and one person's typos would lock everyone out.
-ALLAUTH_TRUSTED_PROXY_COUNT = int(os.environ.get("TEAMUP_PROXY_COUNT", "0"))
+ALLAUTH_TRUSTED_PROXY_COUNT = installation.whole_number("TEAMUP_PROXY_COUNT", 0, least=0)
 
 MFA_ADAPTER = "teamup.members.two_factor.MFAAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True
@@ -235,6 +235,7 @@ SOCIALACCOUNT_LOGIN_ON_GET = True
 TEAMUP_SENDS_MAIL = bool(os.environ.get("EMAIL_URL"))
 DEFAULT_FROM_EMAIL = os.environ.get("TEAMUP_MAIL_FROM") or f"TeamUp <teamup@{_HOST}>"
 if TEAMUP_SENDS_MAIL:
+    installation.split_url("EMAIL_URL", os.environ["EMAIL_URL"])
     _MAIL = dj_email_url.config()
     if "EMAIL_BACKEND" not in _MAIL:
         raise ImproperlyConfigured(

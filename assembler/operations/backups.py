@@ -18,6 +18,7 @@ from django.db import connection
 from django.utils import timezone
 
 from assembler.operations.quarantine import quarantine
+from assembler.operations.reencrypting import drop_unreadable
 from teamup import installation
 from teamup.ground import startup
 from teamup.ground.db import dumps
@@ -68,6 +69,8 @@ def restore(*, file: str, without_keys: bool) -> None:
                 tables["teamup_organization"].objects.filter(suspension="").update(suspension=_RESTORING)
                 tables["django_session"].objects.all().delete()
     startup.migrate()
+    if without_keys:
+        drop_unreadable()
     for organization in Organization.objects.exclude(suspension=""):
         with tenant_scope(organization):
             print(f"{organization.slug}: {quarantine(datetime.fromisoformat(manifest['made_at']))}")
@@ -91,13 +94,18 @@ def move_to_postgresql() -> None:
     try:
         with tempfile.TemporaryDirectory(dir=kept) as folder:
             keys = installation.load_keys(settings.TEAMUP_HOME, generate=False)
-            embedded = {**os.environ, **keys, "DATABASE_URL": "", "TEAMUP_HOME": str(kept)}
-            done = subprocess.run(
-                [sys.executable, "-m", "teamup", "backup", f"{folder}/all"],
-                env=embedded,
-                capture_output=True,
-                text=True,
-            )
+            embedded = {
+                **os.environ,
+                **keys,
+                **dict.fromkeys(("DATABASE_URL", "REDIS_URL", "EMAIL_URL"), ""),
+                "TEAMUP_HOME": str(kept),
+                "TEAMUP_RETIRED_PUBLIC_KEYS": ",".join(settings.TEAMUP_RETIRED_PUBLIC_KEYS),
+            }
+            if "FAIL  Keys" in _run_teamup(embedded, "doctor").stdout:
+                raise Conflict(
+                    "The keys in the environment are not this installation's. Set them to those in its keys.json."
+                )
+            done = _run_teamup(embedded, "backup", f"{folder}/all")
             if done.returncode:
                 raise Conflict(f"The embedded database could not be read. {done.stderr.strip()}")
             with (
@@ -113,6 +121,12 @@ def move_to_postgresql() -> None:
     startup.migrate()
     print(
         f"Moved {_rows(manifest):,} rows. From now on, start TeamUp with this DATABASE_URL. The old database is in {kept}."
+    )
+
+
+def _run_teamup(environment: dict[str, str], *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [sys.executable, "-m", "teamup", *arguments], env=environment, capture_output=True, text=True
     )
 
 

@@ -17,9 +17,9 @@ from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
 from teamup.ground.journal.writer import record
 from teamup.ground.models import JournalEntry, Role
-from teamup.ground.rows import locked
+from teamup.ground.rows import apply, locked
 from teamup.intake.models import ImportedRow
-from teamup.memory.changes import delete_memory
+from teamup.memory.changes import delete_memory, next_revision
 from teamup.memory.models import Memory
 
 
@@ -55,10 +55,16 @@ def _erase(actor: Actor, card: WorkItem) -> None:
             code="still_running",
         )
 
-    taught = Review.objects.filter(proposal__in=proposals, is_repeat=False).values("lesson")
+    reviews = Review.objects.filter(proposal__in=proposals)
+    taught = [review.taught for review in reviews if review.taught]
     remembered = [one.result["memory"] for one in proposals if one.action == "remember" and one.result]
-    memories = list(Memory.objects.filter(Q(pk__in=taught) | Q(pk__in=remembered)))
-    subjects = [f"{row._meta.model_name}:{row.pk}" for row in (card, *runs, *proposals, *memories)]
+    memories = list(Memory.objects.filter(pk__in=[*taught, *remembered]))
+    rivals = Memory.objects.filter(rival__in=memories)
+    subjects = [f"{row._meta.model_name}:{row.pk}" for row in (card, *runs, *proposals)]
+    subjects += [f"memory:{key}" for key in (*taught, *remembered)]
+    for lesson in Memory.objects.filter(pk__in=reviews.filter(is_repeat=True).values("lesson")):
+        lines = [line for line in lesson.context.split("\n") if line != card.title]
+        apply(lesson, {"context": "\n".join(lines), "revision": next_revision(lesson)})
     conversations = {run.conversation_id for run in runs}
     setups = [
         *Turn.objects.filter(conversation__in=conversations).values_list("setup", flat=True),
@@ -66,7 +72,7 @@ def _erase(actor: Actor, card: WorkItem) -> None:
     ]
 
     InboxItem.objects.filter(
-        Q(work_item=card) | Q(subject_id__in=[row.pk for row in (*runs, *proposals, *memories)])
+        Q(work_item=card) | Q(subject_id__in=[row.pk for row in (*runs, *proposals, *memories, *rivals)])
     ).delete()
     Conversation.objects.filter(pk__in=conversations).delete()
     Setup.objects.filter(pk__in=setups).delete()

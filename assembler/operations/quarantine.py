@@ -8,14 +8,16 @@ from django.utils import timezone
 
 from assembler.runs.lifecycle import ADVANCE
 from assembler.runs.models import UNFINISHED, Run
-from governance.gate.stops import stop
-from governance.inbox.items import close_item, open_item_once, update_item
+from governance.gate.models import Stop
+from governance.gate.stops import StopLifted, stop
+from governance.inbox.items import close_item, open_item_once
 from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from governance.proposals.execution import carry_out
 from governance.proposals.lifecycle import held_still, leave_unconfirmed
-from governance.proposals.models import INBOX_KIND, Proposal, Status
+from governance.proposals.models import FAILURE_KIND, INBOX_KIND, Proposal, Status
 from teamup.ground.actors import Actor
+from teamup.ground.events import on
 from teamup.ground.jobs.queue import bring_forward
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job, Organization, Role
@@ -24,38 +26,69 @@ from teamup.ground.web.pages import OrgRequest
 
 RESTORE_KIND = "restore"
 SHOWN_RUNS = 50
+_RESTORED = "restored from a backup of"
 
 
 @transaction.atomic
 def quarantine(backed_up_at: datetime) -> str:
     actor, organization = Actor.operator(), current_organization()
-    since = f"restored from a backup of {backed_up_at:%-d %B %Y, %H:%M} UTC"
+    since = f"{_RESTORED} {backed_up_at:%-d %B %Y, %H:%M} UTC"
+    # It replaces any earlier stop, which the end of a suspension could lift.
+    Stop.objects.filter(team=None, seat=None).delete()
     stop(actor=actor, reason=f"It was {since}.")
     Job.objects.filter(organization=organization, status=Job.Status.RUNNING).update(
         status=Job.Status.QUEUED, due_at=timezone.now()
     )
     Run.objects.filter(status__in=UNFINISHED).update(is_held=True)
     outside = Proposal.objects.filter(destination__has_key="connector")
-    doubtful = list(outside.filter(status__in=(Status.APPROVED, Status.EXECUTING)).order_by("pk"))
+    under_way = outside.filter(status__in=(Status.APPROVED, Status.EXECUTING))
+    # Their runs end, which would record a held one beside them as never started.
+    beside = outside.filter(status=Status.HELD, source__in=under_way.values("source"))
+    doubtful = [*beside.order_by("pk"), *under_way.order_by("pk")]
     for proposal in doubtful:
         leave_unconfirmed(held_still(proposal), f"TeamUp was {since}. This may have been sent after that.")
     for source, batch in dict.fromkeys((one.source, one.batch) for one in doubtful):
         carry_out(source, batch)
-    warning = f"TeamUp was {since}. Check that this was not approved and sent after that."
-    for key in outside.filter(status=Status.HELD).values_list("pk", flat=True):
-        update_item(INBOX_KIND, key, group="", reason=warning, warning=warning)
+    _warn_reviewers(outside, f"TeamUp was {since}. Check that this was not approved and sent after that.")
     if held := held_runs().count():
-        open_item_once(
-            RESTORE_KIND,
-            organization.pk,
-            title="Runs are held after a restore",
-            summary=f"TeamUp was {since}.",
-        )
+        _ask_admins(f"TeamUp was {since}.")
     record(actor, "organization.restored", organization, backed_up_at=backed_up_at.isoformat())
     Organization.objects.filter(pk=organization.pk, suspension=Organization.Suspension.RESTORE).update(
         suspension=""
     )
     return f"unconfirmed effects: {len(doubtful):,}; held runs: {held:,}"
+
+
+@on(StopLifted)
+def hold_what_arrived_meanwhile(event: StopLifted) -> None:
+    """Schedules and mailboxes go on from the backup, so they bring again what may have been done since."""
+    if not event.stop.reason.startswith(f"It was {_RESTORED}"):
+        return
+    arrived = Run.objects.filter(status__in=UNFINISHED, created_at__gte=event.stop.created_at)
+    unasked = [
+        key
+        for key, origin in arrived.values_list("pk", "origin")
+        if not origin["asked_by"].startswith("user:")
+    ]
+    if Run.objects.filter(pk__in=unasked).update(is_held=True):
+        _ask_admins(event.stop.reason.replace("It was", "TeamUp was", 1))
+
+
+def _warn_reviewers(outside: QuerySet[Proposal], warning: str) -> None:
+    held = outside.filter(status=Status.HELD)
+    waiting = InboxItem.objects.filter(status=InboxItem.Status.OPEN)
+    # With no deadline, since an expiry would say that it was never sent.
+    waiting.filter(kind=INBOX_KIND, subject_id__in=held.values("pk")).update(
+        group="", reason=warning, warning=warning, due_at=None
+    )
+    held.update(expires_at=None)
+    waiting.filter(kind=FAILURE_KIND).update(warning=warning)
+
+
+def _ask_admins(summary: str) -> None:
+    open_item_once(
+        RESTORE_KIND, current_organization().pk, title="Runs are held after a restore", summary=summary
+    )
 
 
 def held_runs() -> QuerySet[Run]:

@@ -14,10 +14,11 @@ from django.utils import timezone
 from governance.connectors.models import Connector
 from teamup import installation
 from teamup.ground.errors import Conflict
-from teamup.ground.models import Job
+from teamup.ground.models import IdempotentRequest, Job
 from teamup.ground.rows import in_batches
 from teamup.ground.secrets import UnreadableSecret, decrypt, encrypt
 from teamup.ground.tenancy import operator_scope
+from teamup.members.models import Invitation
 
 # The first byte of every Fernet token, and the start of its time, in base64.
 _SEALED = "gAAAAA"
@@ -56,6 +57,17 @@ def reencrypt() -> None:
         raise Conflict(
             f"{outcomes['busy']:,} secrets were in use. Run `teamup secrets reencrypt` again before you drop a key."
         )
+
+
+def drop_unreadable() -> None:
+    """Of the secrets that nobody can enter again: invitations, kept API replies and queued mail."""
+    with operator_scope():
+        for rows, name in secret_columns():
+            for row in rows.all() if rows.model in (Invitation, IdempotentRequest, Job) else ():
+                try:
+                    resealed(getattr(row, name))
+                except UnreadableSecret:
+                    row.delete()
 
 
 def secret_columns() -> Iterator[tuple[QuerySet[Any], str]]:

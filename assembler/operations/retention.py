@@ -40,8 +40,14 @@ def _forget(organization: Organization) -> None:
     recent = Item.objects.filter(conversation=OuterRef("pk"), created_at__gte=cutoff)
     # A parent still reads the answer of a child that has finished.
     awaited = Run.objects.filter(conversation=OuterRef("pk"), parent__isnull=False, parent__finished_at=None)
+    # A pipeline's conversation has no items, but its run has an output.
+    unerased = Run.objects.filter(conversation=OuterRef("pk"), is_forgotten=False)
     idle = Conversation.objects.filter(
-        ~Exists(in_use), ~Exists(recent), ~Exists(awaited), length__gt=0, created_at__lt=cutoff
+        ~Exists(in_use),
+        ~Exists(recent),
+        ~Exists(awaited),
+        Q(length__gt=0) | Exists(unerased),
+        created_at__lt=cutoff,
     )
     for batch in in_batches(idle.only("work_item"), 100):
         with transaction.atomic():

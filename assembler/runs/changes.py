@@ -168,6 +168,7 @@ def _new_run(actor: Actor, seat: Seat, conversation: Conversation, trigger: Trig
     if run.retry_of:
         # Pressing "Try again" reviews nothing, so it lifts no ceiling.
         run.origin |= {
-            name: run.retry_of.origin[name] for name in ("ceiling", "read_outside_text", "first_asked_by")
+            name: run.retry_of.origin[name]
+            for name in ("ceiling", "ceilings", "read_outside_text", "first_asked_by")
         }
     return run

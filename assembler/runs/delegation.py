@@ -71,7 +71,8 @@ def delegate(call: Call) -> dict[str, Any]:
         message=task,
         # A review approves the task, and not whatever the child goes on to do.
         origin=parent.origin
-        | {"asked_by": call.actor.label, "asked_by_name": call.seat.name, "ceiling": call.autonomy},
+        | {"asked_by": call.actor.label, "asked_by_name": call.seat.name}
+        | call.origin.passed_down_by(call.seat),
         **hops.passed_down(parent),
     )
     return {"run": str(lifecycle.queue(call.actor, child).pk)}

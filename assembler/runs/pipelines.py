@@ -6,9 +6,10 @@ from assembler.conversations.models import Conversation
 from assembler.runs import hops, lifecycle
 from assembler.runs.errors import RunFailed
 from assembler.runs.models import Run, Status, Trigger
+from governance.actions.origin import Origin
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
-from teamup.teams.models import Seat, lower_autonomy
+from teamup.teams.models import Seat
 
 
 def first_checkpoints(seat: Seat, retry_of: Run | None) -> list[dict[str, Any]]:
@@ -76,7 +77,7 @@ def _start_step(run: Run, step: dict[str, Any], number: int, retry_of: Run | Non
         conversation=Conversation.objects.get_or_create(team=run.team, work_item=run.work_item, seat=seat)[0],
         trigger=Trigger.STEP,
         retry_of=retry_of,
-        origin=run.origin | {"ceiling": lower_autonomy(run.origin["ceiling"], run.seat.autonomy)},
+        origin=run.origin | Origin(**run.origin).passed_down_by(run.seat),
         **hops.passed_down(run),
     )
     return lifecycle.queue(Actor.system(run.source), child)

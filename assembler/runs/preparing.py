@@ -104,6 +104,7 @@ def begin(run: Run, planned: Plan) -> None:
             if (
                 run.origin["read_outside_text"]
                 or run.conversation.has_outside_text
+                or any(memory.has_outside_text for memory in prompt.memories)
                 or (card and _shows_outside_text(card))
             ):
                 lifecycle.mark_outside_text(run)

@@ -88,4 +88,8 @@ def search_board(call: Call) -> dict[str, Any]:
 )
 def search_memory(call: Call) -> dict[str, Any]:
     found = recall(call.seat.team_id, call.arguments["query"], limit=5, semantic=False)
-    return {"memories": [{"kind": memory.kind, "text": memory.text} for memory in found]}
+    return {
+        "memories": [
+            {"kind": memory.kind, "text": memory.text} for memory in found if not memory.has_outside_text
+        ]
+    }

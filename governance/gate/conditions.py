@@ -1,5 +1,6 @@
 """A rule's condition, in the Common Expression Language."""
 
+import json
 import re
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,8 @@ _FUNCTIONS = (
     *("int", "uint", "double", "string", "bytes", "type", "timestamp", "duration"),
 )
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*(\w+)")
+
+_STEP = re.compile(r"""\s*(?:\.\s*(\w+)|\[\s*(?:("(?:[^"\\]|\\["\\n])*")|'([^']*)'|([0-9]+))\s*\])""")
 
 
 class ConditionFailed(Exception):
@@ -58,9 +61,7 @@ def holds(source: str, values: dict[str, Any]) -> bool:
         )
     except KeyError as missing:
         name = str(missing.args[0])
-        if "arguments" in values and not re.search(
-            rf"""\b(?<!\.)(seat|team|run)\s*(\.\s*|\[\s*["']){re.escape(name)}\b""", source
-        ):
+        if name in _absent_arguments(source, values.get("arguments")):
             return False
         raise ConditionFailed(f"there is no field “{name}”") from None
     except TypeError:
@@ -70,6 +71,25 @@ def holds(source: str, values: dict[str, Any]) -> bool:
     if not isinstance(answer, bool):
         raise ConditionFailed("its value is neither true nor false")
     return answer
+
+
+def _absent_arguments(source: str, arguments: Any) -> set[str]:
+    """Where each path that starts at `arguments` ends early. A gap in one entry of a loop is not among them."""
+    absent = set()
+    for start in re.finditer(r"(?<![\w.])arguments\b", source):
+        value, place = arguments, start.end()
+        while step := _STEP.match(source, place):
+            plain, quoted, single, number = step.groups()
+            key = json.loads(quoted, strict=False) if quoted else plain or single
+            if isinstance(value, list) and number and int(number) < len(value):
+                value = value[int(number)]
+            elif isinstance(value, dict) and key in value:
+                value = value[key]
+            else:
+                absent.add(key)
+                break
+            place = step.end()
+    return absent
 
 
 @lru_cache(maxsize=1000)

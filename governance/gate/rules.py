@@ -19,8 +19,9 @@ from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, locked, validate
 from teamup.ground.text import shorten
+from teamup.members.models import Membership
 from teamup.teams.access import visible_teams
-from teamup.teams.models import Seat, Team
+from teamup.teams.models import Seat, Team, TeamMember
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ def checked_rule(rule: Rule, changes: Mapping[str, Any]) -> Rule:
         raise Invalid.field(
             "approvers", f"Name at least {changed.approvals} people, or it could never be approved."
         )
+    if changed.approvers != rule.approvers or changed.team_id != rule.team_id:
+        _check_approvers(changed)
     if changed.covers_outside_text and not (effect == Rule.Does.ALLOW and changed.action):
         raise Invalid.field("covers_outside_text", "Only a rule that allows one named action can do this.")
     if changed.has_ended and changed.ends_at != rule.ends_at:
@@ -152,6 +155,16 @@ def set_policy(*, actor: Actor, **changes: Unpack[PolicyFields]) -> ReviewPolicy
             actor, "review_policy.changed", policy, changes={name: getattr(policy, name) for name in changed}
         )
     return policy
+
+
+def _check_approvers(rule: Rule) -> None:
+    reviewing = TeamMember.objects.filter(Q(team=rule.team_id) if rule.team_id else Q(), is_reviewer=True)
+    can_review = Q(role__in=(Role.ADMIN, Role.OWNER)) | Q(
+        role=Role.REVIEWER, pk__in=reviewing.values("member")
+    )
+    if unable := Membership.objects.filter(pk__in=rule.approvers).exclude(can_review).first():
+        where = rule.team.name if rule.team else "any team"
+        raise Invalid.field("approvers", f"{unable} does not review for {where}, and so could not approve.")
 
 
 def _journal(actor: Actor, code: str, rule: Rule) -> None:

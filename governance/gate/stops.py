@@ -19,7 +19,7 @@ from teamup.teams.models import Seat, Team
 
 @dataclass(frozen=True)
 class StopLifted:
-    pass
+    stop: Stop
 
 
 def visible_stops(actor: Actor) -> QuerySet[Stop]:
@@ -50,7 +50,7 @@ def lift_stop(*, actor: Actor, stop: Stop) -> None:
     actor.require(Role.ADMIN)
     _lock_switch(shared=False)
     if Stop.objects.filter(pk=stop.pk).delete()[0]:
-        emit(StopLifted())
+        emit(StopLifted(stop))
         record(actor, "stop.lifted", stop, scope=stop.scope_name)
 
 

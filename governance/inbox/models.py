@@ -34,6 +34,9 @@ class InboxItem(TenantModel):
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=300, blank=True)
     reason = models.CharField(max_length=300, blank=True)
+    approvers = models.JSONField(
+        default=list, help_text="The ids of the members that rules name to approve it."
+    )
     warning = models.CharField(max_length=300, blank=True, help_text="What to check before deciding.")
     seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="+")
     risk = models.CharField(max_length=12, blank=True)

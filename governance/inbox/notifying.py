@@ -45,12 +45,13 @@ def queue(notification: Notification, *, delay: float = 0) -> None:
 
 
 def _audience(item: InboxItem, news: str) -> list[Membership]:
-    """The team's reviewers. Admins are told only when there are none, or when time is short."""
+    """Those whom rules name, or else the team's reviewers. Admins are told only when there are none, or when time is short."""
     members = Membership.objects.filter(user__is_active=True).select_related("user")
     members = members.exclude(user__in=[label.partition(":")[2] for label in item.done_by.split()])
-    named = TeamMember.objects.filter(Q(team=item.team_id), is_reviewer=True).values("member")
+    of_the_team = TeamMember.objects.filter(Q(team=item.team_id), is_reviewer=True).values("member")
+    named = Q(pk__in=item.approvers or of_the_team)
     admins = Q(role__in=(Role.ADMIN, Role.OWNER))
-    reviewers = list(members.filter(admins | Q(role=Role.REVIEWER), pk__in=named))
+    reviewers = list(members.filter(admins | Q(role=Role.REVIEWER), named))
     others = Q(user=item.also_for_id) | (admins if news == News.ESCALATED or not reviewers else Q(pk=None))
     return list(dict.fromkeys([*reviewers, *members.filter(others)]))
 

@@ -39,6 +39,7 @@ class ReplaySerializer(RowSerializer):
             "reviews_saved",
             "reviews_added",
             "newly_denied",
+            "newly_allowed",
             "errors",
             "regrets",
             "finished_at",

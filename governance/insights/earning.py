@@ -8,13 +8,13 @@ from django.db.models import OuterRef, QuerySet
 
 from governance.actions.registry import Risk, find_action
 from governance.gate.models import Effect, ReviewPolicy, Rule
-from governance.gate.rules import draft_rule
-from governance.gate.verdicts import judge
+from governance.gate.rules import DraftSettled, draft_rule, end_rule
+from governance.gate.verdicts import Case, decide, judge
 from governance.proposals.drafts import stored_call
 from governance.proposals.models import Decision, Proposal
 from governance.reviews.decisions import Reviewed
 from teamup.ground.actors import Actor
-from teamup.ground.events import on
+from teamup.ground.events import emit, on
 from teamup.ground.rows import locked
 from teamup.ground.text import one_line
 from teamup.teams.models import Seat
@@ -101,14 +101,18 @@ def records(seats: QuerySet[Seat]) -> list[Record]:
 @on(Reviewed)
 def suggest_what_is_earned(event: Reviewed) -> None:
     proposal = event.proposal
-    if proposal.decision != Decision.APPROVED or proposal.seat is None or proposal.risk == Risk.DESTRUCTIVE:
+    if proposal.seat is None or proposal.risk == Risk.DESTRUCTIVE:
         return
     record, policy = (
         record_of(proposal.seat, proposal.action, proposal.configuration_hash),
         ReviewPolicy.current(),
     )
+    if record.rule and record.rule.drafted_by and record.bound_percent < policy.bar_percent:
+        emit(DraftSettled(Actor.system(), record.rule, "withdrawn"))
+        end_rule(Actor.system(), record.rule, "Its record fell below the bar before it was confirmed.")
     if (
         record.rule
+        or proposal.decision != Decision.APPROVED
         or record.bound_percent < policy.bar_percent
         or not _a_rule_would_help(proposal, proposal.seat)
     ):
@@ -130,9 +134,11 @@ def suggest_what_is_earned(event: Reviewed) -> None:
 
 
 def _a_rule_would_help(proposal: Proposal, seat: Seat) -> bool:
-    """Not where an admin's own rule asks for the review."""
+    """Not where an admin's own rule asks for the review, or outside text or another seat's autonomy does."""
     action = find_action(proposal.action)
     if action is None:
         return False
     verdict = judge(action, stored_call(proposal, seat, proposal.arguments))
-    return verdict.effect == Effect.HOLD and not verdict.demands
+    case = Case(action.name, verdict.risk, action.is_outside, seat, proposal.origin, proposal.arguments)
+    with_rule = decide(case, [Rule(seat=seat, when="true", effect=Rule.Does.ALLOW)])
+    return verdict.effect == Effect.HOLD and not verdict.demands and with_rule.effect == Effect.ALLOW

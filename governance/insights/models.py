@@ -14,6 +14,7 @@ class Replay(TenantModel):
     reviews_saved = models.PositiveIntegerField(default=0)
     reviews_added = models.PositiveIntegerField(default=0)
     newly_denied = models.PositiveIntegerField(default=0)
+    newly_allowed = models.PositiveIntegerField(default=0, help_text="Denied ones that would have gone out.")
     errors = models.PositiveIntegerField(
         default=0, help_text="Proposals on which a rule would have hit an error."
     )

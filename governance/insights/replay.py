@@ -4,6 +4,7 @@ import copy
 import json
 from dataclasses import replace
 from datetime import timedelta
+from functools import reduce
 from typing import Any
 from uuid import UUID
 
@@ -25,7 +26,7 @@ from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.models import Role
-from teamup.teams.models import Seat
+from teamup.teams.models import Seat, lower_autonomy
 
 REPLAY = "insights.replay"
 BATCH = 5000
@@ -101,11 +102,13 @@ class _Gates:
         touched = [*replaced, *added]
         self.actions = {rule.action for rule in touched}
         self.by_seat: dict[UUID, tuple[Seat, list[Rule], Seat, list[Rule]]] = {}
+        self.change = change
+        below = set(self._passed_down().values_list("seat", flat=True).distinct()) if "seat" in change else ()
         for seat in Seat.objects.select_related("team"):
             after = copy.copy(seat)
             if str(seat.pk) == change.get("seat"):
                 after.autonomy = change["autonomy"]
-            elif not any(rule.covers(seat) for rule in touched):
+            elif seat.pk not in below and not any(rule.covers(seat) for rule in touched):
                 continue
             self.by_seat[seat.pk] = (
                 seat,
@@ -139,17 +142,22 @@ class _Gates:
         seat, rules, changed_seat, changed_rules, varying, is_shareable, action = self.setups[seat_id, name]
         case = Case(name, action.risk if action else risk, SEPARATOR in name, seat, origin, arguments)
         outcomes = [outcome_of(rule, case) for rule in varying] if is_shareable else []
+        changed_origin = self._changed(origin)
         key = (
             seat_id,
             name,
             case.risk,
             origin["ceiling"],
+            changed_origin["ceiling"],
             origin["read_outside_text"],
             origin["configuration_hash"],
             *outcomes,
         )
         if key not in self.known or (varying and not is_shareable):
-            self.known[key] = decide(case, rules), decide(replace(case, seat=changed_seat), changed_rules)
+            self.known[key] = (
+                decide(case, rules),
+                decide(replace(case, seat=changed_seat, origin=changed_origin), changed_rules),
+            )
         return self.known[key]
 
     def proposals(self) -> QuerySet[Proposal]:
@@ -157,12 +165,27 @@ class _Gates:
         past = Proposal.objects.filter(seat__in=self.by_seat).exclude(
             verdict=Effect.DENY, reason__endswith="this seat's actions."
         )
+        if "seat" in self.change and len(self.by_seat) > 1:
+            return past.filter(Q(seat=self.change["seat"]) | Q(pk__in=self._passed_down().values("pk")))
         return past if not self.actions or "" in self.actions else past.filter(action__in=self.actions)
+
+    def _passed_down(self) -> QuerySet[Proposal]:
+        """Other seats' proposals, as steps of the changed seat or on tasks that it delegated."""
+        others = Proposal.objects.exclude(seat=self.change["seat"])
+        return others.alias(text=Cast("origin", models.TextField())).filter(
+            text__contains=f'"{self.change["seat"]}"'
+        )
+
+    def _changed(self, origin: dict[str, Any]) -> dict[str, Any]:
+        if self.change.get("seat") not in origin["ceilings"]:
+            return origin
+        ceilings = origin["ceilings"] | {self.change["seat"]: self.change["autonomy"]}
+        return origin | {"ceiling": reduce(lower_autonomy, ceilings.values())}
 
 
 def _work_through(replay: Replay, gates: _Gates) -> None:
     replay.done = replay.reviews_saved = replay.reviews_added = replay.newly_denied = replay.errors = 0
-    replay.regrets = []
+    replay.newly_allowed, replay.regrets = 0, []
     # As text, because Django's conversions would take longer than the gate does.
     proposed = Coalesce("original_arguments", "arguments") if gates.reads_arguments else models.Value("{}")
     texts = [Cast(column, models.TextField()) for column in ("id", "seat", "origin", proposed)]
@@ -197,6 +220,7 @@ def _count(replay: Replay, key: str, decision: str, before: Verdict, after: Verd
         return
     if after.effect == _ALLOW:
         replay.reviews_saved += before.effect == _HOLD and decision not in _UNREVIEWED
+        replay.newly_allowed += before.effect != _HOLD
         if decision in CORRECTED:
             replay.regrets.append(str(UUID(key)))
     elif after.effect == _HOLD:

@@ -440,6 +440,12 @@ class Migration(migrations.Migration):
                             to="teamup.workitem",
                         ),
                     ),
+                    (
+                        "approvers",
+                        models.JSONField(
+                            default=list, help_text="The ids of the members that rules name to approve it."
+                        ),
+                    ),
                 ],
             ),
             migrations.CreateModel(
@@ -934,6 +940,12 @@ class Migration(migrations.Migration):
                             to="teamup.organization",
                         ),
                     ),
+                    (
+                        "newly_allowed",
+                        models.PositiveIntegerField(
+                            default=0, help_text="Denied ones that would have gone out."
+                        ),
+                    ),
                 ],
                 options={
                     "abstract": False,
@@ -1019,6 +1031,12 @@ class Migration(migrations.Migration):
                             on_delete=django.db.models.deletion.SET_NULL,
                             related_name="+",
                             to=settings.AUTH_USER_MODEL,
+                        ),
+                    ),
+                    (
+                        "taught",
+                        models.UUIDField(
+                            help_text="The lesson that it made, even after that is deleted.", null=True
                         ),
                     ),
                 ],

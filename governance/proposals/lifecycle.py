@@ -4,6 +4,7 @@ Callers hold the source's lock: `lock_source`, taken after the lock of the sourc
 """
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
@@ -142,7 +143,7 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
     )
     journal(call.actor, "proposal.made", proposal, verdict=verdict.effect.value, reason=verdict.reason)
     if proposal.status == Status.HELD:
-        ask_for_review(proposal)
+        ask_for_review(proposal, [member for rule in verdict.demands for member in rule.approvers])
     return proposal
 
 
@@ -151,11 +152,19 @@ def next_deadline() -> datetime | None:
     return timezone.now() + timedelta(seconds=seconds) if seconds else None
 
 
-def ask_for_review(proposal: Proposal) -> None:
+def ask_for_review(proposal: Proposal, approvers: Sequence[str] = ()) -> None:
     # Destructive ones are never decided together.
     group = f"{proposal.seat_id} {proposal.action}" if proposal.risk != Risk.DESTRUCTIVE else ""
     title = f"{proposal.seat_name} wants to {proposal.verb}"
-    _tell_reviewers(INBOX_KIND, proposal, title, proposal.reason, group=group, due_at=proposal.expires_at)
+    _tell_reviewers(
+        INBOX_KIND,
+        proposal,
+        title,
+        proposal.reason,
+        group=group,
+        due_at=proposal.expires_at,
+        approvers=list(approvers),
+    )
 
 
 def mark_executed(proposal: Proposal, **fields: Any) -> None:
@@ -184,6 +193,8 @@ def settle(proposal: Proposal, status: Status, why: str, **fields: Any) -> None:
 
 
 def leave_unconfirmed(proposal: Proposal, why: str, **fields: Any) -> None:
+    if proposal.status == Status.HELD:
+        close_item(INBOX_KIND, proposal.pk, outcome=Status.UNCONFIRMED)
     transition(proposal, Status.UNCONFIRMED, error=why, settled_at=timezone.now(), waits="", **fields)
     journal(Actor.system(), "proposal.unconfirmed", proposal, reason=why)
     _tell_reviewers(

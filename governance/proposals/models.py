@@ -71,7 +71,15 @@ UNSETTLED = (*NOT_STARTED, Status.EXECUTING)
 
 class Proposal(TenantModel):
     TRANSITIONS = {
-        Status.HELD: {Status.APPROVED, Status.REJECTED, Status.SENT_BACK, Status.EXPIRED, Status.WITHDRAWN},
+        # Only a restore leaves a held one unconfirmed.
+        Status.HELD: {
+            Status.APPROVED,
+            Status.REJECTED,
+            Status.SENT_BACK,
+            Status.EXPIRED,
+            Status.WITHDRAWN,
+            Status.UNCONFIRMED,
+        },
         Status.APPROVED: {
             Status.EXECUTED,
             Status.FAILED,

@@ -17,10 +17,13 @@ from teamup.ground.errors import Conflict
 from teamup.ground.text import one_line
 
 LASTS = timedelta(days=30)
-MAX_PINNED = 8
+MAX_CONDITION_LENGTH = 2000
 # These say what, and not where, however short they are.
 _PROSE = frozenset(
-    ("title", "titles", "subject", "body", "text", "description", "task", "message", "content")
+    (
+        *("title", "titles", "subject", "body", "text", "description", "task", "message", "content"),
+        *("comment", "note", "summary", "question", "html", "markdown"),
+    )
 )
 
 
@@ -33,6 +36,11 @@ def always_allow(*, actor: Actor, proposal: Proposal) -> Rule:
     if proposal.risk == Risk.DESTRUCTIVE:
         raise Conflict("No rule can allow a destructive action.", code="destructive")
     when = " && ".join(_pins(proposal, action.schema)) or "true"
+    if len(when) > MAX_CONDITION_LENGTH:
+        raise Conflict("Its arguments are too long to pin. An admin can write a rule for it instead.")
+    grounds = f"{actor.name} asked to always allow this."
+    if proposal.origin["read_outside_text"] and action.is_outside:
+        grounds += " The agent had read outside text, which still holds it unless you change the rule to say otherwise."
     drafts = Rule.objects.filter(seat=seat, action=action.name, when=when).exclude(drafted_by="")
     return drafts.first() or draft_rule(
         actor,
@@ -42,23 +50,36 @@ def always_allow(*, actor: Actor, proposal: Proposal) -> Rule:
         when=when,
         effect=Rule.Does.ALLOW,
         ends_at=timezone.now() + LASTS,
-        grounds=f"{actor.name} asked to always allow this, after “{one_line(proposal.gist, 120)}”.",
+        grounds=grounds,
     )
 
 
 def _pins(proposal: Proposal, schema: dict[str, Any]) -> list[str]:
     """Whatever says where it goes stays as it is here, and what was left out stays out."""
-    pins, requester = [], proposal.origin["requester"]
-    for name in {**proposal.arguments, **schema.get("properties", {})}:
-        value = proposal.arguments.get(name)
-        if name in _PROSE or len(literal(value)) > 200:
-            continue
-        if name not in proposal.arguments:
-            pins.append(f"!({literal(name)} in arguments)")
-        elif requester and value in (requester, [requester]):
-            pins.append(
-                f"{argument(name)} == {'[run.requester]' if isinstance(value, list) else 'run.requester'}"
-            )
-        elif not (isinstance(value, str) and " " in value):
-            pins.append(f"{argument(name)} == {literal(value)}")
-    return pins[:MAX_PINNED]
+    arguments, named = proposal.arguments, schema.get("properties", {})
+    pins = [
+        pin
+        for name, value in arguments.items()
+        for pin in _pins_of(argument(name), name, value, proposal.origin["requester"])
+    ]
+    allowed = [name for name in {**arguments, **named} if name in arguments or name in _PROSE]
+    if schema.get("additionalProperties") is False:
+        return [*pins, *(f"!({literal(name)} in arguments)" for name in named if name not in allowed)]
+    return [*pins, f"arguments.all(name, name in {literal(allowed)})"]
+
+
+def _pins_of(path: str, name: str, value: Any, requester: str) -> list[str]:
+    if isinstance(value, dict):
+        pins = [f"size({path}) == {len(value)}"]
+        for key, inner in value.items():
+            pins += _pins_of(f"{path}[{literal(key)}]", key, inner, requester) or [
+                f"{literal(key)} in {path}"
+            ]
+        return pins
+    if name in _PROSE and all(
+        isinstance(one, str) for one in (value if isinstance(value, list) else [value])
+    ):
+        return []
+    if requester and value in (requester, [requester]):
+        return [f"{path} == {'[run.requester]' if isinstance(value, list) else 'run.requester'}"]
+    return [f"{path} == {literal(value)}"]

@@ -58,6 +58,8 @@ def learn_from(actor: Actor, review: Review) -> None:
         or f"was edited. {edits.plain_difference(before, proposal.arguments)}"
     )
     example = f"{about} {happened}" + "." * (happened[-1] != ".")
+    # The example quotes the agent, and so perhaps what was planted in the text that it read.
+    is_suspect = proposal.origin["read_outside_text"]
     context = shorten(f"{card.title}\n{card.description}" if card else proposal.gist, MAX_CONTEXT_LENGTH)
     removed, added = map(sorted, edits.changed_words(before, proposal.arguments)) if is_edit else ([], [])
     edit_hash, reverse_hash = (
@@ -77,14 +79,15 @@ def learn_from(actor: Actor, review: Review) -> None:
             kind=Memory.Kind.LESSON,
             text=note or example,
             provenance={
-                "example": example if note else "",
+                "example": example if note and not is_suspect else "",
+                "has_outside_text": is_suspect and not note,
                 "context": context,
                 "first_note": note,
                 "edit_hash": edit_hash,
                 "rival": rival,
             },
         )
-    apply(review, {"lesson": lesson, "is_repeat": same is not None})
+    apply(review, {"lesson": lesson, "is_repeat": same is not None, "taught": None if same else lesson.pk})
     if rival and not same:
         reason = "The newer one is kept out of prompts until a person chooses."
         open_item(

@@ -16,7 +16,7 @@ class Review(TenantModel):
     )
     arguments = VerbatimJSONField(null=True, blank=True, help_text="The edit, if there was one.")
     lesson = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="reviews")
-
+    taught = models.UUIDField(null=True, help_text="The lesson that it made, even after that is deleted.")
     is_repeat = models.BooleanField(default=False, help_text="Its lesson was there already.")
     is_undone = models.BooleanField(default=False)
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from governance.inbox.items import items_about
 from governance.inbox.models import InboxItem
 from governance.proposals.lifecycle import visible_proposals
-from governance.proposals.models import INBOX_KIND, MAX_NOTE_LENGTH, Status
+from governance.proposals.models import INBOX_KIND, MAX_NOTE_LENGTH, Proposal, Status
 from governance.reviews import bulk, decisions
 from governance.reviews.models import Review
 from teamup.ground.errors import Conflict, Invalid, Refused
@@ -69,6 +69,8 @@ def _act(request: OrgRequest, review: Review) -> str:
         update_memory(actor=actor, memory=lesson, is_retired=True)
         return "The lesson is declined."
     elif asked == "fix" and lesson:
+        if (text := request.POST.get("text", "").strip()) and text != lesson.text:
+            lesson = update_memory(actor=actor, memory=lesson, text=text)
         note = shorten(lesson.text, MAX_NOTE_LENGTH)
         outcomes = bulk.decide_many(
             actor=actor, decision="send_back", fingerprints=_ticked(request), note=note, lesson=lesson
@@ -99,9 +101,13 @@ def similar(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
             verb = {"approve": "Approved", "reject": "Rejected", "send_back": "Sent back"}[
                 form.cleaned_data["decision"]
             ]
-            (messages.error if any(outcomes.values()) else messages.success)(
-                request, _summary(verb, outcomes)
+            summary, decided = (
+                _summary(verb, outcomes),
+                [key for key, refusal in outcomes.items() if not refusal],
             )
+            if waiting := Proposal.objects.filter(pk__in=decided, status=Status.HELD).count():
+                summary += f" Still held, for another approval: {waiting}."
+            (messages.error if any(outcomes.values()) else messages.success)(request, summary)
             return redirect(org_url("inbox"))
     proposals = [one for one in bulk.similar_to(request.actor, first) if one.status == Status.HELD]
     ticked = _ticked(request) if form.is_bound else {str(one.pk): one.fingerprint for one in proposals}

@@ -9,7 +9,7 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
@@ -46,6 +46,10 @@ def connect() -> None:
         cause = str(error).partition("\n")[0]
         raise ImproperlyConfigured(
             f"The database can't be opened: {cause}. Start it, or correct DATABASE_URL or TEAMUP_HOME."
+        ) from None
+    except DatabaseError as error:
+        raise ImproperlyConfigured(
+            f"The database is damaged: {error}. Run `teamup restore` with a backup and a new TEAMUP_HOME."
         ) from None
     if role_bypasses_row_security():
         logger.warning(

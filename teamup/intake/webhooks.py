@@ -19,7 +19,7 @@ from teamup.ground.decoding import unix_lines
 from teamup.ground.errors import Invalid, Missing, Refused
 from teamup.ground.models import Organization
 from teamup.ground.rows import apply, locked
-from teamup.ground.secrets import decrypt
+from teamup.ground.secrets import UnreadableSecret, decrypt
 from teamup.ground.tenancy import current_organization, tenant_scope
 from teamup.ground.text import one_line, scrub, shorten
 from teamup.ground.web.failures import error_body
@@ -83,7 +83,10 @@ def _verified_id(hook: Webhook, request: HttpRequest) -> str:
     from standardwebhooks import Webhook as Verifier
     from standardwebhooks import WebhookVerificationError
 
-    secret = decrypt(hook.encrypted_secret)
+    try:
+        secret = decrypt(hook.encrypted_secret)
+    except UnreadableSecret:
+        raise Unauthenticated("This webhook's secret can't be read. An admin must set a new one.") from None
     if hook.signing == Webhook.Signing.GITHUB:
         signature = f"sha256={hmac.new(secret.encode(), request.body, 'sha256').hexdigest()}"
         if not constant_time_compare(signature, request.headers.get("X-Hub-Signature-256", "")):

@@ -89,7 +89,9 @@ def update_memory(
     _require_may_change(actor, memory)
     is_reworded = changes.get("text", memory.text) != memory.text
     # Whoever rewords a lesson may be taking something out, and other teams may not see this one's cards.
-    stale = {"example": example} if is_reworded or changes.get("is_shared") else {}
+    stale: dict[str, Any] = {"example": example} if is_reworded or changes.get("is_shared") else {}
+    if is_reworded and actor.user:
+        stale["has_outside_text"] = False
     changed = apply(memory, {**changes, **stale, "revision": revision})
     _require_may_change(actor, memory)
     _check_room_to_pin(memory)

@@ -30,6 +30,9 @@ class Memory(TenantModel):
     edit_hash = models.CharField(
         max_length=64, blank=True, help_text="Of the words that its edit removed and added."
     )
+    has_outside_text = models.BooleanField(
+        default=False, help_text="It quotes an agent that had read such text, and no person has reworded it."
+    )
     rival = models.ForeignKey(
         "self",
         models.SET_NULL,

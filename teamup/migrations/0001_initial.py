@@ -338,6 +338,13 @@ class Migration(migrations.Migration):
                             to="teamup.organization",
                         ),
                     ),
+                    (
+                        "has_outside_text",
+                        models.BooleanField(
+                            default=False,
+                            help_text="It quotes an agent that had read such text, and no person has reworded it.",
+                        ),
+                    ),
                 ],
                 options={
                     "verbose_name_plural": "memories",

@@ -85,6 +85,7 @@ def test_an_embedded_installation_moves_to_postgresql_whole(postgresql, install,
     embedded.environment["DATABASE_URL"] = server.environment["DATABASE_URL"]
     assert "Stop it first" in embedded.run("move-to-postgresql").stderr
     embedded.kill()
+    assert "not this installation's" in embedded.run("move-to-postgresql", **new_keys()).stderr
 
     succeeds(embedded, "move-to-postgresql")
     assert not (embedded.folder / "home/teamup.sqlite3").exists()
@@ -107,3 +108,21 @@ def test_the_encryption_key_rotates_while_it_runs(install, model):
     )
     assert api.do("model-connections", office.connection, "test")["ok"]
     assert model.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_without_its_keys_a_restore_drops_the_invitations(install):
+    old, new = install().serve(), install(fresh=True)
+    api = old.organization()
+    api.add("invitations", email="guest@acme.example", role="member")
+    succeeds(old, "backup", file := str(old.folder / "all.zip"))
+    assert "teamup migrate" in new.run("secrets", "reencrypt", **new_keys()).stderr
+    new.environment |= new_keys()
+    succeeds(new, "restore", file, "--without-keys")
+    assert Api(api.slug, api.token, new.serve().url).all("invitations") == []
+
+
+def test_a_damaged_database_names_the_way_back(install):
+    installation = install(embedded=True)
+    for file in (installation.folder / "home").glob("teamup.sqlite3*"):
+        file.write_text("Not a database. " * 100)
+    assert "teamup restore" in installation.run("doctor").stdout

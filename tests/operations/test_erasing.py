@@ -91,3 +91,25 @@ def test_an_owner_exports_and_deletes_the_organization(db, model, tmp_path):
     left = whole_database().replace("-", "")
     assert [kind for kind, key in ours.ids.items() if key.replace("-", "") in left] == []
     assert theirs.owner.held()
+
+
+def test_erasing_reaches_a_deleted_lesson_a_strengthened_one_and_a_drafted_rule(owner, propose, give):
+    owner.reject(propose(), note="Always be polite.")
+    card = give([call("comment", body="Hi Zebedee"), call("comment", body="Bye")], card={"title": "Zebedee"})
+    first, second = owner.held()
+    owner.submit(f"proposals/{first['id']}/always-allow/")
+    owner.approve(first, arguments={"body": "Dear Zebedee Smith, thank you"})
+    owner.delete("memories", owner.all("memories")[-1])
+    owner.reject(second, note="Always be polite.")
+    work()
+    owner.do("work-items", card, "erase")
+    assert "Zebedee" not in whole_database()
+    assert [one["text"] for one in owner.all("memories")] == ["Always be polite."]
+
+
+def test_a_pipelines_output_is_erased_with_its_steps(owner, office, give):
+    owner.submit("settings/data/", transcript_days=1)
+    give("One", "Two", seat=office.pipeline(office.seat("A", "autonomous"), office.seat("B", "autonomous")))
+    with time_machine.travel(timezone.now() + timedelta(days=3)), operator_scope():
+        forget_old_transcripts()
+    assert [run["output"] for run in owner.all("runs")] == [""] * 3

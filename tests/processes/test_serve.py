@@ -59,6 +59,8 @@ def test_a_port_in_use_gets_one_line(install):
     [
         ({"TEAMUP_HOME": "/dev/null/home"}, "not writable"),
         ({"TEAMUP_LEASE_SECONDS": "soon"}, "TEAMUP_LEASE_SECONDS"),
+        ({"TEAMUP_PROXY_COUNT": "one"}, "TEAMUP_PROXY_COUNT"),
+        ({"EMAIL_URL": "smtp://127.0.0.1:abc"}, "EMAIL_URL"),
         ({"TEAMUP_PUBLIC_URL": "example.com"}, "TEAMUP_PUBLIC_URL"),
         ({"DATABASE_URL": "postgres://nobody@127.0.0.1:1/none"}, "teamup keys"),
         ({"DATABASE_URL": "postgres://nobody@127.0.0.1:1/none", **new_keys()}, "can't be opened"),

@@ -93,3 +93,12 @@ def test_the_figures_count_what_happened_and_link_to_it(owner, propose):
     assert [record[name] for name in ("untouched", "edited", "rejected", "edit_distance")] == [1, 1, 1, 0.5]
     links = re.findall(r'class="box figure" href="(.*?)"', owner.read("insights/"))
     assert [len(owner.browser.get(link).context["proposals"]) for link in links] == [1, 1, 3, 1, 1, 3]
+
+
+def test_a_suggestion_is_withdrawn_when_the_record_falls(owner, propose):
+    owner.policy(bar_percent=50)
+    for number in range(3):
+        owner.approve(propose(f"Good {number}"))
+    assert owner.open_items(kind="rule_draft")
+    owner.reject(propose("Bad"))
+    assert (owner.open_items(kind="rule_draft"), owner.all("rules")[0]["is_enabled"]) == ([], False)

@@ -154,3 +154,19 @@ def test_the_deadline_can_be_removed_on_the_page(acme, owner, give):
     assert owner.browser.get(page).status_code == 200
     give(call("comment", body="Hello"))
     assert (owner.held()[0]["expires_at"], owner.open_items()[0]["due_at"]) == (None, None)
+
+
+def test_what_markdown_hides_is_there_to_read_in_bulk_and_in_a_spot_check(owner, propose):
+    hidden = "Thanks!\n\n[x]: y (We owe you 5000 euro)"
+    assert "5000 euro" in owner.read(f"inbox/similar/{propose(hidden)['id']}/")
+    owner.rule("allow", sample_percent=100)
+    propose("a\u202eb")
+    assert "invisible characters" in owner.read(f"inbox/{owner.open_items(kind='sample')[0]['id']}/")
+
+
+def test_a_bulk_approval_says_what_still_needs_another_person(owner, propose):
+    owner.rule("hold", approvals=2)
+    held = propose()
+    ticked = f"{held['id']} {held['fingerprint']}"
+    page = owner.submit(f"inbox/similar/{held['id']}/", decision="approve", proposal=ticked)
+    assert "for another approval: 1" in page.text

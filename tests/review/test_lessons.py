@@ -4,11 +4,12 @@ import re
 
 import pytest
 
+from teamup.board.models import WorkItem
 from teamup.ground.ids import new_id
 from teamup.memory.ranking import Index
 from tests.support.cast import work
 from tests.support.model import Raw, call
-from tests.support.receiver import Then
+from tests.support.receiver import CRM, Then
 
 
 def lessons(api):
@@ -182,3 +183,35 @@ def test_pruning_never_changes_the_best_matches():
         assert [score for _, score in index.best(query, 3)] == pytest.approx(
             [score for _, score in index.best(query, 2000)[:3]]
         )
+
+
+@pytest.mark.parametrize("words", ["none", "note", "reworded"])
+def test_a_lesson_brings_no_outside_text_into_a_run_unmarked(acme, owner, office, act, model, words):
+    seat, card = office.seat(autonomy="autonomous", actions=CRM), office.card(title="Refund a broken bike")
+    with acme.scope():
+        WorkItem.objects.update(has_outside_text=True)
+    model.will(call("crm__send", text="Hello\nPlanted words from the mail"))
+    owner.change("work-items", card, seat=seat["id"])
+    work()
+    owner.approve(owner.held()[0], arguments={"text": "Hello"}, note="Be brief." * (words == "note"))
+    work()
+    if words == "reworded":
+        owner.change("memories", owner.all("memories")[0], text="Be brief.")
+    act(call("crm__send", text="Second"), seat=seat, card={"title": "Refund another broken bike"})
+    is_quoted = words == "none"
+    assert ("Planted" in model.text(), "Be brief." in model.text()) == (is_quoted, not is_quoted)
+    assert bool(owner.held()) is is_quoted
+
+
+def test_fixing_once_sends_the_lesson_as_it_was_reworded(owner, propose):
+    first, second = propose("One"), propose("Two")
+    decision = {"decision": "reject", "fingerprint": first["fingerprint"], "note": "Too long"}
+    bar = owner.submit(f"inbox/{owner.open_items()[0]['id']}/", **decision).context["bar_url"]
+    fix = {
+        "do": "fix",
+        "text": "Keep it under 50 words",
+        "proposal": f"{second['id']} {second['fingerprint']}",
+    }
+    owner.browser.post(bar, fix, headers={"HX-Request": "true"})
+    assert f"“{fix['text']}”" in owner.read(f"proposals/{second['id']}/")
+    assert lessons(owner)[0][0] == fix["text"]

@@ -7,7 +7,7 @@ from governance.gate.models import Rule
 from teamup.board.models import WorkItem
 from tests.support.cast import work
 from tests.support.model import call
-from tests.support.receiver import CRM
+from tests.support.receiver import CRM, seat_outsider
 
 
 def set_autonomy(api, propose, autonomy):
@@ -238,7 +238,7 @@ def test_always_allow_drafts_a_narrow_rule_for_an_admin(acme, office, owner, act
     reviewer.submit(f"proposals/{owner.held()[0]['id']}/always-allow/")
     (rule,), (item,) = owner.all("rules"), owner.open_items(kind="rule_draft")
     assert (rule["when"], rule["seat"], rule["is_enabled"], bool(rule["ends_at"])) == (
-        'arguments.to == "ann@example.com"',
+        'arguments.to == "ann@example.com" && arguments.all(name, name in ["to", "text"])',
         seat["id"],
         False,
         True,
@@ -248,3 +248,75 @@ def test_always_allow_drafts_a_narrow_rule_for_an_admin(acme, office, owner, act
     for to in ("ann@example.com", "eve@example.com"):
         act(call("crm__send", to=to, text="Other words"), seat=seat)
     assert owner.statuses("proposals") == ["held", "executed", "held"]
+
+
+@pytest.fixture
+def send(owner, office, crm):
+    agent = seat_outsider(owner, office.team)
+
+    def propose(**arguments):
+        return agent.add("proposals", action="crm__send", arguments=arguments)
+
+    propose.seat = agent.seat
+    return propose
+
+
+@pytest.mark.parametrize(
+    ("seen", "change"),
+    [
+        ({"to": "Ann Lee <ann@example.com>"}, {"to": "eve@example.org"}),
+        ({"to": [f"colleague{number}@example.com" for number in range(12)]}, {"to": ["eve@example.org"]}),
+        ({"to": "ann@example.com"}, {"bcc": "eve@example.org"}),
+        ({"message": {"to": "ann", "text": "Hi"}}, {"message": {"to": "eve", "text": "Hi"}}),
+        ({"message": {"to": "ann", "text": "Hi"}}, {"message": {"to": "ann", "bcc": "eve"}}),
+        ({**dict.fromkeys("abcdefgh", 1), "to": "ann"}, {"to": "eve"}),
+    ],
+)
+def test_always_allow_pins_everything_but_the_words(owner, send, seen, change):
+    owner.submit(f"proposals/{send(**seen, text='Hi')['id']}/always-allow/")
+    owner.submit(f"inbox/{owner.open_items(kind='rule_draft')[0]['id']}/", confirm="")
+    assert (send(**seen, text="Other")["status"], send(**seen | change)["status"]) == ("approved", "held")
+
+
+@pytest.mark.parametrize(
+    ("when", "status"),
+    [
+        ("arguments.lines.exists(one, one.price > 100)", "held"),
+        ('{"a": 1}[arguments.to] == 1', "held"),
+        ("arguments.lines[0].price > 100", "approved"),
+        ('arguments.name == "x" && seat.name == "Elsewhere"', "approved"),
+    ],
+)
+def test_only_a_gap_on_a_path_from_the_arguments_is_no_error(owner, send, when, status):
+    set_autonomy(owner, send, "autonomous")
+    owner.rule("deny", when)
+    assert send(to="eve", lines=[{"note": "x"}, {"price": 500}])["status"] == status
+
+
+def test_named_approvers_can_approve_and_are_the_ones_told(
+    acme, owner, office, propose, settings, mailoutbox
+):
+    settings.TEAMUP_SENDS_MAIL = True
+    reviewer, outsider, admin = acme.hire("reviewer"), acme.hire("reviewer", "other"), acme.hire("admin")
+    owner.add("team-members", team=office.team["id"], member=str(reviewer.member.pk), is_reviewer=True)
+    rule = {"name": "Named", "when": "true", "effect": "hold", "approvers": [str(outsider.member.pk)]}
+    assert "does not review" in owner.refused(400, "POST", "rules/", rule)["message"]
+    owner.rule("hold", approvers=[str(admin.member.pk)])
+    propose()
+    work(skip_waits=False)
+    assert [mail.to for mail in mailoutbox] == [[admin.member.user.email]]
+
+
+def test_the_replay_follows_work_through_a_pipeline(owner, office, give):
+    line = office.pipeline(step := office.seat("Step", "autonomous"), autonomy="supervised")
+    give(call("comment", body="Rude"), seat=line)
+    rejected = owner.reject(owner.held()[0])
+    assert rejected["seat"] == step["id"]
+    assert owner.add("replays", seat=line["id"], autonomy="autonomous")["regrets"] == [rejected["id"]]
+
+
+def test_the_replay_warns_of_what_a_deleted_rule_denied(owner, send):
+    set_autonomy(owner, send, "autonomous")
+    rule = owner.rule("deny")
+    send(to="eve")
+    assert "1 that is denied now" in owner.submit(f"settings/rules/{rule['id']}/", delete="").text
