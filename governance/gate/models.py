@@ -11,6 +11,8 @@ from teamup.ground.models import TenantModel
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
+MAX_CONDITION_LENGTH = 2000
+
 
 class Effect(models.TextChoices):
     ALLOW = "allow"
@@ -63,7 +65,7 @@ class Rule(Scoped):
     action = models.CharField(
         max_length=128, blank=True, help_text="The one action that it is about. Empty: any."
     )
-    when = models.TextField(max_length=2000, help_text="A condition in CEL.")
+    when = models.TextField(max_length=MAX_CONDITION_LENGTH, help_text="A condition in CEL.")
     conditions = models.JSONField(
         default=list, blank=True, help_text="The form's rows, if `when` was built from them."
     )

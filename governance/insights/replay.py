@@ -4,7 +4,6 @@ import copy
 import json
 from dataclasses import replace
 from datetime import timedelta
-from functools import reduce
 from typing import Any
 from uuid import UUID
 
@@ -180,7 +179,7 @@ class _Gates:
         if self.change.get("seat") not in origin["ceilings"]:
             return origin
         ceilings = origin["ceilings"] | {self.change["seat"]: self.change["autonomy"]}
-        return origin | {"ceiling": reduce(lower_autonomy, ceilings.values())}
+        return origin | {"ceiling": lower_autonomy(*ceilings.values())}
 
 
 def _work_through(replay: Replay, gates: _Gates) -> None:

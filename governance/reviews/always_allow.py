@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from governance.actions.registry import Risk, find_action
 from governance.gate.building import argument, literal
-from governance.gate.models import Rule
+from governance.gate.models import MAX_CONDITION_LENGTH, Rule
 from governance.gate.rules import draft_rule
 from governance.proposals.models import Proposal
 from governance.reviews.decisions import require_reviewer
@@ -17,7 +17,6 @@ from teamup.ground.errors import Conflict
 from teamup.ground.text import one_line
 
 LASTS = timedelta(days=30)
-MAX_CONDITION_LENGTH = 2000
 # These say what, and not where, however short they are.
 _PROSE = frozenset(
     (
