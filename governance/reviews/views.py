@@ -61,15 +61,17 @@ def decision_bar(request: OrgRequest, review_id: UUID) -> HttpResponse:
 
 def _act(request: OrgRequest, review: Review) -> str:
     actor, lesson, asked = request.actor, review.lesson, request.POST.get("do")
+    # A browser sends line breaks as CRLF, which must not count as a rewording.
+    text = request.POST.get("text", "").replace("\r\n", "\n").strip()
     if asked == "undo":
         decisions.undo(actor=actor, proposal=review.proposal)
     elif asked == "reword" and lesson:
-        update_memory(actor=actor, memory=lesson, text=request.POST.get("text", "").strip())
+        update_memory(actor=actor, memory=lesson, text=text)
     elif asked == "decline" and lesson:
         update_memory(actor=actor, memory=lesson, is_retired=True)
         return "The lesson is declined."
     elif asked == "fix" and lesson:
-        if (text := request.POST.get("text", "").strip()) and text != lesson.text:
+        if text and text != lesson.text:
             lesson = update_memory(actor=actor, memory=lesson, text=text)
         note = shorten(lesson.text, MAX_NOTE_LENGTH)
         outcomes = bulk.decide_many(
@@ -101,10 +103,8 @@ def similar(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
             verb = {"approve": "Approved", "reject": "Rejected", "send_back": "Sent back"}[
                 form.cleaned_data["decision"]
             ]
-            summary, decided = (
-                _summary(verb, outcomes),
-                [key for key, refusal in outcomes.items() if not refusal],
-            )
+            summary = _summary(verb, outcomes)
+            decided = [key for key, refusal in outcomes.items() if not refusal]
             if waiting := Proposal.objects.filter(pk__in=decided, status=Status.HELD).count():
                 summary += f" Still held, for another approval: {waiting}."
             (messages.error if any(outcomes.values()) else messages.success)(request, summary)

@@ -215,3 +215,12 @@ def test_fixing_once_sends_the_lesson_as_it_was_reworded(owner, propose):
     owner.browser.post(bar, fix, headers={"HX-Request": "true"})
     assert f"“{fix['text']}”" in owner.read(f"proposals/{second['id']}/")
     assert lessons(owner)[0][0] == fix["text"]
+
+
+def test_a_browsers_line_breaks_do_not_reword_a_lesson(owner, propose):
+    held = propose()
+    decision = {"decision": "reject", "fingerprint": held["fingerprint"], "note": "Too long.\nCut it."}
+    bar = owner.submit(f"inbox/{owner.open_items()[0]['id']}/", **decision).context["bar_url"]
+    before = owner.all("memories")
+    owner.browser.post(bar, {"do": "reword", "text": "Too long.\r\nCut it."}, headers={"HX-Request": "true"})
+    assert owner.all("memories") == before
