@@ -29,6 +29,8 @@ from teamup.ground.secrets import UnreadableSecret, decrypt, encrypt
 from teamup.ground.tenancy import operator_scope, tenant_scope
 
 _RESTORING = Organization.Suspension.RESTORE
+# From when a backup's rows are loaded until its restore has ended, this table says which backup it is.
+_UNFINISHED = "teamup_unfinished_restore"
 
 
 def backup(*, file: str) -> None:
@@ -60,7 +62,9 @@ def backup(*, file: str) -> None:
 
 def restore(*, file: str, without_keys: bool) -> None:
     with _opened(file) as (archive, manifest), operator_scope():
-        if not _has_rows("teamup_organization", f"suspension = '{_RESTORING}'"):
+        if _has_rows(_UNFINISHED):
+            _require_same_backup(manifest)
+        else:
             if not without_keys:
                 _check_keys(manifest)
             _require_empty()
@@ -68,12 +72,17 @@ def restore(*, file: str, without_keys: bool) -> None:
                 # No worker may touch an organization before its doubts are marked, even if this command dies.
                 tables["teamup_organization"].objects.filter(suspension="").update(suspension=_RESTORING)
                 tables["django_session"].objects.all().delete()
+                _execute(f"CREATE TABLE {_UNFINISHED} (made_at text)")
+                _execute(f"INSERT INTO {_UNFINISHED} VALUES (%s)", manifest["made_at"])
     startup.migrate()
     if without_keys:
         drop_unreadable()
     for organization in Organization.objects.exclude(suspension=""):
         with tenant_scope(organization):
-            print(f"{organization.slug}: {quarantine(datetime.fromisoformat(manifest['made_at']))}")
+            print(
+                f"{organization.slug}: {quarantine(datetime.fromisoformat(manifest['made_at']))}", flush=True
+            )
+    _execute(f"DROP TABLE {_UNFINISHED}")
     print(
         f"Restored {_rows(manifest):,} rows. Every organization is stopped until one of its admins resumes it."
     )
@@ -155,6 +164,15 @@ def _check_keys(manifest: dict[str, Any]) -> None:
     )
 
 
+def _require_same_backup(manifest: dict[str, Any]) -> None:
+    ((made_at,),) = _execute(f"SELECT made_at FROM {_UNFINISHED}")
+    if made_at != manifest["made_at"]:
+        raise Conflict(
+            f"This database holds an unfinished restore of another backup, made at {made_at}. "
+            "Give that file again, or restore into an empty database."
+        )
+
+
 def _require_empty() -> None:
     if _has_rows("teamup_user") or _has_rows("teamup_organization"):
         raise Conflict(
@@ -171,13 +189,17 @@ def _require_unused(database: Path) -> None:
         raise Conflict("TeamUp is running on the embedded database. Stop it first.") from None
 
 
-def _has_rows(table: str, condition: str = "TRUE") -> bool:
+def _has_rows(table: str) -> bool:
     """In SQL, since the tables may be missing, or older than the models."""
+    return table in connection.introspection.table_names() and bool(
+        _execute(f"SELECT 1 FROM {table} LIMIT 1")
+    )
+
+
+def _execute(statement: str, *values: str) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
-        if table not in connection.introspection.table_names(cursor):
-            return False
-        cursor.execute(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1")
-        return bool(cursor.fetchone())
+        cursor.execute(statement, values)
+        return cursor.fetchall() if cursor.description else []
 
 
 def _rows(manifest: dict[str, Any]) -> int:

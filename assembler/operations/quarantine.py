@@ -68,7 +68,7 @@ def hold_what_arrived_meanwhile(event: StopLifted) -> None:
     unasked = [
         key
         for key, origin in arrived.values_list("pk", "origin")
-        if not origin["asked_by"].startswith("user:")
+        if not origin["asked_by"].startswith("person:")
     ]
     if Run.objects.filter(pk__in=unasked).update(is_held=True):
         _ask_admins(event.stop.reason.replace("It was", "TeamUp was", 1))

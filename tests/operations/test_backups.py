@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 from teamup.installation import new_keys
 from tests.support.api import KEY, Api, Office, eventually
@@ -126,3 +127,20 @@ def test_a_damaged_database_names_the_way_back(install):
     for file in (installation.folder / "home").glob("teamup.sqlite3*"):
         file.write_text("Not a database. " * 100)
     assert "teamup restore" in installation.run("doctor").stdout
+
+
+def test_an_interrupted_restore_goes_on_only_with_the_same_file(install):
+    old, new = install().serve(), install(fresh=True)
+    old.organization()
+    first, second = (str(old.folder / name) for name in ("first.zip", "second.zip"))
+    for file in (first, second):
+        succeeds(old, "backup", file)
+    shutil.copytree(
+        old.folder / "home", new.folder / "home", ignore=lambda _, names: set(names) - {"keys.json"}
+    )
+    # It dies at its first line of output, when the rows are loaded.
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([new.program, "restore", first], env=new.environment, stdout=full).returncode
+    assert "unfinished restore of another backup" in new.run("restore", second).stderr
+    succeeds(new, "restore", first)
+    assert "in use" in new.run("restore", first).stderr

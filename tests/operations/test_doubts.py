@@ -68,3 +68,12 @@ def test_the_end_of_a_suspension_does_not_lift_the_stop(acme, owner, restore):
         restore()
         set_suspended(actor=Actor.operator(), is_suspended=False)
     assert "restored" in owner.all("stops")[0]["reason"]
+
+
+def test_what_a_person_asks_for_during_the_stop_is_not_held(owner, office, restore):
+    seat = office.seat()
+    restore()
+    office.card(seat)
+    owner.delete("stops", owner.all("stops")[0])
+    work()
+    assert [item["kind"] for item in owner.open_items()] == ["proposal"]
