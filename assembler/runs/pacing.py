@@ -8,11 +8,12 @@ from teamup.ground.jobs.queue import enqueue
 from teamup.teams.models import Seat
 
 RELEASE = "runs.release_seat"
+_PACED = (Trigger.ASSIGNMENT, Trigger.STEP)
 
 
 def next_in_line(seat: Seat) -> list[Run]:
     """The queued cards that may start now, most urgent first."""
-    runs = Run.objects.filter(seat=seat, trigger=Trigger.ASSIGNMENT)
+    runs = Run.objects.filter(seat=seat, trigger__in=_PACED)
     queued = (
         runs.filter(status=Status.QUEUED)
         .order_by(by_priority("work_item__priority"), "pk")
@@ -30,7 +31,7 @@ def next_in_line(seat: Seat) -> list[Run]:
 
 def must_wait(run: Run) -> bool:
     seat = run.seat
-    if run.trigger != Trigger.ASSIGNMENT or seat is None or seat.review_limit is None:
+    if run.trigger not in _PACED or seat is None or seat.review_limit is None:
         return False
     line = next_in_line(seat)
     if run not in line and any(other.job_id is None for other in line):

@@ -150,7 +150,7 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
     children = defaultdict(list)
     for card in fresh:
         children[card.parent_id].append(card.pk)
-        card.parent_id = None
+        card.parent_id, card.seat_id = None, card.seat_id or columns[card.column_id].seat_id
     WorkItem.objects.bulk_create(fresh)
     for parent_id, keys in children.items():
         if parent_id:
@@ -176,9 +176,14 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
 
 
 def _update(actor: Actor, card: WorkItem, changes: dict[str, Any], columns: dict[UUID, Column]) -> None:
-    had_seat = card.seat_id is not None
+    had_seat, column = (
+        card.seat_id is not None,
+        columns[changes["column_id"]] if "column_id" in changes else None,
+    )
+    if column and column.seat_id and not changes.get("seat_id", card.seat_id):
+        changes["seat_id"] = column.seat_id
     WorkItem.objects.filter(pk=card.pk).update(updated_at=timezone.now(), **changes)
-    is_closed = "column_id" in changes and columns[changes["column_id"]].stage == Stage.DONE
+    is_closed = column is not None and column.stage == Stage.DONE
     if had_seat and (is_closed or "seat_id" in changes):
         card.refresh_from_db()
         emit(

@@ -60,7 +60,8 @@ def without_history(text: str) -> str:
     newest = re.split(rf"(?m)^(?:{_OUTLOOK})$", text)[0]
     if re.search(r"(?im)^(-+ ?forwarded message ?-+|begin forwarded message:)$", newest):
         return text
-    lines = newest.rstrip().split("\n")
+    # Some programs put the signature below the history.
+    lines = re.sub(r"(?m)(^>.*\n\s*)^-- ?\n(?:(?!>).*\n){0,10}\Z", r"\1", f"{newest.rstrip()}\n").split("\n")
     while lines and (lines[-1].startswith(">") or not lines[-1].strip()):
         lines.pop()
     return re.sub(rf"(?m)^{_ATTRIBUTION}\s*\Z", "", "\n".join(lines)).strip() or text
@@ -167,6 +168,7 @@ class _Html(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.lines, self.quoted, self.unseen, self.link = [""], 0, 0, ""
+        self.is_preformatted = False
 
     @classmethod
     def as_text(cls, source: str) -> str:
@@ -179,6 +181,7 @@ class _Html(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.unseen += tag in ("style", "script", "title")
         self.quoted += tag == "blockquote"
+        self.is_preformatted |= tag == "pre"
         self.link = dict(attrs).get("href") or "" if tag == "a" else self.link
         if tag in self.BLOCKS and (self.lines[-1].strip() or tag in ("br", "p")):
             self.lines.append("")
@@ -188,13 +191,17 @@ class _Html(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         self.unseen = max(self.unseen - (tag in ("style", "script", "title")), 0)
         self.quoted = max(self.quoted - (tag == "blockquote"), 0)
+        self.is_preformatted &= tag != "pre"
         if tag == "a" and self.link.startswith("http") and self.link not in self.lines[-1]:
             self.handle_data(f" ({self.link})")
         if tag in self.BLOCKS and self.lines[-1].strip():
             self.lines.append("")
 
     def handle_data(self, data: str) -> None:
-        if not self.unseen:
-            self.lines[-1] += (
-                "> " * (self.quoted > 0 and bool(data.strip()) and not self.lines[-1].strip()) + data
-            )
+        if self.unseen:
+            return
+        for number, line in enumerate(data.split("\n") if self.is_preformatted else [data]):
+            if number:
+                self.lines.append("")
+            starts_quotation = self.quoted > 0 and bool(line.strip()) and not self.lines[-1].strip()
+            self.lines[-1] += "> " * starts_quotation + line

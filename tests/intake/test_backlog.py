@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.cast import work
 from tests.support.model import call
 
@@ -55,8 +57,10 @@ def test_a_column_gives_whatever_enters_it_to_its_seat(owner, office):
     assert len(owner.held()) == len(owner.all("runs")) == 2
 
 
-def test_a_pipeline_keeps_to_its_review_limit(owner, office):
-    line = owner.change("seats", office.pipeline(office.seat(), autonomy="supervised"), review_limit=1)
+@pytest.mark.parametrize("limited", ["pipeline", "step"])
+def test_a_pipeline_keeps_to_a_review_limit(owner, office, limited):
+    line = office.pipeline(step := office.seat(), autonomy="supervised")
+    owner.change("seats", step if limited == "step" else line, review_limit=1)
     for _ in range(2):
         office.card(line)
     for _ in range(2):

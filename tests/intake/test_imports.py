@@ -182,3 +182,13 @@ def test_decisions_come_into_memory_once(owner, office, text, decisions):
     for _ in range(2):
         owner.add("imports/decisions", team=office.team["id"], name="log.md", content=encoded(text.encode()))
     assert [memory["text"] for memory in owner.all("memories")] == decisions
+
+
+def test_a_card_with_no_seat_gets_its_columns_and_starts_no_run(owner, office, bring):
+    seat, other = office.seat(), office.seat("Other")
+    owner.add("columns", team=office.team["id"], name="Triage", stage="todo", seat=seat["id"])
+    table = "Key,Title,Status,Assignee\nA,One,Triage,\nB,Two,Triage,Other\nC,Three,{},\n"
+    for status, third in (("To Do", None), ("Triage", seat["id"]), ("Triage", seat["id"])):
+        rows = bring(table.format(status))
+        assert [cards(owner)[key]["seat"] for key in "ABC"] == [seat["id"], other["id"], third]
+    assert ({row["outcome"] for row in rows}, owner.all("runs")) == ({"unchanged"}, [])
