@@ -24,6 +24,7 @@ def inherited(actor: Actor, card: WorkItem | None) -> dict[str, Any]:
         first_asked_by=cause.origin["first_asked_by"] if cause else actor.label,
         requester=card.requester if card else "",
         ceiling=actor.ceiling or Autonomy.AUTONOMOUS.value,
+        ceilings=actor.ceilings,
         read_outside_text=actor.read_outside_text,
     )
     if cause is None or not actor.ceiling:

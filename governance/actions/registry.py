@@ -16,7 +16,7 @@ from teamup.ground.errors import Invalid
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.text import one_line
-from teamup.teams.models import Seat, lower_autonomy
+from teamup.teams.models import Seat
 
 Arguments = dict[str, Any]
 
@@ -41,10 +41,6 @@ class Call:
     is_reviewed: bool = False
 
     @property
-    def autonomy(self) -> str:
-        return lower_autonomy(self.seat.autonomy, self.origin.ceiling)
-
-    @property
     def actor(self) -> Actor:
         seat = self.seat
         return Actor(
@@ -54,8 +50,8 @@ class Call:
             seat_id=seat.pk,
             team_id=seat.team_id,
             source=self.source,
-            ceiling="" if self.is_reviewed else self.autonomy,
             read_outside_text=self.origin.read_outside_text,
+            **({} if self.is_reviewed else self.origin.passed_down_by(seat)),
         )
 
     @property

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -21,6 +22,10 @@ _STEP = re.compile(r"""\s*(?:\.\s*(\w+)|\[\s*(?:("(?:[^"\\]|\\["\\n])*")|'([^']*
 
 
 class ConditionFailed(Exception):
+    pass
+
+
+class _NoTruthValue(ConditionFailed):
     pass
 
 
@@ -46,6 +51,12 @@ def check_condition(source: str) -> None:
                 raise _refusal(
                     len(before), len(before[-1]) + 1, f"“{name}” is unknown. Use one of: {', '.join(known)}"
                 )
+    # The library checks no types. One try finds the conditions that no proposal could make true or false.
+    with suppress(ConditionFailed):
+        try:
+            holds(source, {name: "" if name in ("action", "risk") else {} for name in VARIABLES})
+        except _NoTruthValue:
+            raise _refusal(1, 1, "its value is neither true nor false. Compare it with something") from None
 
 
 @lru_cache(maxsize=1000)
@@ -69,7 +80,7 @@ def holds(source: str, values: dict[str, Any]) -> bool:
     except Exception as error:
         raise ConditionFailed(one_line(str(error), 80)) from None
     if not isinstance(answer, bool):
-        raise ConditionFailed("its value is neither true nor false")
+        raise _NoTruthValue("its value is neither true nor false")
     return answer
 
 

@@ -169,7 +169,7 @@ class _Gates:
         return past if not self.actions or "" in self.actions else past.filter(action__in=self.actions)
 
     def _passed_down(self) -> QuerySet[Proposal]:
-        """Other seats' proposals, as steps of the changed seat or on tasks that it delegated."""
+        """Other seats' proposals, on work that the changed seat handed to them with no review."""
         others = Proposal.objects.exclude(seat=self.change["seat"])
         return others.alias(text=Cast("origin", models.TextField())).filter(
             text__contains=f'"{self.change["seat"]}"'

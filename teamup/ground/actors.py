@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
@@ -22,6 +22,8 @@ class Actor:
     source: str = ""
     # For an agent's action that no person reviewed: the most autonomy that work caused by it may have.
     ceiling: str = ""
+    # What that is the lowest of: the autonomy of each seat that passed the work on, by its id.
+    ceilings: dict[str, str] = field(default_factory=dict, hash=False)
     # What it writes may repeat text from outside, so the mark goes with it.
     read_outside_text: bool = False
     # Of the API token that it came with.

@@ -83,6 +83,8 @@ def test_a_rule_that_errors_holds_but_a_missing_argument_is_no_error(owner, prop
         ("action ==", "Line 1, column 10"),
         ('true &&\n  acton == "x"', "Line 2, column 3"),
         ("shout(action)", "column 1: “shout”"),
+        ("1 + 1", "neither true nor false"),
+        ("size(arguments)", "neither true nor false"),
     ],
 )
 def test_an_invalid_rule_is_refused_with_the_position(owner, when, place):
@@ -313,6 +315,24 @@ def test_the_replay_follows_work_through_a_pipeline(owner, office, give):
     rejected = owner.reject(owner.held()[0])
     assert rejected["seat"] == step["id"]
     assert owner.add("replays", seat=line["id"], autonomy="autonomous")["regrets"] == [rejected["id"]]
+
+
+@pytest.mark.parametrize(
+    "handing",
+    [
+        call("comment", body="@helper take a look"),
+        call("update_work_item", seat="helper"),
+        call("delegate", agent="helper", task="Take a look"),
+    ],
+    ids=["mention", "reassignment", "delegation"],
+)
+def test_the_replay_follows_work_that_one_agent_hands_to_another(owner, office, model, give, handing):
+    helper = office.seat("Helper", "autonomous")
+    lead = office.seat("Lead", actions=["comment", "update_work_item", "delegate"], delegates=[helper["id"]])
+    owner.rule("allow", seat=lead["id"])
+    give(handing, call("comment", body="Rude"), call("comment", body="Rude"), seat=lead)
+    rejected = owner.reject(next(one for one in owner.held() if one["seat"] == helper["id"]))
+    assert owner.add("replays", seat=lead["id"], autonomy="autonomous")["regrets"] == [rejected["id"]]
 
 
 def test_the_replay_warns_of_what_a_deleted_rule_denied(owner, send):
