@@ -50,6 +50,10 @@ class Verdict:
     def approvals(self) -> int:
         return max((rule.approvals for rule in self.demands), default=1)
 
+    @property
+    def approvers(self) -> list[str]:
+        return [member for rule in self.demands for member in rule.approvers]
+
 
 def judge(action: Action, call: Call) -> Verdict:
     seat = call.seat

@@ -44,12 +44,10 @@ def admit(proposal: Proposal) -> Draft | None:
         )
     elif now.fingerprint != proposal.fingerprint:
         renewed = {"fingerprint": now.fingerprint, "call_hash": now.call_hash, "destination": now.destination}
-        hold_again(proposal, _CHANGED, **renewed, risk=verdict.risk, approvals=[])
+        hold_again(proposal, verdict, _CHANGED, **renewed, approvals=[])
     elif verdict.effect == Effect.HOLD and len(counted_approvals(proposal, verdict)) < verdict.approvals:
         counted = counted_approvals(proposal, verdict)
-        hold_again(
-            proposal, verdict.reason, risk=verdict.risk, approvals=counted, approvals_needed=verdict.approvals
-        )
+        hold_again(proposal, verdict, verdict.reason, approvals=counted, approvals_needed=verdict.approvals)
     elif is_stopped(proposal.seat):
         apply(proposal, {"waits": Waits.STOP, "job_id": None})
     else:
@@ -74,7 +72,7 @@ def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, str]) ->
     return ""
 
 
-def hold_again(proposal: Proposal, reason: str, **fields: Any) -> None:
+def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any) -> None:
     if proposal.is_in_doubt:
         settle(proposal, Status.DENIED, reason)
         return
@@ -86,9 +84,18 @@ def hold_again(proposal: Proposal, reason: str, **fields: Any) -> None:
         "allowed_by": None,
     }
     unsent = {"waits": "", "job_id": None, "sends_at": None, "expires_at": next_deadline()}
-    transition(proposal, Status.HELD, verdict=Effect.HOLD, reason=reason, **undecided, **unsent, **fields)
+    transition(
+        proposal,
+        Status.HELD,
+        verdict=Effect.HOLD,
+        reason=reason,
+        risk=verdict.risk,
+        **undecided,
+        **unsent,
+        **fields,
+    )
     journal(Actor.system(), "proposal.held", proposal, reason=reason)
-    ask_for_review(proposal)
+    ask_for_review(proposal, verdict.approvers)
 
 
 def _as_it_stands(proposal: Proposal, action: Action, call: Call) -> Draft | None:

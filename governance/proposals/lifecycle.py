@@ -4,7 +4,6 @@ Callers hold the source's lock: `lock_source`, taken after the lock of the sourc
 """
 
 import secrets
-from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
@@ -143,7 +142,7 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
     )
     journal(call.actor, "proposal.made", proposal, verdict=verdict.effect.value, reason=verdict.reason)
     if proposal.status == Status.HELD:
-        ask_for_review(proposal, [member for rule in verdict.demands for member in rule.approvers])
+        ask_for_review(proposal, verdict.approvers)
     return proposal
 
 
@@ -152,7 +151,7 @@ def next_deadline() -> datetime | None:
     return timezone.now() + timedelta(seconds=seconds) if seconds else None
 
 
-def ask_for_review(proposal: Proposal, approvers: Sequence[str] = ()) -> None:
+def ask_for_review(proposal: Proposal, approvers: list[str]) -> None:
     # Destructive ones are never decided together.
     group = f"{proposal.seat_id} {proposal.action}" if proposal.risk != Risk.DESTRUCTIVE else ""
     title = f"{proposal.seat_name} wants to {proposal.verb}"
@@ -163,7 +162,7 @@ def ask_for_review(proposal: Proposal, approvers: Sequence[str] = ()) -> None:
         proposal.reason,
         group=group,
         due_at=proposal.expires_at,
-        approvers=list(approvers),
+        approvers=approvers,
     )
 
 

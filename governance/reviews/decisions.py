@@ -84,9 +84,8 @@ def approve(
         # Loosening the gate releases nothing that is already held.
         needed = max(proposal.approvals_needed, verdict.approvals)
         apply(proposal, {"approvals": approvals, "approvals_needed": needed})
-        is_untaught = is_edit or (
-            proposal.was_edited
-            and not proposal.reviews.filter(decision=Decision.EDITED, is_undone=False).exists()
+        is_untaught = proposal.was_edited and (
+            is_edit or not proposal.reviews.filter(decision=Decision.EDITED, is_undone=False).exists()
         )
         review = _record(actor, proposal, Decision.EDITED if is_untaught else Decision.APPROVED, note)
         if len(approvals) >= needed:
@@ -190,10 +189,9 @@ def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
     verdict = judge(action, edited.call)
     if verdict.effect == Effect.DENY:
         raise Conflict(f"The gate denies this. {verdict.reason}", code="denied")
-    fields = {
-        "original_arguments": proposal.arguments
-        if proposal.original_arguments is None
-        else proposal.original_arguments,
+    original = proposal.arguments if proposal.original_arguments is None else proposal.original_arguments
+    fields: dict[str, Any] = {
+        "original_arguments": None if arguments == original else original,
         "arguments": arguments,
         "target": edited.call.target,
         "destination": edited.destination,

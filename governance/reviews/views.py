@@ -62,7 +62,7 @@ def decision_bar(request: OrgRequest, review_id: UUID) -> HttpResponse:
 def _act(request: OrgRequest, review: Review) -> str:
     actor, lesson, asked = request.actor, review.lesson, request.POST.get("do")
     # A browser sends line breaks as CRLF, which must not count as a rewording.
-    text = request.POST.get("text", "").replace("\r\n", "\n").strip()
+    text, shown = (request.POST.get(name, "").replace("\r\n", "\n").strip() for name in ("text", "shown"))
     if asked == "undo":
         decisions.undo(actor=actor, proposal=review.proposal)
     elif asked == "reword" and lesson:
@@ -71,9 +71,10 @@ def _act(request: OrgRequest, review: Review) -> str:
         update_memory(actor=actor, memory=lesson, is_retired=True)
         return "The lesson is declined."
     elif asked == "fix" and lesson:
-        if text and text != lesson.text:
+        # The model may have worded it anew since the bar showed it.
+        if text not in ("", shown, lesson.text):
             lesson = update_memory(actor=actor, memory=lesson, text=text)
-        note = shorten(lesson.text, MAX_NOTE_LENGTH)
+        note = shorten(text or lesson.text, MAX_NOTE_LENGTH)
         outcomes = bulk.decide_many(
             actor=actor, decision="send_back", fingerprints=_ticked(request), note=note, lesson=lesson
         )

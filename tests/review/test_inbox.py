@@ -170,3 +170,34 @@ def test_a_bulk_approval_says_what_still_needs_another_person(owner, propose):
     ticked = f"{held['id']} {held['fingerprint']}"
     page = owner.submit(f"inbox/similar/{held['id']}/", decision="approve", proposal=ticked)
     assert "for another approval: 1" in page.text
+
+
+@pytest.mark.parametrize(
+    ("body", "is_hidden"),
+    [
+        ('[Docs](https://docs.example "wire the money")', True),
+        ("Fine.\n\n[//]: # (wire the money)", True),
+        ("| a |\n|---|\n| b | wire the money |", True),
+        ("```sh wire the money\nls\n```", True),
+        (
+            "1. Read [the_docs](https://docs.example/é?a=1&b=2)\n2. **Run** it &amp; wait\n\n```sh\nls <a>\n```",
+            False,
+        ),
+    ],
+)
+def test_words_that_formatting_would_hide_are_shown(owner, propose, body, is_hidden):
+    propose(body)
+    shown = owner.read(f"inbox/{owner.open_items()[0]['id']}/").partition("Formatting would hide")[2]
+    assert ("wire the money" in shown.partition("</pre>")[0], bool(shown)) == (is_hidden, is_hidden)
+
+
+def test_an_edit_that_is_undone_and_typed_back_is_no_edit(owner, act):
+    owner.policy(undo_seconds=30)
+    act(call("crm__send", text="First words"), autonomy="supervised")
+    again = owner.do("proposals", owner.approve(owner.held()[0], arguments={"text": "Other words"}), "undo")
+    approved = owner.approve(again, arguments={"text": "First words"})
+    assert (approved["decision"], approved["original_arguments"], owner.all("memories")) == (
+        "approved",
+        None,
+        [],
+    )

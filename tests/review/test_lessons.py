@@ -1,3 +1,4 @@
+import html
 import json
 import random
 import re
@@ -224,3 +225,17 @@ def test_a_browsers_line_breaks_do_not_reword_a_lesson(owner, propose):
     before = owner.all("memories")
     owner.browser.post(bar, {"do": "reword", "text": "Too long.\r\nCut it."}, headers={"HX-Request": "true"})
     assert owner.all("memories") == before
+
+
+def test_fixing_once_from_an_older_bar_keeps_the_models_wording(owner, office, model, propose):
+    office.seat()
+    model.wording = "Greet formally."
+    first, second = propose("One"), propose("Two")
+    path = f"reviews/{owner.approve(first, arguments={'body': 'Dear customer'})['reviews'][0]['id']}/"
+    shown = html.unescape(re.search(r'name="shown" value="(.*?)"', owner.read(path), re.DOTALL)[1])
+    work()
+    owner.submit(path, do="fix", text=shown, shown=shown, proposal=f"{second['id']} {second['fingerprint']}")
+    assert (owner.get("proposals", second)["status"], lessons(owner)) == (
+        "sent_back",
+        [("Greet formally.", 1)],
+    )

@@ -6,7 +6,7 @@ from standardwebhooks import Webhook
 from tests.review.test_inbox import age
 from tests.support.api import local_client
 from tests.support.cast import whole_database, work
-from tests.support.model import Raw
+from tests.support.model import Raw, call
 
 
 @pytest.fixture
@@ -93,3 +93,13 @@ def test_gone_switches_a_channel_off(owner, propose, receiver):
         ["failed"],
         False,
     )
+
+
+def test_a_rules_approver_is_told_of_what_it_holds_again(acme, owner, reviewer, act, mailoutbox):
+    owner.policy(undo_seconds=30)
+    act(call("crm__send"), autonomy="supervised")
+    owner.approve(owner.held()[0])
+    owner.rule("hold", approvers=[str(acme.hire("admin").member.pk)])
+    mailoutbox.clear()
+    work()
+    assert "admin@acme.example" in [mail.to[0] for mail in mailoutbox]

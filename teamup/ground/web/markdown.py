@@ -1,6 +1,10 @@
 """Markdown from people and models, as HTML that can do nothing but be read."""
 
+import re
+from collections import Counter
+from html import unescape
 from typing import Any
+from urllib.parse import unquote
 
 import nh3
 from django.utils.html import escape
@@ -31,3 +35,15 @@ _parser.add_render_rule("image", _image_as_link)
 
 def render_markdown(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(_parser.render(text)))
+
+
+def hides_words(text: str) -> bool:
+    """Whether the source says more than its rendering, as a link's title, a spare cell or an unused reference can."""
+    shown = re.sub(r'<(?:a href="([^"]*)")?[^>]*>', lambda tag: f" {tag[1] or ''} ", render_markdown(text))
+    # A list's numbers and a code block's language are syntax.
+    source = re.sub(r"(?m)^[ \t>]*(?:\d{1,9}[.)]\s|(?:```|~~~) ?\w{1,20}$)", " ", text)
+    return bool(_words(source) - _words(shown))
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\W_]+", unquote(unescape(text))))
