@@ -60,11 +60,13 @@ def without_history(text: str) -> str:
     newest = re.split(rf"(?m)^(?:{_OUTLOOK})$", text)[0]
     if re.search(r"(?im)^(-+ ?forwarded message ?-+|begin forwarded message:)$", newest):
         return text
-    # Some programs put the signature below the history.
-    lines = re.sub(r"(?m)(^>.*\n\s*)^-- ?\n(?:(?!>).*\n){0,10}\Z", r"\1", f"{newest.rstrip()}\n").split("\n")
+    # Some programs put the signature below the history. It stays, because it may be more than a signature.
+    newest, signature = re.split(r"\n(?=-- ?\n(?:(?!>).*\n){0,10}\Z)|\Z", f"{newest.rstrip()}\n", maxsplit=1)
+    lines = newest.split("\n")
     while lines and (lines[-1].startswith(">") or not lines[-1].strip()):
         lines.pop()
-    return re.sub(rf"(?m)^{_ATTRIBUTION}\s*\Z", "", "\n".join(lines)).strip() or text
+    said = re.sub(rf"(?m)^{_ATTRIBUTION}\s*\Z", "", "\n".join(lines)).strip()
+    return f"{said}\n\n{signature}".strip() if said else text
 
 
 def _parts(part: Message, depth: int = 0) -> tuple[list[str], list[tuple[str, bytes]]]:

@@ -152,7 +152,6 @@ def test_a_broken_mailbox_is_one_inbox_item_until_it_is_mended(owner, connect):
         ("Thanks!\n\n-----Original Message-----\nFrom: Help\nOld", "text/plain"),
         ("Thanks!\n\nVon: Help\nGesendet: Montag\nAn: Ann\nOld", "text/plain"),
         ("Thanks!\n\nOn Mon, 1 Mar 2027, Help\n<help@acme.example> wrote:\n\n> Old\n>\n", "text/plain"),
-        ("Thanks!\n\nOn Monday, Help wrote:\n> Old\n\n-- \nAnn\nRider", "text/plain"),
         ("<p>Thanks!</p><blockquote><pre>Old\nOlder</pre></blockquote>", "text/html"),
         (
             "<style>p{}</style><div>Thanks!</div><div>On Monday, Help wrote:</div><blockquote><p>Old</p></blockquote>",
@@ -162,6 +161,11 @@ def test_a_broken_mailbox_is_one_inbox_item_until_it_is_mended(owner, connect):
 )
 def test_quoted_history_is_left_out(body, kind):
     assert without_history(read_letter(mail(body, Content_Type=kind).encode()).text) == "Thanks!"
+
+
+def test_what_stands_below_the_history_stays():
+    sent = "Thanks!\n\nOn Monday, Help wrote:\n> Old\n\n--\nAnn\nP.S. Cancel it."
+    assert without_history(sent) == "Thanks!\n\n--\nAnn\nP.S. Cancel it."
 
 
 def test_preformatted_html_keeps_its_lines():

@@ -180,7 +180,7 @@ def test_a_bulk_approval_says_what_still_needs_another_person(owner, propose):
         ("| a |\n|---|\n| b | wire the money |", True),
         ("```sh wire the money\nls\n```", True),
         (
-            "1. Read [the_docs](https://docs.example/é?a=1&b=2)\n2. **Run** it &amp; wait\n\n```sh\nls <a>\n```",
+            "1. Read [the_docs](https://docs.example/é?a=1&b=2)\n2. **Run** it &amp; wait\n\n```c++\nls <a>\n```",
             False,
         ),
     ],

@@ -41,7 +41,7 @@ def hides_words(text: str) -> bool:
     """Whether the source says more than its rendering, as a link's title, a spare cell or an unused reference can."""
     shown = re.sub(r'<(?:a href="([^"]*)")?[^>]*>', lambda tag: f" {tag[1] or ''} ", render_markdown(text))
     # A list's numbers and a code block's language are syntax.
-    source = re.sub(r"(?m)^[ \t>]*(?:\d{1,9}[.)]\s|(?:```|~~~) ?\w{1,20}$)", " ", text)
+    source = re.sub(r"(?m)^[ \t>]*(?:\d{1,9}[.)]\s|(?:```|~~~) ?[\w+#.-]{1,20}[ \r]*$)", " ", text)
     return bool(_words(source) - _words(shown))
 
 
