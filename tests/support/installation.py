@@ -25,6 +25,12 @@ POSTGRESQL = os.environ.get("TEST_DATABASE_URL", "")
 REDIS = os.environ.get("TEST_REDIS_URL", "")
 
 
+@cache
+def _prober():
+    """Making a client loads every root certificate, which takes longer than the pause between two probes."""
+    return httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"})
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -129,7 +135,7 @@ class Installation:
 
     def status_of(self, path):
         try:
-            return httpx.get(self.url + path, trust_env=False, timeout=60).status_code
+            return _prober().get(self.url + path).status_code
         except httpx.TransportError:
             return None
 
