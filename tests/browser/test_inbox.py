@@ -49,7 +49,12 @@ def test_sixty_mixed_items_are_cleared_by_keyboard_alone(browser, install, model
     )
     card = office.card()
     for number in range(36):
-        agent.add("proposals", action="comment", arguments={"body": f"Reply {number}"}, work_item=card["id"])
+        agent.add(
+            "proposals",
+            action="comment",
+            arguments={"body": f"Reply {number}, with [a link](https://docs.example/)"},
+            work_item=card["id"],
+        )
     for _ in range(2):
         agent.add("proposals", action="delete_work_item", arguments={"id": office.card()["key"]})
     runs = [api.until(api.run_of(office.card(asker)), "waiting") for _ in range(2)]
@@ -67,6 +72,10 @@ def test_sixty_mixed_items_are_cleared_by_keyboard_alone(browser, install, model
 
     keys, pane = page.keyboard, page.locator("#live-detail")
     expect(page.locator(".inbox-row")).to_have_count(60)
+    after_link = pane.get_by_role("link", name="a link").evaluate(
+        "a => getComputedStyle(a, '::after').content"
+    )
+    assert "https://docs.example/" in after_link
     keys.press("?")
     expect(page.get_by_role("dialog")).to_be_visible()
     keys.press("Escape")

@@ -37,12 +37,13 @@ def render_markdown(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(_parser.render(text)))
 
 
-def hides_words(text: str) -> bool:
-    """Whether the source says more than its rendering, as a link's title, a spare cell or an unused reference can."""
-    shown = re.sub(r'<(?:a href="([^"]*)")?[^>]*>', lambda tag: f" {tag[1] or ''} ", render_markdown(text))
+def render_whole(text: str) -> SafeString | None:
+    """None if the rendering would lack words, such as a link's title, a spare cell or an unused reference."""
+    rendered = render_markdown(text)
+    shown = re.sub(r'<(?:a href="([^"]*)")?[^>]*>', lambda tag: f" {tag[1] or ''} ", rendered)
     # A list's numbers and a code block's language are syntax.
     source = re.sub(r"(?m)^[ \t>]*(?:\d{1,9}[.)]\s|(?:```|~~~) ?[\w+#.-]{1,20}[ \r]*$)", " ", text)
-    return bool(_words(source) - _words(shown))
+    return None if _words(source) - _words(shown) else rendered
 
 
 def _words(text: str) -> Counter[str]:

@@ -23,7 +23,7 @@ register = template.Library()
 register.simple_tag(links.org_url, name="org_url")
 register.simple_tag(any_worker_alive, name="any_worker_alive")
 register.filter("markdown", markdown.render_markdown)
-register.filter("hides_words", markdown.hides_words)
+register.filter("whole_markdown", markdown.render_whole)
 register.filter("dollars", dollars)
 
 _CURRENT = mark_safe(' aria-current="page"')
