@@ -15,7 +15,7 @@ from governance.proposals.lifecycle import (
     next_deadline,
     settle,
 )
-from governance.proposals.models import Proposal, Status, Waits
+from governance.proposals.models import UNDECIDED, Proposal, Status, Waits
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.rows import apply, transition
@@ -76,13 +76,6 @@ def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any)
     if proposal.is_in_doubt:
         settle(proposal, Status.DENIED, reason)
         return
-    undecided = {
-        "decided_by": "",
-        "decision": "",
-        "decided_at": None,
-        "edit_distance": None,
-        "allowed_by": None,
-    }
     unsent = {"waits": "", "job_id": None, "sends_at": None, "expires_at": next_deadline()}
     transition(
         proposal,
@@ -90,7 +83,8 @@ def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any)
         verdict=Effect.HOLD,
         reason=reason,
         risk=verdict.risk,
-        **undecided,
+        allowed_by=None,
+        **UNDECIDED,
         **unsent,
         **fields,
     )

@@ -65,6 +65,8 @@ class Sequel(models.TextChoices):
 
 TURNED_DOWN = (Status.REJECTED, Status.SENT_BACK)
 CORRECTED = (Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK, Decision.FAULTED)
+# A proposal's fields once its decision no longer stands.
+UNDECIDED = {"decided_by": "", "decision": "", "decided_at": None, "edit_distance": None}
 NOT_STARTED = (Status.HELD, Status.APPROVED)
 UNSETTLED = (*NOT_STARTED, Status.EXECUTING)
 

@@ -20,7 +20,7 @@ from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.execution import carry_out
 from governance.proposals.expiry import expire_if_overdue, is_overdue
 from governance.proposals.lifecycle import held_still, journal
-from governance.proposals.models import INBOX_KIND, SAMPLE_KIND, Decision, Proposal, Status
+from governance.proposals.models import INBOX_KIND, SAMPLE_KIND, UNDECIDED, Decision, Proposal, Status
 from governance.reviews.edits import edit_distance
 from governance.reviews.lessons import learn_from, unlearn
 from governance.reviews.models import Review
@@ -134,8 +134,9 @@ def undo(*, actor: Actor, proposal: Proposal) -> None:
     review = proposal.reviews.filter(is_undone=False).latest("pk")
     apply(review, {"is_undone": True})
     approvals = proposal.approvals[:-1]
-    undecided = {"decided_by": "", "decision": "", "decided_at": None, "edit_distance": None, "note": ""}
-    transition(proposal, Status.HELD, approvals=approvals, job_id=None, sends_at=None, waits="", **undecided)
+    transition(
+        proposal, Status.HELD, approvals=approvals, job_id=None, sends_at=None, waits="", note="", **UNDECIDED
+    )
     reopen_item(
         INBOX_KIND, proposal.pk, summary=proposal.summary, done_by=" ".join(one["user"] for one in approvals)
     )
