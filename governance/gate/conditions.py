@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -51,12 +50,14 @@ def check_condition(source: str) -> None:
                 raise _refusal(
                     len(before), len(before[-1]) + 1, f"“{name}” is unknown. Use one of: {', '.join(known)}"
                 )
-    # The library checks no types. One try finds the conditions that no proposal could make true or false.
-    with suppress(ConditionFailed):
-        try:
-            holds(source, {name: "" if name in ("action", "risk") else {} for name in VARIABLES})
-        except _NoTruthValue:
-            raise _refusal(1, 1, "its value is neither true nor false. Compare it with something") from None
+    # The library checks no types, so the condition is tried once on empty values.
+    try:
+        holds(source, {name: "" if name in ("action", "risk") else {} for name in VARIABLES})
+    except _NoTruthValue as error:
+        raise _refusal(1, 1, f"{error}. Compare it with something") from None
+    except ConditionFailed:
+        # A real proposal may have the field that is missing here.
+        pass
 
 
 @lru_cache(maxsize=1000)

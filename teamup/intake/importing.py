@@ -145,12 +145,14 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
                 "column_id": first.pk,
             }
             source = {"external_key": row.key, "imported": baseline(row.values), "author_name": actor.name}
-            fresh.append(WorkItem(pk=row.card_id, team=team, **source, **place | row.values))
+            made = WorkItem(pk=row.card_id, team=team, **source, **place | row.values)
+            made.seat_id = made.seat_id or columns[made.column_id].seat_id
+            fresh.append(made)
     # Parents are linked afterwards, because one of them may be in this same batch.
     children = defaultdict(list)
     for card in fresh:
         children[card.parent_id].append(card.pk)
-        card.parent_id, card.seat_id = None, card.seat_id or columns[card.column_id].seat_id
+        card.parent_id = None
     WorkItem.objects.bulk_create(fresh)
     for parent_id, keys in children.items():
         if parent_id:
@@ -176,10 +178,8 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
 
 
 def _update(actor: Actor, card: WorkItem, changes: dict[str, Any], columns: dict[UUID, Column]) -> None:
-    had_seat, column = (
-        card.seat_id is not None,
-        columns[changes["column_id"]] if "column_id" in changes else None,
-    )
+    had_seat = card.seat_id is not None
+    column = columns[changes["column_id"]] if "column_id" in changes else None
     if column and column.seat_id and not changes.get("seat_id", card.seat_id):
         changes["seat_id"] = column.seat_id
     WorkItem.objects.filter(pk=card.pk).update(updated_at=timezone.now(), **changes)
