@@ -7,6 +7,7 @@ from django.shortcuts import redirect
 
 from teamup.ground.models import Role
 from teamup.ground.rows import find
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
@@ -16,7 +17,7 @@ from teamup.teams import changes
 from teamup.teams.access import visible_seats, visible_team_members, visible_teams
 
 
-class TeamForm(forms.Form):
+class TeamForm(EditForm):
     name = forms.CharField(max_length=100)
     description = forms.CharField(max_length=500, required=False, help_text="Its agents are told this too.")
     key = forms.CharField(max_length=8, required=False, help_text="Starts each card's key, as in PRO-12.")
@@ -51,10 +52,10 @@ def team(request: OrgRequest, team_id: UUID) -> HttpResponse:
 @member_view(Role.ADMIN)
 def team_settings(request: OrgRequest, team_id: UUID) -> HttpResponse:
     found = find(visible_teams(request.actor), team_id)
-    form = TeamForm(posted(request), initial={name: getattr(found, name) for name in TeamForm.base_fields})
+    form = TeamForm(posted(request), row=found)
     if form.is_valid():
-        with refusals_shown_on(form):
-            changes.update_team(actor=request.actor, team=found, **form.cleaned_data)
+        with refusals_shown_on(form), form.saving():
+            changes.update_team(actor=request.actor, team=found, **form.changes)
             messages.success(request, "Saved.")
             return redirect(request.path)
     return page(request, "teams/settings.html", team=found, form=form)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from django import forms
-from django.db import transaction
 
 from teamup.ground.actors import Actor
 from teamup.ground.outbound.addresses import (
@@ -17,6 +16,7 @@ from teamup.ground.outbound.addresses import (
     resolve_allowed,
 )
 from teamup.ground.secrets import MAX_SECRET_LENGTH, UnreadableSecret, decrypt, encrypt
+from teamup.ground.web.edits import EditForm
 
 
 def secret_field(label: str, **options: Any) -> forms.CharField:
@@ -28,13 +28,13 @@ def secret_field(label: str, **options: Any) -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget, **defaults | options)
 
 
-class EndpointForm(forms.Form):
+class EndpointForm(EditForm):
     # A refused form keeps the secret that was typed, sealed, because no page may hold it in clear.
     sealed_key = forms.CharField(required=False, widget=forms.HiddenInput)
     allow_address = forms.BooleanField(required=False)
 
     def __init__(self, data: Any, *, actor: Actor, **options: Any) -> None:
-        super().__init__(data and data.copy(), **options)
+        super().__init__(data, **options)
         self.actor = actor
         self.private_endpoint: Endpoint | None = None
 
@@ -71,7 +71,7 @@ class EndpointForm(forms.Form):
     @contextmanager
     def saving(self) -> Iterator[None]:
         """The address is allowed in the same transaction as what is saved inside this."""
-        with transaction.atomic():
+        with super().saving():
             yield
             if self.private_endpoint:
                 allow_endpoint(actor=self.actor, host=self.private_endpoint[0], port=self.private_endpoint[1])
