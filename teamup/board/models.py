@@ -69,6 +69,9 @@ class WorkItem(TenantModel):
     priority = models.CharField(max_length=6, choices=Priority, blank=True)
     due_on = models.DateField(null=True, blank=True)
     external_key = models.CharField(max_length=200, blank=True, help_text="Its key where it came from.")
+    external_source = models.CharField(
+        max_length=200, blank=True, help_text="Where its key is from. Two sources can use the same key."
+    )
     imported = models.JSONField(
         default=dict, blank=True, help_text="A hash of each field as the last import had it."
     )
@@ -87,9 +90,9 @@ class WorkItem(TenantModel):
         constraints = [
             models.UniqueConstraint(fields=["team", "number"], name="card_number_once"),
             models.UniqueConstraint(
-                fields=["team", "external_key"],
+                fields=["team", "external_key", "external_source"],
                 condition=~models.Q(external_key=""),
-                name="external_key_once",
+                name="external_key_once_in_source",
             ),
         ]
         indexes = [models.Index(fields=["column", "position"], name="card_order")]
