@@ -9,11 +9,13 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from teamup.ground.actors import Actor
 from teamup.ground.admission import admit_request
+from teamup.ground.clock import organization_zone
 from teamup.ground.errors import Conflict, Invalid, Refused
 from teamup.ground.models import Role
 from teamup.ground.tenancy import tenant_scope
@@ -51,7 +53,7 @@ def member_view(
                 )
                 return redirect("mfa_activate_totp")
             request.actor = Actor.person(request.user, membership.role)
-            with tenant_scope(membership.organization):
+            with tenant_scope(membership.organization), timezone.override(organization_zone()):
                 try:
                     admit_request(membership.organization, f"pages of {request.actor.label}")
                     request.actor.require(writes if writes and request.method == "POST" else role)

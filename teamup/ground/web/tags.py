@@ -91,7 +91,7 @@ def ago(moment: datetime) -> SafeString:
         if abs(seconds) >= size:
             amount = f"{int(seconds // size) if seconds > 0 else round(-seconds / size)}{unit}"
             words = f"{amount} ago" if seconds > 0 else f"in {amount}"
-    exact = moment.strftime("%Y-%m-%d %H:%M UTC")
+    exact = timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
 
 
