@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from assembler.budgets.ledger import BUDGET_KIND, WARN_AT, WARNING_KIND, up_to_date
 from assembler.budgets.models import Budget
 from assembler.providers.changes import ConnectionChanged
-from governance.inbox.items import close_item
+from governance.inbox.items import close_as_decided, close_item
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.events import emit, on
@@ -72,7 +72,7 @@ def delete_budget(*, actor: Actor, budget: Budget) -> None:
 @transaction.atomic
 def acknowledge_warning(*, actor: Actor, budget_id: UUID) -> None:
     actor.require(Role.ADMIN)
-    close_item(WARNING_KIND, budget_id, outcome="seen", by=actor.name)
+    close_as_decided(WARNING_KIND, budget_id, outcome="seen", actor=actor)
 
 
 @on(ConnectionChanged)

@@ -119,8 +119,10 @@ def rehearsal(request: OrgRequest, rehearsal_id: UUID) -> HttpResponse:
 @member_view(Role.REVIEWER, post_only=True)
 def proposal_keep(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
     proposal = find(visible_proposals(request.actor), proposal_id)
-    if example := Example.objects.filter(proposal=proposal).first():
-        rehearsals.drop_example(actor=request.actor, example=example)
-    else:
+    example = Example.objects.filter(proposal=proposal).first()
+    wanted = request.POST.get("example") or ("drop" if example else "keep")
+    if wanted == "keep":
         rehearsals.keep_example(actor=request.actor, proposal=proposal)
+    elif example:
+        rehearsals.drop_example(actor=request.actor, example=example)
     return go_back(request)

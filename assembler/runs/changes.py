@@ -14,7 +14,7 @@ from assembler.providers.models import ModelConnection
 from assembler.runs import hops, lifecycle, pipelines
 from assembler.runs.doubts import is_blocked
 from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, MemoryUse, Run, Trigger
-from governance.inbox.items import close_item
+from governance.inbox.items import close_as_decided, close_item
 from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.actors import Actor
@@ -141,7 +141,7 @@ def dismiss_hop_limit(*, actor: Actor, run: Run) -> None:
     run = lifecycle.hold(run)
     if run.error_code != "hop_limit":
         raise Conflict("This run did not stop at the hop limit.")
-    close_item(HOP_LIMIT_KIND, run.pk, outcome="dismissed", by=actor.name)
+    close_as_decided(HOP_LIMIT_KIND, run.pk, outcome="dismissed", actor=actor)
     record(actor, "run.left_stopped", run, chain=run.source)
 
 

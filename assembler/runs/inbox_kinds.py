@@ -28,7 +28,6 @@ def question_detail(request: OrgRequest, item: InboxItem) -> Shown:
             answer_question(actor=request.actor, question=question, **form.cleaned_data)
             messages.success(request, f"Answered. {question.run.seat_name} goes on.")
             return Next()
-        question.refresh_from_db()
     return {"question": question, "form": form}
 
 

@@ -12,10 +12,10 @@ from assembler.providers.changes import ConnectionChanged
 from assembler.providers.models import ModelConnection
 from assembler.runs import changes
 from assembler.runs.models import CONNECTION_KIND, Run, Status
-from governance.inbox.items import close_item
+from governance.inbox.items import close_item, not_waiting
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict, Refused
+from teamup.ground.errors import Refused
 from teamup.ground.events import on
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.registry import job
@@ -48,7 +48,7 @@ def settle_outage(*, actor: Actor, connection: ModelConnection, retry: bool) -> 
         InboxItem.objects.filter(kind=CONNECTION_KIND, subject_id=connection.pk, status=InboxItem.Status.OPEN)
     ).first()
     if item is None:
-        raise Conflict("This connection has no open failure.", code="already_decided")
+        raise not_waiting(CONNECTION_KIND, connection.pk, otherwise="This connection has no open failure.")
     keys = (
         [
             str(key)

@@ -126,3 +126,22 @@ def items_about(subject_ids: Iterable[UUID | str]) -> dict[str, InboxItem]:
         str(item.subject_id): item
         for item in InboxItem.objects.filter(subject_id__in=subject_ids).order_by("pk")
     }
+
+
+def close_as_decided(kind: str, subject_id: UUID, *, outcome: str, actor: Actor) -> None:
+    """A person's decision. The same one again changes nothing, and another one is refused."""
+    if close_item(kind, subject_id, outcome=outcome, by=actor.name):
+        return
+    item = _latest_item(kind, subject_id)
+    if item and item.outcome != outcome:
+        raise Conflict(item.already_closed, code="already_decided")
+
+
+def not_waiting(kind: str, subject_id: UUID, *, otherwise: str) -> Conflict:
+    """The refusal for a decision that finds no open item. `otherwise` is for a subject that never had one."""
+    item = _latest_item(kind, subject_id)
+    return Conflict(item.already_closed if item else otherwise, code="already_decided")
+
+
+def _latest_item(kind: str, subject_id: UUID) -> InboxItem | None:
+    return InboxItem.objects.filter(kind=kind, subject_id=subject_id).order_by("-pk").first()

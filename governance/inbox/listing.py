@@ -10,11 +10,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
-from governance.inbox.items import unclaimed_by_others, waiting_for
+from governance.inbox.items import unclaimed_by_others, visible_items, waiting_for
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
 from teamup.ground.ids import new_id, parse_id
 from teamup.ground.rows import count_up_to_cap
+from teamup.ground.web.pages import PAGE_SIZE
 from teamup.teams.access import visible_seats, visible_teams
 
 MAX_ROWS = 60
@@ -76,6 +77,19 @@ class Listing:
             # By id alone, PostgreSQL would walk through every closed item to reach the open ones.
             .order_by("created_at", "pk")
         )
+
+    def decided(self, before: object) -> dict[str, Any]:
+        """One page, latest decision first. `before` is the id of the last item on the page before."""
+        closed = self.filtered(visible_items(self.actor)).filter(status=InboxItem.Status.CLOSED)
+        if last := closed.filter(Q(pk=parse_id(before))).first():
+            closed = closed.filter(closed_at__lte=last.closed_at).exclude(
+                closed_at=last.closed_at, pk__gte=last.pk
+            )
+        items = list(closed.order_by("-closed_at", "-pk")[: PAGE_SIZE + 1])
+        if len(items) <= PAGE_SIZE:
+            return {"items": items, "older": ""}
+        query = {**self.filters, "show": "decided", "before": items[PAGE_SIZE - 1].pk}
+        return {"items": items[:PAGE_SIZE], "older": f"?{urlencode(query)}"}
 
     def after(self, item: InboxItem) -> InboxItem | None:
         """What to read next. What a colleague has claimed is passed over."""

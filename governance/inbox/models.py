@@ -13,6 +13,22 @@ class News(models.TextChoices):
     OPENED = "opened", "New"
     REMINDER = "reminder", "Still waiting"
     ESCALATED = "escalated", "About to expire"
+    NEEDS_MORE = "needs_more", "Needs another approval"
+
+
+# What a person did to close an item, by its outcome. Others read well enough as "decided this: dismissed".
+_WHAT_THEY_DID = {
+    "approved": "approved this",
+    "edited": "approved this, with an edit",
+    "rejected": "rejected this",
+    "sent_back": "sent this back",
+    "answered": "answered this",
+    "happened": "reconciled this: it happened",
+    "did_not_happen": "reconciled this: it did not happen",
+    "retried": "tried this again",
+    "fine": "found this fine",
+    "wrong": "found this wrong",
+}
 
 
 class InboxItem(TenantModel):
@@ -66,6 +82,11 @@ class InboxItem(TenantModel):
                 name="inbox_waiting",
                 condition=models.Q(status="open"),
             ),
+            models.Index(
+                fields=["organization", "closed_at", "id"],
+                name="inbox_decided",
+                condition=models.Q(status="closed"),
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -87,6 +108,14 @@ class InboxItem(TenantModel):
     @property
     def outcome_words(self) -> str:
         return self.outcome.replace("_", " ").capitalize()
+
+    @property
+    def already_closed(self) -> str:
+        """For someone whose decision came too late."""
+        outcome = self.outcome_words.lower()
+        if not self.closed_by:
+            return f"This is no longer waiting for anyone: {outcome}."
+        return f"{self.closed_by} has already {_WHAT_THEY_DID.get(self.outcome, f'decided this: {outcome}')}."
 
     @property
     def row_template(self) -> str:

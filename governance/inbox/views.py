@@ -8,16 +8,18 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from governance.inbox import items
-from governance.inbox.kinds import Next, details
+from governance.inbox.kinds import Next, Shown, details
 from governance.inbox.listing import InboxFilters, Listing
 from governance.inbox.models import InboxItem
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.web.links import org_url
-from teamup.ground.web.pages import OrgRequest, newest_page, page
+from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import member_view
 
-_PANE, _LIST = "live-detail", "live-items"
+_PANE = "live-detail"
+_LIST = "live-items"
+_TYPED_FIELDS = ("note", "answer")
 
 
 @member_view()
@@ -41,7 +43,9 @@ def inbox_item(request: OrgRequest, inbox_item_id: UUID) -> HttpResponse:
 @member_view(Role.MEMBER, post_only=True)
 def inbox_claim(request: OrgRequest, inbox_item_id: UUID) -> HttpResponse:
     item = find(items.visible_items(request.actor), inbox_item_id)
-    items.claim(actor=request.actor, item=item, is_mine=item.claimant != request.actor.user)
+    wanted = request.POST.get("claim")
+    is_mine = wanted == "take" if wanted else item.claimant != request.actor.user
+    items.claim(actor=request.actor, item=item, is_mine=is_mine)
     item.refresh_from_db()
     return page(request, "inbox/state.html", item=item)
 
@@ -57,10 +61,10 @@ def _show(
     wanted = request.htmx.target if request.htmx else None
     context: dict[str, Any] = {"listing": listing, "decided": is_history, "is_chosen": is_chosen}
     if wanted != _PANE:
-        context |= _rows(request, listing, item, is_history)
+        context |= listing.decided(request.GET.get("before")) if is_history else listing.rows(item)
         item = item or (context["items"][0] if context["items"] and wanted != _LIST else None)
     if item and wanted != _LIST:
-        detail = details[item.kind](request, item)
+        detail = _detail(request, item)
         if isinstance(detail, Next):
             following = listing.after(item)
             if wanted != _PANE:
@@ -85,12 +89,28 @@ def _show(
     return page(request, "inbox/inbox.html", item=item, **context)
 
 
-def _rows(request: OrgRequest, listing: Listing, item: InboxItem | None, is_history: bool) -> dict[str, Any]:
-    if not is_history:
-        return listing.rows(item)
-    closed = listing.filtered(items.visible_items(request.actor)).filter(status=InboxItem.Status.CLOSED)
-    found, older = newest_page(request, closed)
-    return {"items": found, "older": older}
+def _detail(request: OrgRequest, item: InboxItem) -> Shown:
+    """The item's own detail. A post that comes after the item was closed never reaches its kind."""
+    if request.method != "POST":
+        return details[item.kind](request, item)
+    if item.is_open:
+        detail = details[item.kind](request, item)
+        if not isinstance(detail, dict):
+            return detail
+        # The post was refused, perhaps because a colleague was quicker.
+        item.refresh_from_db()
+        if item.is_open:
+            return detail
+    detail = details[item.kind](_as_get(request), item)
+    assert isinstance(detail, dict)
+    return detail | {"came_too_late": True, "unsaved_texts": _typed_texts(request.POST)}
+
+
+def _typed_texts(posted: QueryDict) -> list[str]:
+    names = [name for name in posted if name in _TYPED_FIELDS]
+    if posted.get("decision") == "edit":
+        names = [name for name in posted if name.startswith("argument-")] + names
+    return [text for name in names if (text := str(posted[name]).strip())]
 
 
 def _as_get(request: Any) -> Any:

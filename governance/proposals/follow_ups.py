@@ -1,6 +1,6 @@
 """What arrives from outside, as the inbox shows it."""
 
-from governance.inbox.items import close_item, open_item_once, update_item
+from governance.inbox.items import close_as_decided, close_item, open_item_once, update_item
 from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from governance.proposals.models import INBOX_KIND, Proposal, Status
@@ -44,6 +44,6 @@ def tell_admins_of_a_broken_mailbox(event: MailboxChecked) -> None:
 @inbox_kind(MAILBOX_KIND)
 def mailbox_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if request.method == "POST":
-        close_item(MAILBOX_KIND, item.subject_id, outcome="dismissed", by=request.actor.name)
+        close_as_decided(MAILBOX_KIND, item.subject_id, outcome="dismissed", actor=request.actor)
         return Next()
     return {"mailbox": Mailbox.objects.filter(pk=item.subject_id).first()}

@@ -14,7 +14,7 @@ from governance.actions.registry import Arguments, Call, Risk, find_action
 from governance.gate.models import Effect, ReviewPolicy, Rule
 from governance.gate.rules import end_rule
 from governance.gate.verdicts import Verdict, judge
-from governance.inbox.items import close_item, reopen_item, update_item
+from governance.inbox.items import close_item, not_waiting, reopen_item, update_item
 from governance.proposals.admission import counted_approvals, objection
 from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.execution import carry_out
@@ -285,7 +285,9 @@ def judge_sample(*, actor: Actor, proposal: Proposal, is_fine: bool, note: str =
     require_reviewer(actor, proposal)
     proposal, decision = held_still(proposal), Decision.UPHELD if is_fine else Decision.FAULTED
     if not close_item(SAMPLE_KIND, proposal.pk, outcome="fine" if is_fine else "wrong", by=actor.name):
-        raise Conflict("This is not a spot check that waits for a person.", code="already_decided")
+        raise not_waiting(
+            SAMPLE_KIND, proposal.pk, otherwise="This is not a spot check that waits for a person."
+        )
     review = _record(actor, proposal, decision, note)
     apply(proposal, {"decision": decision, "decided_at": timezone.now()})
     learn_from(actor, review)

@@ -7,13 +7,13 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F, Q
 
-from governance.inbox.items import close_item, open_item
+from governance.inbox.items import close_item, not_waiting, open_item
 from governance.proposals.models import CORRECTED, Decision
 from governance.reviews import edits
 from governance.reviews.likeness import Gist
 from governance.reviews.models import Review
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.errors import Invalid
 from teamup.ground.events import emit, on
 from teamup.ground.journal.format import digest
 from teamup.ground.rows import apply, locked
@@ -121,7 +121,7 @@ def settle_conflict(*, actor: Actor, lesson: Memory, keep: str) -> None:
     locked(lesson.team)
     lesson = locked(lesson)
     if (older := lesson.rival) is None:
-        raise Conflict("This lesson is in no conflict.", code="already_decided")
+        raise not_waiting(CONFLICT_KIND, lesson.pk, otherwise="This lesson is in no conflict.")
     close_item(CONFLICT_KIND, lesson.pk, outcome=f"kept_{keep}", by=actor.name)
     memories.update_memory(actor=actor, memory=lesson, is_retired=keep == "older", rival=None)
     if keep == "newer":

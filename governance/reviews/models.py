@@ -18,6 +18,9 @@ class Review(TenantModel):
     lesson = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="reviews")
     taught = models.UUIDField(null=True, help_text="The lesson that it made, even after that is deleted.")
     is_repeat = models.BooleanField(default=False, help_text="Its lesson was there already.")
+    bulk_id = models.UUIDField(
+        null=True, db_index=True, help_text="Shared by the reviews that one bulk decision made."
+    )
     is_undone = models.BooleanField(default=False)
 
     class Meta:

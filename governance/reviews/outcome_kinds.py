@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.shortcuts import redirect
 
 from governance.connectors.definitions import leave_switched_off
 from governance.connectors.models import Connector, ConnectorAction
@@ -39,10 +40,8 @@ def unknown_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if form.is_valid():
         with refusals_shown_on(form):
             outcomes.reconcile(actor=request.actor, proposal=proposal, **form.cleaned_data)
-            # It stays open, because "Continue" is offered here.
-            proposal.refresh_from_db()
-            item.refresh_from_db()
-            form = FindingForm()
+            # Not the next item, because "Continue" is offered on this one.
+            return redirect(f"{item.get_absolute_url()}?show=waiting")
     return {
         "proposal": proposal,
         "form": form,

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from governance.actions.registry import find_action
-from governance.inbox.items import close_item
+from governance.inbox.items import close_item, not_waiting
 from governance.proposals.drafts import draft, stored_call
 from governance.proposals.execution import carry_out
 from governance.proposals.lifecycle import (
@@ -94,8 +94,7 @@ def _take_failure(actor: Actor, proposal: Proposal, outcome: str) -> Proposal:
     require_reviewer(actor, proposal)
     proposal = held_still(proposal)
     if not close_item(FAILURE_KIND, proposal.pk, outcome=outcome, by=actor.name):
-        raise Conflict(
-            "This is not a failure that waits for a person. It may have been tried again.",
-            code="already_decided",
+        raise not_waiting(
+            FAILURE_KIND, proposal.pk, otherwise="This is not a failure that waits for a person."
         )
     return proposal

@@ -1,16 +1,26 @@
 // Keeps what is typed about an item in this tab, so that a reload or a look at another item loses nothing.
-const typedIn = (form) => [...form.elements].filter((field) => field.matches("textarea, select, input:not([type=hidden])"));
+const draftKey = (item) => `draft ${item}`;
+const readDraft = (form) => JSON.parse(sessionStorage.getItem(draftKey(form.dataset.draft)));
+const writeDraft = (form, draft) => sessionStorage.setItem(draftKey(form.dataset.draft), JSON.stringify(draft));
 
-on("input", "form[data-draft]", (form) => {
-  const values = Object.fromEntries(typedIn(form).map((field) => [field.name, field.value]));
-  sessionStorage.setItem(`draft ${form.dataset.draft}`, JSON.stringify({ values, isEditing: form.matches(".editing") }));
+// Only the fields that were typed in are kept, so a colleague's edit of the others still shows.
+on("input", "form[data-draft]", (form, { target }) => {
+  const values = readDraft(form)?.values ?? {};
+  if (target !== form) values[target.name] = target.value;
+  writeDraft(form, { values, shown: form.elements.shown?.value, isEditing: form.matches(".editing") });
 });
 
 document.addEventListener("pane-shown", ({ detail }) => {
-  for (const key of Object.keys(sessionStorage)) if (detail.settled && key.startsWith(`draft ${detail.settled}`)) sessionStorage.removeItem(key);
+  if (detail.settled) sessionStorage.removeItem(draftKey(detail.settled));
   const form = document.querySelector("form[data-draft]");
-  const draft = form && JSON.parse(sessionStorage.getItem(`draft ${form.dataset.draft}`));
+  const draft = form && readDraft(form);
   if (!draft) return;
-  for (const field of typedIn(form)) field.value = draft.values[field.name] ?? field.value;
+  // The hashes say which values the draft was typed over. A refused form has shown its person newer ones.
+  const hashes = form.elements.shown;
+  if (form.closest("[data-refused]")) writeDraft(form, { ...draft, shown: hashes?.value });
+  else if (hashes && draft.shown) hashes.value = draft.shown;
+  for (const [name, value] of Object.entries(draft.values)) {
+    if (form.elements[name]) form.elements[name].value = value;
+  }
   if (draft.isEditing) form.classList.add("editing");
 });

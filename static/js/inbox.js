@@ -110,6 +110,14 @@ on("click", "[data-edit]", (button) => {
   button.form.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
+// What was typed stays in the fields, for when the edit is opened again.
+function stopEditing() {
+  const form = pane().querySelector("form.editing");
+  if (!form) return;
+  form.querySelector(".when-editing [data-edit]").click();
+  pane().focus({ preventScroll: true });
+}
+
 on("click", "[data-needs-note]", (button, event) => {
   const note = button.form.elements.note;
   if (note.value.trim()) return;
@@ -123,6 +131,7 @@ on("click", ".decide button", (_, event) => event.detail > 1 && event.preventDef
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.metaKey || event.ctrlKey) && !event.target.form?.matches(".editing")) event.target.sentBy?.click();
   if (event.metaKey || event.ctrlKey || event.altKey) return;
+  if (event.key === "Escape") stopEditing();
   // Enter in a one-line field would press the form's first button, which approves.
   if (event.key === "Enter" && event.target.matches(".inbox-detail input")) event.preventDefault();
   if (isTyping(event) || document.querySelector("form.editing")) return;

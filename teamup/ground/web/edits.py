@@ -111,7 +111,8 @@ class EditForm(forms.Form):
             return
         stored, typed = self._stored_hashes(self.initial), self._typed_hashes()
         for names in self._units(stored):
-            as_shown = [shown.get(name, stored[name]) for name in names]
+            # A field that the page did not have yet was left alone.
+            as_shown = [shown.get(name, typed[name]) for name in names]
             as_stored = [stored[name] for name in names]
             as_typed = [typed[name] for name in names]
             if as_stored in (as_shown, as_typed):
