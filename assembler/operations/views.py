@@ -13,6 +13,7 @@ from teamup.board.queries import visible_work_items
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.tenancy import current_organization
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
@@ -20,7 +21,7 @@ from teamup.members.access import go_back, member_view
 from teamup.members.organization import delete_own_organization, update_organization
 
 
-class RetentionForm(forms.Form):
+class RetentionForm(EditForm):
     transcript_days = forms.IntegerField(
         label="Days to keep prompts and transcripts",
         required=False,
@@ -31,10 +32,10 @@ class RetentionForm(forms.Form):
 
 @member_view(Role.OWNER)
 def data(request: OrgRequest) -> HttpResponse:
-    form = RetentionForm(posted(request), initial=vars(current_organization()))
+    form = RetentionForm(posted(request), row=current_organization())
     if form.is_valid():
-        with refusals_shown_on(form):
-            update_organization(actor=request.actor, **form.cleaned_data)
+        with refusals_shown_on(form), form.saving():
+            update_organization(actor=request.actor, **form.changes)
             messages.success(request, "Saved.")
             return redirect(request.path)
     return page(request, "members/data.html", form=form)

@@ -11,7 +11,9 @@ from governance.connectors.models import Connector, ConnectorAction
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.outbound.addresses import checked_url
+from teamup.ground.rows import locked
 from teamup.ground.text import BadJSON, parse_json
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.endpoint_form import EndpointForm, secret_field
 from teamup.ground.web.forms import DescribedRadios, Lines, TextArea
 from teamup.ground.web.tags import pretty_json
@@ -81,13 +83,18 @@ class ConnectorForm(EndpointForm):
     sender = _line("From", "Support <support@example.com>")
     timeout_seconds = forms.IntegerField(label="Seconds to wait for a reply", min_value=1, max_value=600)
 
+    # A secret is meant for one address, and one way of signing in.
+    edited_together = (("url", "command", *_AUTH, "channel", "sender"),)
+
     def __init__(self, data: Any, *, actor: Actor, connector: Connector) -> None:
+        is_new = connector._state.adding
         own = [name for name in _FIELDS_OF[connector.kind] if name != "command" or actor.is_operator]
-        self.shown = ["name"] * connector._state.adding + [*own, "timeout_seconds"]
-        initial = {name: getattr(connector, name) for name in self.shown if name != "secret"}
-        super().__init__(data, actor=actor, initial=initial | {"command": shlex.join(connector.command)})
+        self.listed = [*(["name"] if is_new else []), *own, "timeout_seconds"]
+        super().__init__(
+            data, actor=actor, row=None if is_new else connector, initial=self.stored_values(connector)
+        )
         self.kind = connector.kind
-        self.fields = {name: self.fields[name] for name in (*self.shown, "sealed_key", "allow_address")}
+        self.fields = {name: self.fields[name] for name in (*self.listed, "sealed_key", "allow_address")}
         for (kind, name), (label, placeholder, help_text) in _WORDS.items():
             if kind == connector.kind:
                 self.fields[name].label, self.fields[name].help_text = label, help_text
@@ -95,10 +102,14 @@ class ConnectorForm(EndpointForm):
         if connector.has_secret:
             self.fields["secret"].help_text = "One is stored. Leave this empty to keep it."
 
+    def stored_values(self, row: Connector) -> dict[str, Any]:
+        values = {name: getattr(row, name) for name in self.listed if name != "secret"}
+        return values | {"command": shlex.join(row.command)}
+
     def rows(self) -> list[tuple[forms.BoundField, str]]:
         """Each field, and the ways of signing in that it belongs to."""
         return [
-            (self[name], _SHOWN_WHEN.get(name, "") if "auth" in self.fields else "") for name in self.shown
+            (self[name], _SHOWN_WHEN.get(name, "") if "auth" in self.fields else "") for name in self.listed
         ]
 
     def clean_command(self) -> list[str]:
@@ -117,7 +128,7 @@ class ConnectorForm(EndpointForm):
             )
 
 
-class ActionForm(forms.Form):
+class ActionForm(EditForm):
     name = forms.CharField(max_length=64, widget=forms.TextInput({"placeholder": "create_ticket"}))
     method = forms.ChoiceField(choices=[(one, one) for one in ConnectorAction.METHODS])
     path = _line(
@@ -155,21 +166,29 @@ class ActionForm(forms.Form):
     )
     change_hash = forms.CharField(required=False, widget=forms.HiddenInput)
 
+    # A risk was judged for one request. Merged with a colleague's method or path, nobody has judged it.
+    edited_together = (("method", "path", "input_schema", "risk", "is_repeatable"),)
+
     def __init__(self, data: Any, *, row: ConnectorAction) -> None:
-        initial = {name: getattr(row, name) for name in self.base_fields}
-        super().__init__(
-            data,
-            initial=initial | {"input_schema": pretty_json(row.input_schema) if row.input_schema else ""},
-        )
-        self.row = row
-        if not row._state.adding:
+        is_new = row._state.adding
+        super().__init__(data, row=None if is_new else row, initial=self.stored_values(row))
+        self.connector = row.connector
+        if not is_new:
             del self.fields["name"]
-        if row.connector.kind != Connector.Kind.HTTP:
+        if self.connector.kind != Connector.Kind.HTTP:
             for name in ("method", "path", "description", "input_schema"):
                 del self.fields[name]
 
+    def stored_values(self, row: ConnectorAction) -> dict[str, Any]:
+        schema = pretty_json(row.input_schema) if row.input_schema else ""
+        return super().stored_values(row) | {"input_schema": schema}
+
+    def lock_row(self) -> ConnectorAction:
+        locked(self.connector)
+        return super().lock_row()
+
     def clean_name(self) -> str:
-        if self.row.connector.actions.filter(name=self.cleaned_data["name"]).exists():
+        if self.connector.actions.filter(name=self.cleaned_data["name"]).exists():
             raise forms.ValidationError("Another action already has this name.")
         return self.cleaned_data["name"]
 

@@ -24,6 +24,7 @@ from teamup.ground.rows import find
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
+from teamup.ground.web.shown_once import keep_to_show_once, take_shown_once
 from teamup.members.access import member_view
 from teamup.teams.access import visible_seats
 
@@ -38,6 +39,8 @@ def connectors(request: OrgRequest) -> HttpResponse:
 @member_view(Role.ADMIN)
 def connector(request: OrgRequest, connector_id: UUID) -> HttpResponse:
     found = _connector(request, connector_id)
+    if consent_url := take_shown_once(request).get("consent_url"):
+        return _leave_for_consent(request, found, consent_url)
     seats = list(visible_seats(request.actor).exclude(filler="").order_by("name"))
     rows = [
         (row, action_of(row), [seat for seat in seats if row.full_name in seat.actions])
@@ -132,6 +135,11 @@ def connector_action_delete(request: OrgRequest, connector_action_id: UUID) -> H
 def consent_begin(request: OrgRequest, connector_id: UUID) -> HttpResponse:
     found = _connector(request, connector_id)
     url = begin_consent(actor=request.actor, connector=found)
+    keep_to_show_once(request, found.get_absolute_url(), consent_url=url)
+    return redirect(found)
+
+
+def _leave_for_consent(request: OrgRequest, found: Connector, url: str) -> HttpResponse:
     # Not a redirect, because the content security policy keeps a form's result on this site.
     response = page(request, "connectors/leaving.html", connector=found, url=url)
     response["Refresh"] = f"0; url={iri_to_uri(url)}"
@@ -155,7 +163,7 @@ def consent_return(request: OrgRequest) -> HttpResponse:
 def _action_page(request: OrgRequest, row: ConnectorAction) -> HttpResponse:
     form = ActionForm(posted(request), row=row)
     if form.is_valid():
-        with refusals_shown_on(form):
+        with refusals_shown_on(form), form.saving():
             set_action(actor=request.actor, connector=row.connector, **{"name": row.name} | form.cleaned_data)
             return redirect(row.connector)
     return page(

@@ -11,16 +11,18 @@ from governance.inbox.models import Channel, Preference
 from teamup.ground.actors import Actor
 from teamup.ground.models import Role
 from teamup.ground.outbound.addresses import checked_url
-from teamup.ground.rows import find
+from teamup.ground.rows import find, locked
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.endpoint_form import EndpointForm, secret_field
 from teamup.ground.web.forms import DescribedRadios, RowChoice, posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
+from teamup.ground.web.shown_once import keep_to_show_once, take_shown_once
 from teamup.members.access import member_view
 from teamup.teams.access import visible_teams
 
 
-class PreferenceForm(forms.Form):
+class PreferenceForm(EditForm):
     mail = forms.ChoiceField(
         label="E-mail me about what waits for me", choices=Preference.Mail.choices, widget=DescribedRadios
     )
@@ -29,6 +31,11 @@ class PreferenceForm(forms.Form):
         coerce=int,
         choices=[(hour, f"{hour:02}:00 UTC") for hour in range(24)],
     )
+
+    def lock_row(self) -> Preference:
+        # The member's row, because theirs is not stored until they first save it.
+        member = locked(self.row.member)
+        return Preference.objects.filter(member=member).first() or self.row
 
 
 class ChannelForm(EndpointForm):
@@ -50,16 +57,15 @@ class ChannelForm(EndpointForm):
 
 @member_view()
 def notifications(request: OrgRequest) -> HttpResponse:
-    preference = channels.preference_of(request.actor)
-    form = PreferenceForm(
-        posted(request), initial={"mail": preference.mail, "digest_hour": preference.digest_hour}
-    )
+    form = PreferenceForm(posted(request), row=channels.preference_of(request.actor))
     if form.is_valid():
-        channels.set_preference(actor=request.actor, **form.cleaned_data)
-        messages.success(request, "Saved.")
-        return redirect(request.path)
+        with refusals_shown_on(form), form.saving():
+            channels.set_preference(actor=request.actor, **form.changes)
+            messages.success(request, "Saved.")
+            return redirect(request.path)
     shown: dict[str, Any] = {}
     if request.actor.is_admin:
+        shown["made"] = take_shown_once(request)
         shown["channels"] = channels.visible_channels(request.actor).order_by("name")
         shown["undelivered"] = (
             channels.visible_notifications(request.actor).exclude(error="").order_by("-pk")[:50]
@@ -74,11 +80,9 @@ def channel_new(request: OrgRequest) -> HttpResponse:
         with refusals_shown_on(form):
             with form.saving():
                 made = channels.add_channel(actor=request.actor, **form.entered)
-            return (
-                page(request, "inbox/channel.html", made=made)
-                if made.secret
-                else redirect(org_url("notifications"))
-            )
+            if made.secret:
+                keep_to_show_once(request, org_url("notifications"), name=made.name, secret=made.secret)
+            return redirect(org_url("notifications"))
     return page(request, "inbox/channel.html", form=form)
 
 

@@ -19,7 +19,7 @@ from teamup.ground.web.failures import failure
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.members import accounts, invitations
 from teamup.members.changes import create_organization
-from teamup.members.forms import JoinForm, NameForm, SetupForm
+from teamup.members.forms import AccountForm, JoinForm, NameForm, SetupForm
 from teamup.members.models import Membership
 
 
@@ -96,11 +96,11 @@ def organization_new(request: Any) -> HttpResponse:
 
 @login_required
 def account(request: Any) -> HttpResponse:
-    form = NameForm(posted(request), initial={"name": request.user.name})
+    form = AccountForm(posted(request), row=request.user)
     if form.is_valid():
-        with refusals_shown_on(form):
+        with refusals_shown_on(form), form.saving():
             actor = Actor.person(request.user, Role.VIEWER)
-            accounts.update_account(actor=actor, user=request.user, **form.cleaned_data)
+            accounts.update_account(actor=actor, user=request.user, **form.changes)
             return redirect("home")
     return render(request, "members/account.html", {"form": form})
 

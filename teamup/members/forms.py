@@ -3,7 +3,10 @@ from typing import Any
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
-from teamup.ground.models import Role
+from teamup.ground.journal.writer import lock_chain
+from teamup.ground.models import Role, User
+from teamup.ground.tenancy import operator_scope
+from teamup.ground.web.edits import EditForm
 from teamup.members.organization import time_zones
 
 
@@ -21,9 +24,21 @@ class NameForm(forms.Form):
     name = forms.CharField(max_length=100)
 
 
-class OrganizationSettingsForm(NameForm):
+class AccountForm(EditForm):
+    name = forms.CharField(max_length=100)
+
+    def lock_row(self) -> User:
+        # Before the account's row, as `update_account` does.
+        with operator_scope():
+            lock_chain("installation")
+        return super().lock_row()
+
+
+class OrganizationSettingsForm(EditForm):
+    name = forms.CharField(max_length=100)
     time_zone = forms.ChoiceField(
-        choices=lambda: [(name, name) for name in time_zones()], help_text="Schedules keep to it."
+        choices=lambda: [(name, name) for name in time_zones()],
+        help_text="Times on pages, due dates and schedules keep to it.",
     )
     requires_two_factor = forms.BooleanField(
         label="Require two-factor sign-in",

@@ -13,6 +13,7 @@ from teamup.ground.tenancy import current_organization
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url, public_link
 from teamup.ground.web.pages import OrgRequest, page
+from teamup.ground.web.shown_once import keep_to_show_once, take_shown_once
 from teamup.members import changes, invitations, tokens
 from teamup.members.access import member_view
 from teamup.members.forms import InviteForm, OrganizationSettingsForm, TokenForm
@@ -21,10 +22,10 @@ from teamup.members.organization import update_organization
 
 @member_view(writes=Role.ADMIN)
 def general(request: OrgRequest) -> HttpResponse:
-    form = OrganizationSettingsForm(posted(request), initial=vars(current_organization()))
+    form = OrganizationSettingsForm(posted(request), row=current_organization())
     if form.is_valid():
-        with refusals_shown_on(form):
-            update_organization(actor=request.actor, **form.cleaned_data)
+        with refusals_shown_on(form), form.saving():
+            update_organization(actor=request.actor, **form.changes)
             messages.success(request, "Saved.")
             return redirect(request.path)
     me = changes.visible_members(request.actor).get(user=request.actor.user)
@@ -82,7 +83,7 @@ def invitation_revoke(request: OrgRequest, invitation_id: UUID) -> HttpResponse:
 
 @member_view()
 def api_tokens(request: OrgRequest) -> HttpResponse:
-    form, made = TokenForm(posted(request)), None
+    form = TokenForm(posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
             days = form.cleaned_data.pop("days")
@@ -91,12 +92,13 @@ def api_tokens(request: OrgRequest) -> HttpResponse:
                 expires_at=timezone.now() + timedelta(days) if days else None,
                 **form.cleaned_data,
             )
-            form = TokenForm()
+            keep_to_show_once(request, request.path, name=made.name, secret=made.secret)
+            return redirect(request.path)
     return page(
         request,
         "members/tokens.html",
         form=form,
-        made=made,
+        made=take_shown_once(request),
         tokens=tokens.visible_tokens(request.actor).order_by("-pk"),
         api_url=public_link(f"/api/v1/orgs/{current_organization().slug}/"),
     )

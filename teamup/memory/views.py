@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 
 from teamup.ground.models import Role
 from teamup.ground.rows import find
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import PAGE_SIZE, OrgRequest, newest_page, page
@@ -19,7 +20,7 @@ from teamup.memory.recall import recall
 from teamup.teams.access import visible_teams
 
 
-class MemoryForm(forms.Form):
+class MemoryForm(EditForm):
     text = TextArea(
         label="What should the team's agents know?",
         rows=3,
@@ -36,13 +37,16 @@ class MemoryForm(forms.Form):
     )
 
     def __init__(self, data: Any, *, memory: Memory | None = None) -> None:
-        super().__init__(
-            data, initial={name: getattr(memory, name) for name in self.base_fields} if memory else None
-        )
+        super().__init__(data, row=memory)
         if memory and memory.kind == Memory.Kind.LESSON:
             del self.fields["kind"]
         if memory is None:
             del self.fields["is_pinned"], self.fields["is_shared"]
+
+    def lock_row(self) -> Memory:
+        # The teams that recall it are locked first, as every change of a memory does.
+        changes.next_revision(self.row, everywhere=self.cleaned_data["is_shared"])
+        return super().lock_row()
 
 
 @member_view(writes=Role.MEMBER)
@@ -69,8 +73,9 @@ def memory(request: OrgRequest, memory_id: UUID) -> HttpResponse:
     found = find(changes.visible_memories(request.actor), memory_id)
     form = MemoryForm(posted(request), memory=found)
     if form.is_valid():
-        with refusals_shown_on(form):
-            changes.update_memory(actor=request.actor, memory=found, **form.cleaned_data)
+        with refusals_shown_on(form), form.saving():
+            if form.changes:
+                changes.update_memory(actor=request.actor, memory=found, **form.changes)
             messages.success(request, "Saved.")
             return redirect(org_url("memories", found.team_id))
     may_change = changes.may_change(request.actor, found)

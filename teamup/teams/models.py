@@ -4,7 +4,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 
 from teamup.ground.db.prepared import PreparedManager
-from teamup.ground.models import TenantModel
+from teamup.ground.models import Role, TenantModel
 from teamup.ground.models.accounts import slug_validator
 from teamup.ground.models.tenant import TenantManager
 from teamup.ground.web.links import org_url
@@ -55,6 +55,11 @@ class TeamMember(TenantModel):
 
     def __str__(self) -> str:
         return f"{self.member} on {self.team}"
+
+    @property
+    def lacks_reviewer_role(self) -> bool:
+        """They were named to review, and have since been given a role that can't."""
+        return self.is_reviewer and self.member.role in (Role.VIEWER, Role.MEMBER)
 
 
 class Seat(TenantModel):

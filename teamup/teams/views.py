@@ -5,9 +5,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from teamup.ground.errors import Conflict
 from teamup.ground.models import Role
 from teamup.ground.rows import find
-from teamup.ground.web.edits import EditForm
+from teamup.ground.web.edits import SHOWN_FIELD, EditForm
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
@@ -24,6 +25,12 @@ class TeamForm(EditForm):
     is_private = forms.BooleanField(
         label="Private", required=False, help_text="Only its people and the admins see it."
     )
+
+
+class PlaceForm(EditForm):
+    """One row of a team's people."""
+
+    is_reviewer = forms.BooleanField(label="Reviews", required=False)
 
 
 @member_view(Role.ADMIN)
@@ -44,7 +51,7 @@ def team(request: OrgRequest, team_id: UUID) -> HttpResponse:
         "teams/team.html",
         team=found,
         seats=list(visible_seats(request.actor).filter(team=found).order_by("pk")),
-        people=people,
+        people=[(place, PlaceForm(row=place)) for place in people],
         others=visible_members(request.actor).exclude(pk__in=people.values("member")).order_by("user__name"),
     )
 
@@ -72,9 +79,16 @@ def team_delete(request: OrgRequest, team_id: UUID) -> HttpResponse:
 def team_people(request: OrgRequest, team_id: UUID) -> HttpResponse:
     found = find(visible_teams(request.actor), team_id)
     member = find(visible_members(request.actor), request.POST.get("member"))
-    changes.put_on_team(
-        actor=request.actor, team=found, member=member, is_reviewer="is_reviewer" in request.POST
-    )
+    place = visible_team_members(request.actor).filter(team=found, member=member).first()
+    if place and "is_adding" in request.POST:
+        raise Conflict(f"Someone put {member} on this team meanwhile, so nothing was changed.")
+    if place is None and SHOWN_FIELD in request.POST:
+        raise Conflict(f"Someone took {member} off this team meanwhile, so nothing was changed.")
+    form = PlaceForm(request.POST, row=place)
+    # A box has two states, so two people who both change it agree.
+    if form.is_valid() and form.changes:
+        with form.saving():
+            changes.put_on_team(actor=request.actor, team=found, member=member, **form.changes)
     return redirect(found)
 
 
