@@ -69,6 +69,7 @@ CORRECTED = (Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK, Decision.FA
 UNDECIDED = {"decided_by": "", "decision": "", "decided_at": None, "edit_distance": None}
 NOT_STARTED = (Status.HELD, Status.APPROVED)
 UNSETTLED = (*NOT_STARTED, Status.EXECUTING)
+TOOK_EFFECT = models.Q(status=Status.EXECUTED) | models.Q(finding=Finding.HAPPENED)
 
 
 class Proposal(TenantModel):
@@ -187,6 +188,10 @@ class Proposal(TenantModel):
     @property
     def is_settled(self) -> bool:
         return self.status not in UNSETTLED
+
+    @property
+    def took_effect(self) -> bool:
+        return self.status == Status.EXECUTED or self.finding == Finding.HAPPENED
 
     @property
     def was_edited(self) -> bool:

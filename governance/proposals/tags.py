@@ -5,10 +5,17 @@ from django import template
 from django.template.loader import select_template
 
 from governance.actions.registry import Arguments, find_action
-from governance.proposals.models import Proposal
+from governance.proposals import wording
+from governance.proposals.models import Proposal, Status
+from governance.proposals.repeats import earlier_effect
 
 register = template.Library()
 register.simple_tag(find_action, name="find_action")
+register.filter(wording.proposal_label)
+register.filter(wording.decision_label)
+register.filter(wording.finding_sentence)
+register.filter(wording.review_sentence)
+register.filter(earlier_effect)
 
 
 @register.simple_tag(takes_context=True)
@@ -62,5 +69,17 @@ def exact_text(arguments: dict[str, Any]) -> str:
 
 
 @register.filter
-def tone_of(decision: str) -> str:
-    return {"rejected": "bad", "faulted": "bad", "sent_back": "warn"}.get(decision, "good")
+def aftermath(review: Any) -> dict[str, str]:
+    """What came of a review, for the reviewer who has just given it."""
+    proposal = review.proposal
+    if proposal.status == Status.HELD and proposal.approvals:
+        detail = f"It has {len(proposal.approvals)} of {proposal.approvals_needed} approvals."
+        return {"headline": "Approved.", "detail": detail}
+    if proposal.status == Status.HELD:
+        return {"headline": "It is held again.", "detail": proposal.reason}
+    detail = wording.proposal_label(proposal).detail
+    if proposal.status in (Status.FAILED, Status.DENIED, Status.SKIPPED, Status.WITHDRAWN):
+        return {"headline": "Approved, but it did not take effect.", "detail": detail}
+    if proposal.status == Status.APPROVED and not (proposal.job_id or proposal.waits):
+        detail = "It runs once those before it are decided."
+    return {"headline": f"{wording.decision_label(review.decision)}.", "detail": detail or proposal.summary}

@@ -1,0 +1,53 @@
+"""A proposal's state and a reviewer's decision, as people read them. Every page takes its words from here."""
+
+from governance.proposals.models import Decision, Finding, Proposal, Status
+from teamup.ground.web.labels import Label, Tone
+
+_STATUS_TONES: dict[str, Tone] = {
+    Status.HELD: "warn",
+    Status.APPROVED: "good",
+    Status.EXECUTING: "active",
+    Status.EXECUTED: "good",
+    Status.FAILED: "bad",
+    Status.DENIED: "bad",
+    Status.REJECTED: "bad",
+    Status.SENT_BACK: "warn",
+}
+_DECISIONS: dict[str, Label] = {
+    Decision.APPROVED: Label("Approved", "good"),
+    Decision.EDITED: Label("Edited and approved", "good"),
+    Decision.REJECTED: Label("Rejected", "bad"),
+    Decision.SENT_BACK: Label("Sent back", "warn"),
+    Decision.UPHELD: Label("Found fine", "good"),
+    Decision.FAULTED: Label("Found wrong", "bad"),
+}
+
+
+def proposal_label(proposal: Proposal) -> Label:
+    """Its detail says why it did not take effect, or what it waits for."""
+    if proposal.status == Status.RECONCILED:
+        # Its error says that the outcome is unknown, which is no longer so.
+        text = "Happened" if proposal.finding == Finding.HAPPENED else "Did not happen"
+        return Label(text, "good" if proposal.took_effect else "bad", finding_sentence(proposal))
+    if proposal.status == Status.UNCONFIRMED:
+        return Label("Outcome unknown", "warn", proposal.error)
+    if proposal.status == Status.APPROVED and proposal.waits:
+        return Label("Approved", "warn", f"{proposal.get_waits_display()}.")
+    return Label(proposal.get_status_display(), _STATUS_TONES.get(proposal.status, ""), proposal.error)
+
+
+def decision_label(decision: str) -> Label:
+    return _DECISIONS[decision]
+
+
+def finding_sentence(proposal: Proposal) -> str:
+    return f"{proposal.get_finding_display()}, says {proposal.found_by}: “{proposal.finding_note}”"
+
+
+def review_sentence(proposal: Proposal) -> str:
+    """Who let it through or turned it down. Empty if no person did."""
+    if not proposal.decided_by:
+        return ""
+    # Without a decision, the gate allowed it, and a person only asked for another try.
+    what = decision_label(proposal.decision).text if proposal.decision else "Tried again"
+    return f"{what} by {proposal.decided_by}" + (f": “{proposal.note}”" if proposal.note else "")
