@@ -53,9 +53,9 @@ pages = [
         {
             "inbox/similar/<uuid:proposal_id>/": "similar",
             "proposals/<uuid:proposal_id>/": "proposal",
-            "reviews/<uuid:review_id>/": "decision_bar",
         },
     ),
+    *views("governance.reviews.decision_bar", {"reviews/<uuid:review_id>/": "decision_bar"}),
     *views(
         "governance.inbox.channel_views",
         {

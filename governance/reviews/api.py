@@ -12,10 +12,11 @@ from governance.gate.api import RuleSerializer
 from governance.proposals.lifecycle import visible_proposals
 from governance.proposals.models import MAX_NOTE_LENGTH, Dispatch, Finding, Proposal
 from governance.proposals.outside_agents import MAX_WAIT_SECONDS, propose_call, wait_for
+from governance.proposals.repeats import with_repeats
 from governance.reviews import bulk, decisions, outcomes
 from governance.reviews.always_allow import always_allow
 from governance.reviews.lessons import settle_conflict
-from governance.reviews.models import Review
+from governance.reviews.models import LessonScope, Review
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates
@@ -52,6 +53,11 @@ class ProposalSerializer(RowSerializer):
     run = serializers.SerializerMethodField()
     arguments = serializers.DictField()
     work_item = Reference(visible_work_items, optional=True, help_text="What it is part of.")
+    repeats = serializers.CharField(
+        read_only=True,
+        allow_null=True,
+        help_text="The id of the same call, if that has already taken effect for the same card.",
+    )
     reviews = ReviewSerializer(many=True, read_only=True)
     dispatches = DispatchSerializer(many=True, read_only=True, help_text="The requests of an outside action.")
 
@@ -80,7 +86,16 @@ class ProposalSerializer(RowSerializer):
                 "edit_distance",
             ),
         )
-        fields = (*read_only_fields, "run", "work_item", "action", "arguments", "reviews", "dispatches")
+        fields = (
+            *read_only_fields,
+            "run",
+            "work_item",
+            "action",
+            "arguments",
+            "repeats",
+            "reviews",
+            "dispatches",
+        )
 
     def get_run(self, proposal: Proposal) -> str | None:
         return proposal.source.removeprefix(_RUN) if proposal.source.startswith(_RUN) else None
@@ -88,6 +103,11 @@ class ProposalSerializer(RowSerializer):
 
 class RejectionSerializer(serializers.Serializer):
     note = serializers.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True, default="")
+    lesson_scope = serializers.ChoiceField(
+        LessonScope.choices,
+        required=False,
+        help_text="By default a correction becomes a lesson, and the note of a plain approval does not.",
+    )
 
 
 class ApprovalSerializer(RejectionSerializer):
@@ -137,6 +157,9 @@ class ProposalViewSet(Creates):
     open_to_seats = ("create", "list", "retrieve")
     filters = ("status", "team", "seat", "work_item", "action", "decision", "skill")
 
+    def get_queryset(self) -> QuerySet[Proposal]:
+        return with_repeats(super().get_queryset())
+
     def filter_queryset(self, queryset: QuerySet[Proposal]) -> QuerySet[Proposal]:  # type: ignore[override]
         if run := self.request.query_params.get("run"):
             queryset = queryset.filter(source=_RUN + run)
@@ -152,9 +175,10 @@ class ProposalViewSet(Creates):
 
     @extend_schema(parameters=[WaitSerializer])
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        return Response(
-            self.get_serializer(wait_for(self.get_object(), self.parse_query(WaitSerializer)["wait"])).data
-        )
+        proposal = self.get_object()
+        if seconds := self.parse_query(WaitSerializer)["wait"]:
+            return Response(self.present(wait_for(proposal, seconds)))
+        return Response(self.get_serializer(proposal).data)
 
     @extend_schema(request=ApprovalSerializer)
     @action(detail=True, methods=["post"])

@@ -1,16 +1,20 @@
 """One decision for several proposals. It covers exactly the fingerprints that were shown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 
-from governance.inbox.items import waiting_for
+from governance.inbox.items import unclaimed_by_others, waiting_for
+from governance.inbox.models import InboxItem
 from governance.proposals.lifecycle import visible_proposals
 from governance.proposals.models import INBOX_KIND, Proposal, Status
 from governance.reviews import decisions
+from governance.reviews.models import Review
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid, Refused
+from teamup.ground.ids import new_id
 from teamup.ground.rows import find
 from teamup.memory.models import Memory
 
@@ -25,6 +29,37 @@ def similar_to(actor: Actor, proposal: Proposal) -> QuerySet[Proposal]:
     return held.select_related("work_item__team", "target__team").order_by("pk")[:MAX_AT_ONCE]
 
 
+def colleagues_on(actor: Actor, proposal_ids: Iterable[UUID | str]) -> dict[str, str]:
+    """The name of whoever else has claimed each of these proposals, by its id."""
+    items = InboxItem.objects.filter(
+        kind=INBOX_KIND, subject_id__in=proposal_ids, status=InboxItem.Status.OPEN
+    )
+    claimed = items.exclude(unclaimed_by_others(actor)).select_related("claimed_by")
+    return {str(item.subject_id): str(item.claimed_by) for item in claimed}
+
+
+def decided_with(review: Review) -> QuerySet[Review]:
+    """The reviews of its bulk decision, or else itself alone."""
+    together = (
+        Review.objects.filter(bulk_id=review.bulk_id)
+        if review.bulk_id
+        else Review.objects.filter(pk=review.pk)
+    )
+    return together.select_related("proposal")
+
+
+def undo_many(*, actor: Actor, approvals: Iterable[Review]) -> dict[str, Refused | None]:
+    """For each proposal's id, why its approval stands, or None."""
+    outcomes: dict[str, Refused | None] = {}
+    for approval in approvals:
+        try:
+            decisions.undo(actor=actor, proposal=approval.proposal, approval=approval)
+            outcomes[str(approval.proposal_id)] = None
+        except Refused as refusal:
+            outcomes[str(approval.proposal_id)] = refusal
+    return outcomes
+
+
 def decide_many(
     *,
     actor: Actor,
@@ -32,6 +67,8 @@ def decide_many(
     fingerprints: Mapping[str, str],
     note: str = "",
     lesson: Memory | None = None,
+    lesson_scope: str = "",
+    bulk_id: UUID | None = None,
 ) -> dict[str, Refused | None]:
     """For each proposal's id, why it was left alone, or None. Together they teach at most one lesson."""
     if decision not in DECISIONS:
@@ -40,6 +77,7 @@ def decide_many(
         raise Invalid.field("proposals", f"Choose from 1 to {MAX_AT_ONCE}.")
     if decision == "send_back" and not note.strip():
         raise Invalid.field("note", "Say what should change.")
+    bulk_id = bulk_id or new_id()
     outcomes: dict[str, Refused | None] = {}
     for key, fingerprint in fingerprints.items():
         try:
@@ -49,14 +87,16 @@ def decide_many(
                 "proposal": proposal,
                 "fingerprint": fingerprint,
                 "note": note,
+                "lesson": lesson if lesson and lesson.team_id == proposal.team_id else None,
+                "lesson_scope": lesson_scope,
             }
             if decision == "approve":
-                decisions.approve(**asked, is_one_of_many=True)
+                review = decisions.approve(**asked, is_one_of_many=True, bulk_id=bulk_id)
+            elif decision == "reject":
+                review = decisions.reject(**asked)
             else:
-                own = lesson if lesson and lesson.team_id == proposal.team_id else None
-                lesson = (decisions.reject if decision == "reject" else decisions.send_back)(
-                    **asked, lesson=own
-                ).lesson
+                review = decisions.send_back(**asked)
+            lesson = review.lesson
             outcomes[key] = None
         except Refused as refusal:
             outcomes[key] = refusal

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -14,13 +15,16 @@ from governance.actions.registry import Arguments, Call, Risk, find_action
 from governance.gate.models import Effect, ReviewPolicy, Rule
 from governance.gate.rules import end_rule
 from governance.gate.verdicts import Verdict, judge
-from governance.inbox.items import close_item, not_waiting, reopen_item, update_item
+from governance.inbox.items import close_item, items_about, not_waiting, reopen_item, update_item
+from governance.inbox.models import News
+from governance.inbox.notifying import notify
 from governance.proposals.admission import counted_approvals, objection
 from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.execution import carry_out
 from governance.proposals.expiry import expire_if_overdue, is_overdue
 from governance.proposals.lifecycle import held_still, journal
 from governance.proposals.models import INBOX_KIND, SAMPLE_KIND, UNDECIDED, Decision, Proposal, Status
+from governance.reviews.approvers import approval_by, approvals_needed, present_verdict
 from governance.reviews.edits import edit_distance
 from governance.reviews.lessons import learn_from, unlearn
 from governance.reviews.models import Review
@@ -61,19 +65,18 @@ def approve(
     fingerprint: str,
     arguments: Arguments | None = None,
     note: str = "",
+    lesson_scope: str = "",
     is_one_of_many: bool = False,
+    bulk_id: UUID | None = None,
+    lesson: Memory | None = None,
 ) -> Review:
     """`fingerprint` is of what the reviewer saw. With `arguments`, those are what runs."""
     with _deciding(actor, proposal, fingerprint) as proposal:
         is_edit = arguments is not None and arguments != proposal.arguments
-        verdict = _edit(proposal, arguments or {}) if is_edit else _verdict(proposal)
+        verdict = _edit(proposal, arguments or {}) if is_edit else present_verdict(proposal)
         if is_one_of_many and Risk.DESTRUCTIVE in (proposal.risk, verdict.risk):
             raise Conflict("A destructive action is approved only by itself.", code="destructive")
-        approver = {
-            "member": str(Membership.objects.get(user=actor.user).pk),
-            "user": actor.label,
-            "name": actor.name,
-        }
+        approver = approval_by(Membership.objects.select_related("user").get(user=actor.user))
         if why := objection(proposal, verdict, approver):
             raise Forbidden(why)
         if any(one["user"] == actor.label for one in proposal.approvals):
@@ -87,13 +90,18 @@ def approve(
         is_untaught = proposal.was_edited and (
             is_edit or not proposal.reviews.filter(decision=Decision.EDITED, is_undone=False).exists()
         )
-        review = _record(actor, proposal, Decision.EDITED if is_untaught else Decision.APPROVED, note)
+        decision = Decision.EDITED if is_untaught else Decision.APPROVED
+        review = _record(actor, proposal, decision, note, bulk_id=bulk_id, lesson=lesson)
         if len(approvals) >= needed:
             _release(actor, proposal, note)
         else:
-            _wait_for_others(proposal)
-        # Last, because it takes the organization's journal lock.
-        learn_from(actor, review)
+            _wait_for_others(proposal, verdict)
+        # Last, because lessons take the organization's journal lock.
+        if is_edit:
+            # This edit's own lesson covers all that now differs from what the agent proposed.
+            _unlearn_earlier(actor, review, only_without_note=True)
+        if lesson is None:
+            learn_from(actor, review, lesson_scope)
         return review
 
 
@@ -104,9 +112,10 @@ def reject(
     note: str = "",
     fingerprint: str | None = None,
     lesson: Memory | None = None,
+    lesson_scope: str = "",
 ) -> Review:
     """With `lesson`, it is one more use of that lesson, and teaches nothing new."""
-    return _turn_down(actor, proposal, Status.REJECTED, note, fingerprint, lesson)
+    return _turn_down(actor, proposal, Status.REJECTED, note, fingerprint, lesson, lesson_scope)
 
 
 def send_back(
@@ -116,15 +125,19 @@ def send_back(
     note: str = "",
     fingerprint: str | None = None,
     lesson: Memory | None = None,
+    lesson_scope: str = "",
 ) -> Review:
     if not note.strip():
         raise Invalid.field("note", "Say what should change.")
-    return _turn_down(actor, proposal, Status.SENT_BACK, note, fingerprint, lesson)
+    return _turn_down(actor, proposal, Status.SENT_BACK, note, fingerprint, lesson, lesson_scope)
 
 
 @transaction.atomic
-def undo(*, actor: Actor, proposal: Proposal) -> None:
-    """It is held again. An edit stays, so that no typing is lost, but what it taught is taken back."""
+def undo(*, actor: Actor, proposal: Proposal, approval: Review | None = None) -> None:
+    """It is held again. An edit stays, so that no typing is lost, but what it taught is taken back.
+
+    With `approval`, only that one is undone, and never one that a colleague has given since.
+    """
     require_reviewer(actor, proposal)
     proposal = held_still(proposal)
     if not proposal.can_be_undone or proposal.dispatches.exists():
@@ -132,6 +145,8 @@ def undo(*, actor: Actor, proposal: Proposal) -> None:
             "It is too late to undo this: it has been sent, or was never waiting to be.", code="too_late"
         )
     review = proposal.reviews.filter(is_undone=False).latest("pk")
+    if approval and approval != review:
+        raise Conflict(f"{review.reviewer_name} has approved this since.", code="too_late")
     apply(review, {"is_undone": True})
     approvals = proposal.approvals[:-1]
     transition(
@@ -167,14 +182,6 @@ def _deciding(actor: Actor, proposal: Proposal, fingerprint: str | None) -> Iter
         yield proposal
 
 
-def _verdict(proposal: Proposal) -> Verdict:
-    """Admission ends a proposal that the gate now denies, and says why."""
-    action = find_action(proposal.action)
-    if action is None or proposal.seat is None:
-        return Verdict(Effect.DENY, "", proposal.risk)
-    return judge(action, stored_call(proposal, proposal.seat, proposal.arguments))
-
-
 def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
     """Saves the edit, once the action and the gate have both seen it. Earlier approvals were of something else."""
     action = find_action(proposal.action)
@@ -208,21 +215,32 @@ def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
     return verdict
 
 
-def _wait_for_others(proposal: Proposal) -> None:
+def _wait_for_others(proposal: Proposal, verdict: Verdict) -> None:
+    """Says on the item who is still needed, and asks them."""
+    needed = approvals_needed(proposal, verdict)
+    assert needed is not None
     names = ", ".join(one["name"] for one in proposal.approvals)
-    reason = one_line(f"{len(proposal.approvals)} of {proposal.approvals_needed} approvals: {names}.", 300)
-    done_by = " ".join(one["user"] for one in proposal.approvals)
+    reason = f"{needed.given} of {needed.total} approvals: {names}. {needed.sentence}"
     alone = {"group": ""} if proposal.risk == Risk.DESTRUCTIVE else {}
     update_item(
         INBOX_KIND,
         proposal.pk,
         summary=proposal.summary,
-        reason=reason,
+        reason=one_line(reason, 300),
         risk=proposal.risk,
-        done_by=done_by,
+        done_by=" ".join(one["user"] for one in proposal.approvals),
+        approvers=verdict.approvers,
         claimed_until=None,
         **alone,
     )
+    notify(items_about([proposal.pk])[str(proposal.pk)], News.NEEDS_MORE)
+
+
+def _unlearn_earlier(actor: Actor, review: Review, *, only_without_note: bool = False) -> None:
+    """Takes back what the earlier approvers of this proposal taught, now that they are overruled."""
+    earlier = review.proposal.reviews.filter(pk__lt=review.pk, lesson__isnull=False)
+    for overruled in earlier.filter(note="") if only_without_note else earlier:
+        unlearn(actor, overruled)
 
 
 def _release(actor: Actor, proposal: Proposal, note: str) -> None:
@@ -245,12 +263,14 @@ def _turn_down(
     note: str,
     fingerprint: str | None,
     lesson: Memory | None,
+    lesson_scope: str,
 ) -> Review:
     with _deciding(actor, proposal, fingerprint) as proposal:
-        review = _record(actor, proposal, Decision(status), note, lesson=lesson, is_repeat=lesson is not None)
+        review = _record(actor, proposal, Decision(status), note, lesson=lesson)
         _conclude(actor, proposal, status, Decision(status), note=note, settled_at=timezone.now())
+        _unlearn_earlier(actor, review)
         if lesson is None:
-            learn_from(actor, review)
+            learn_from(actor, review, lesson_scope)
         return review
 
 
@@ -263,7 +283,15 @@ def _conclude(actor: Actor, proposal: Proposal, status: Status, decision: Decisi
     emit(Reviewed(proposal))
 
 
-def _record(actor: Actor, proposal: Proposal, decision: Decision, note: str, **fields: Any) -> Review:
+def _record(
+    actor: Actor,
+    proposal: Proposal,
+    decision: Decision,
+    note: str,
+    *,
+    lesson: Memory | None = None,
+    bulk_id: UUID | None = None,
+) -> Review:
     review = Review(
         proposal=proposal,
         reviewer=actor.user,
@@ -272,7 +300,9 @@ def _record(actor: Actor, proposal: Proposal, decision: Decision, note: str, **f
         note=note,
         fingerprint=proposal.fingerprint,
         arguments=proposal.arguments if decision == Decision.EDITED else None,
-        **fields,
+        lesson=lesson,
+        is_repeat=lesson is not None,
+        bulk_id=bulk_id,
     )
     save_valid(review)
     journal(actor, f"review.{decision}", proposal, note=note)
@@ -280,7 +310,9 @@ def _record(actor: Actor, proposal: Proposal, decision: Decision, note: str, **f
 
 
 @transaction.atomic
-def judge_sample(*, actor: Actor, proposal: Proposal, is_fine: bool, note: str = "") -> Review:
+def judge_sample(
+    *, actor: Actor, proposal: Proposal, is_fine: bool, note: str = "", lesson_scope: str = ""
+) -> Review:
     """A bad sample puts the action back under review."""
     require_reviewer(actor, proposal)
     proposal, decision = held_still(proposal), Decision.UPHELD if is_fine else Decision.FAULTED
@@ -290,7 +322,7 @@ def judge_sample(*, actor: Actor, proposal: Proposal, is_fine: bool, note: str =
         )
     review = _record(actor, proposal, decision, note)
     apply(proposal, {"decision": decision, "decided_at": timezone.now()})
-    learn_from(actor, review)
+    learn_from(actor, review, lesson_scope)
     if not is_fine and (rule := Rule.objects.filter(Q(pk=proposal.allowed_by), is_enabled=True).first()):
         end_rule(actor, rule, f"{actor.name} found a sample wrong. {note}".strip())
     return review

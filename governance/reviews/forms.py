@@ -8,8 +8,9 @@ from django import forms
 from django.utils.html import escape
 
 from governance.actions.registry import Arguments
-from governance.proposals.models import MAX_NOTE_LENGTH
+from governance.proposals.models import MAX_NOTE_LENGTH, Proposal
 from teamup.ground.text import one_line
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import Lines, TextArea
 
 _ONE_LINE_LENGTH = 500
@@ -17,14 +18,16 @@ _MAX_NESTING = 3
 Steps = tuple[str, ...]
 
 
-class ArgumentsForm(forms.Form):
+class ArgumentsForm(EditForm):
+    """The proposal's fingerprint stands in for `saving()`: a decision on older arguments is refused."""
+
     prefix = "argument"
 
-    def __init__(self, data: Any, *, schema: dict[str, Any], arguments: Arguments) -> None:
-        super().__init__(data, use_required_attribute=False)
-        self.arguments = arguments
+    def __init__(self, data: Any, *, schema: dict[str, Any], proposal: Proposal) -> None:
+        super().__init__(data, row=proposal, use_required_attribute=False)
+        self.arguments = proposal.arguments
         self.paths: dict[str, Steps] = {}
-        self._add_fields(schema, arguments, ())
+        self._add_fields(schema, self.arguments, ())
 
     def edited_arguments(self) -> Arguments:
         """A field that was not touched keeps its exact value, whatever a browser does to white space."""

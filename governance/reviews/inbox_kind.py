@@ -8,10 +8,12 @@ from governance.actions.registry import find_action
 from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
 from governance.proposals.models import INBOX_KIND, MAX_NOTE_LENGTH, SAMPLE_KIND, Proposal, Status
+from governance.proposals.repeats import earlier_effect
 from governance.reviews import decisions
+from governance.reviews.approvers import approvals_needed
 from governance.reviews.forms import ArgumentsForm, DecisionForm
 from governance.reviews.lessons import CONFLICT_KIND, settle_conflict
-from governance.reviews.models import Review
+from governance.reviews.models import LessonScope, Review
 from governance.reviews.precedent import precedent
 from teamup.ground.errors import Conflict, Forbidden
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
@@ -30,12 +32,13 @@ class SampleForm(forms.Form):
 def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal = Proposal.objects.select_related("work_item__team", "target__team").get(pk=item.subject_id)
     action = find_action(proposal.action)
+    reviews = list(proposal.reviews.order_by("pk"))
     is_editing = request.POST.get("decision") == "edit"
-    form = DecisionForm(posted(request), initial={"fingerprint": proposal.fingerprint})
+    form = DecisionForm(posted(request), initial={"note": _note_taken_back(request, reviews)})
     editor = ArgumentsForm(
         request.POST if is_editing else None,
         schema=action.schema if action else {},
-        arguments=proposal.arguments,
+        proposal=proposal,
     )
     if request.method == "POST":
         decisions.require_reviewer(request.actor, proposal)
@@ -55,9 +58,18 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
         "may_decide": proposal.status == Status.HELD and reviews_for(request.actor, proposal.team_id),
         "has_approved": has_approved,
         "memories": Memory.objects.filter(pk__in=proposal.origin["memories"]).order_by("-kind"),
-        "reviews": proposal.reviews.order_by("pk"),
+        "reviews": reviews,
+        "last_review": reviews[-1] if reviews else None,
+        "needed": approvals_needed(proposal) if proposal.status == Status.HELD else None,
+        "earlier_effect": earlier_effect(proposal),
         "precedent": precedent(proposal) if proposal.status == Status.HELD else [],
     }
+
+
+def _note_taken_back(request: OrgRequest, reviews: list[Review]) -> str:
+    """After an undo, the reviewer's note is in the field again."""
+    is_own_undone = reviews and reviews[-1].is_undone and reviews[-1].reviewer_id == request.user.pk
+    return reviews[-1].note if is_own_undone else ""
 
 
 def _decide(request: OrgRequest, proposal: Proposal, asked: dict[str, Any], editor: ArgumentsForm) -> Review:
@@ -66,6 +78,8 @@ def _decide(request: OrgRequest, proposal: Proposal, asked: dict[str, Any], edit
         "proposal": proposal,
         "fingerprint": asked["fingerprint"],
         "note": asked["note"],
+        # The field asks what should change next time, so its note teaches even with a plain approval.
+        "lesson_scope": LessonScope.SIMILAR,
     }
     if asked["decision"] in ("reject", "send_back"):
         return (decisions.reject if asked["decision"] == "reject" else decisions.send_back)(**common)
@@ -78,7 +92,11 @@ def sample_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if form.is_valid():
         with refusals_shown_on(form):
             review = decisions.judge_sample(
-                actor=request.actor, proposal=proposal, is_fine="fine" in request.POST, **form.cleaned_data
+                actor=request.actor,
+                proposal=proposal,
+                is_fine="fine" in request.POST,
+                lesson_scope=LessonScope.SIMILAR,
+                **form.cleaned_data,
             )
             return Next(org_url("decision_bar", review.pk))
     return {

@@ -11,7 +11,7 @@ from governance.inbox.items import close_item, not_waiting, open_item
 from governance.proposals.models import CORRECTED, Decision
 from governance.reviews import edits
 from governance.reviews.likeness import Gist
-from governance.reviews.models import Review
+from governance.reviews.models import LessonScope, Review
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.events import emit, on
@@ -30,7 +30,13 @@ _ONLY_SAYS_TYPO = re.compile(
     r"((just|fix|fixed|a|an|the|small|minor|one|some) )*(typos?|spelling|whitespace)( (fix|fixed|only|mistake))?\W*",
     re.IGNORECASE,
 )
+_ONLY_AGREES = re.compile(
+    r"((lgtm|ok|okay|yes|fine|good|great|perfect|nice|approved|looks (good|fine)( to me)?|thanks?( you)?)\b|\W)+",
+    re.IGNORECASE,
+)
 _WHAT_HAPPENED = {
+    Decision.APPROVED: "was approved, with this note",
+    Decision.UPHELD: "was found fine, with this note",
     Decision.REJECTED: "was rejected",
     Decision.SENT_BACK: "was sent back",
     Decision.FAULTED: "was found wrong",
@@ -44,12 +50,15 @@ class LessonDrafted:
     review: Review
 
 
-def learn_from(actor: Actor, review: Review) -> None:
+def learn_from(actor: Actor, review: Review, scope: str = "") -> None:
     proposal = review.proposal
-    note = "" if _ONLY_SAYS_TYPO.fullmatch(review.note.strip()) else review.note.strip()
+    note = review.note.strip()
+    if _ONLY_SAYS_TYPO.fullmatch(note) or _ONLY_AGREES.fullmatch(note):
+        note = ""
     before = proposal.original_arguments or {} if review.decision == Decision.EDITED else proposal.arguments
     is_edit = review.decision == Decision.EDITED and not edits.is_typo_fix(before, proposal.arguments)
-    if review.decision not in CORRECTED or not (note or is_edit):
+    is_wanted = scope != LessonScope.NONE if scope else review.decision in CORRECTED
+    if not is_wanted or not (note or is_edit):
         return
     card = proposal.work_item
     about = f"A proposal to {proposal.verb}" + (f" for “{one_line(card.title, 120)}”" if card else "")
@@ -107,9 +116,12 @@ def unlearn(actor: Actor, review: Review) -> None:
     if lesson is None:
         return
     apply(review, {"lesson": None})
-    if lesson.strength > 1:
+    # In a bulk decision, or with "send back with it", a review uses a lesson without strengthening it.
+    others = lesson.reviews.count()
+    if lesson.strength > max(others, 1):
         Memory.objects.filter(pk=lesson.pk).update(strength=F("strength") - 1)
-    else:
+    # Whoever pinned or shared it has made it their own.
+    elif not (others or lesson.strength > 1 or lesson.is_pinned or lesson.is_shared):
         memories.delete_memory(actor=actor, memory=lesson)
 
 

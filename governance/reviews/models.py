@@ -5,6 +5,13 @@ from teamup.ground.models import TenantModel, User, VerbatimJSONField
 from teamup.memory.models import Memory
 
 
+class LessonScope(models.TextChoices):
+    """What a decision should teach. Without one, a correction teaches, and a plain approval does not."""
+
+    SIMILAR = "similar", "A lesson for similar cards"
+    NONE = "none", "No lesson"
+
+
 class Review(TenantModel):
     proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="reviews")
     reviewer = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")

@@ -4,7 +4,7 @@ from typing import Any
 
 from rapidfuzz import fuzz, utils
 
-from governance.proposals.models import Decision, Proposal
+from governance.proposals.models import Proposal
 
 COMPARED = 200
 SHOWN = 3
@@ -29,4 +29,4 @@ def precedent(proposal: Proposal) -> list[dict[str, Any]]:
             "pk", "gist", "decision", "decided_by", "decided_at", "note"
         )
     }
-    return [rows[key] | {"label": Decision(rows[key]["decision"]).label} for key in nearest]
+    return [dict(rows[key]) for key in nearest]

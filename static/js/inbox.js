@@ -141,6 +141,10 @@ document.addEventListener("keydown", (event) => {
 });
 
 on("click", "[data-close-bar]", () => document.querySelector("#decision-bar").replaceChildren());
+// A list that is being ticked must not be refreshed from under its reader.
+on("htmx:beforeSwap", "#bar-lesson", (part, event) => {
+  if (part.querySelector(".bar-similar[open]")) event.detail.shouldSwap = false;
+});
 on("input", "#lesson-text", (field) => field.form.classList.add("reworded"));
 
 setInterval(() => {

@@ -10,6 +10,7 @@ from teamup.ground.ids import new_id
 from teamup.memory.ranking import Index
 from tests.support.cast import work
 from tests.support.model import Raw, call
+from tests.support.pages import form_in, open_form
 from tests.support.receiver import CRM, Then
 
 
@@ -44,7 +45,18 @@ def test_a_typo_fix_makes_no_lesson(owner, propose, before, after, note, teaches
         ("Use British spelling.", "Use American spelling.", "conflict"),
         ("Refunds take 5 days.", "Refunds take 10 days.", "conflict"),
         ("Prefer tables to lists.", "Prefer lists to tables.", "conflict"),
+        ("Reply in English.", "Reply in German.", "conflict"),
+        ("Greet the customer formally.", "Greet the customer informally.", "conflict"),
+        ("Ask before a refund.", "Ask after a refund.", "conflict"),
         ("Never promise a refund.", "Never promise a date.", "apart"),
+        (
+            "Offer a discount voucher when the customer has complained.",
+            "Offer a discount voucher when the customer has complained twice.",
+            "apart",
+        ),
+        ("Include the invoice number.", "Include the invoice date.", "apart"),
+        ("Mention the refund policy.", "Mention the privacy policy.", "apart"),
+        ("Quote our reference.", "Quote their reference.", "apart"),
         ("Name the encoding.", "Greet the customer by name.", "apart"),
     ],
 )
@@ -239,3 +251,59 @@ def test_fixing_once_from_an_older_bar_keeps_the_models_wording(owner, office, m
         "sent_back",
         [("Greet formally.", 1)],
     )
+
+
+@pytest.mark.parametrize(("note", "taught"), [("Name the order next time.", 1), ("LGTM, thanks!", 0)])
+def test_a_note_with_a_plain_approval_teaches_on_the_page(owner, propose, note, taught):
+    held = propose()
+    path = f"inbox/{owner.open_items()[0]['id']}/"
+    owner.submit(path, decision="approve", fingerprint=held["fingerprint"], note=note)
+    assert lessons(owner) == [(note, 1)] * taught
+
+
+def test_by_api_a_decision_teaches_what_it_is_asked_to(owner, propose):
+    owner.approve(propose("One"), note="Checked by the nightly script.")
+    owner.reject(propose("Two"), note="A duplicate.", lesson_scope="none")
+    owner.approve(propose("Three"), note="Name the order.", lesson_scope="similar")
+    assert lessons(owner) == [("Name the order.", 1)]
+
+
+def test_a_first_approvers_lesson_goes_when_the_proposal_is_rejected(acme, owner, propose):
+    owner.rule("hold", approvals=2)
+    edited = owner.approve(propose("Refund 90"), arguments={"body": "Refund 45"}, note="Refund half.")
+    assert lessons(owner) == [("Refund half.", 1)]
+    acme.hire("admin").reject(edited, note="Gift cards get no refund.")
+    assert lessons(owner) == [("Gift cards get no refund.", 1)]
+
+
+def test_a_second_edit_replaces_the_lesson_of_the_first(acme, owner, propose):
+    owner.rule("hold", approvals=2)
+    edited = owner.approve(propose("Refund 90"), arguments={"body": "Refund 45"})
+    acme.hire("admin").approve(edited, arguments={"body": "Refund 60"})
+    ((text, _),) = lessons(owner)
+    assert "“Refund 90” became “Refund 60”" in text
+
+
+def test_the_bar_shows_what_it_would_send_back_and_leaves_out_what_is_claimed(acme, owner, propose):
+    first, _, _, _ = [propose(f"Reply {word}") for word in ("one", "two", "three", "four")]
+    colleague = acme.hire("admin")
+    items = owner.open_items()
+    colleague.do("inbox-items", items[1], "claim")
+    path = f"reviews/{owner.reject(first, note='Be brief.')['reviews'][0]['id']}/"
+    bar = owner.open(path)
+    assert re.findall(r"Reply \w+", bar.text) == ["Reply one", "Reply three", "Reply four"]
+    colleague.do("inbox-items", items[2], "claim")
+    form_in(bar, "text").save(do="fix")
+    assert owner.statuses("proposals") == ["rejected", "held", "held", "sent_back"]
+
+
+def test_a_stale_bar_does_not_overwrite_a_colleagues_wording(owner, propose):
+    review = owner.reject(propose(), note="Too long.")["reviews"][0]
+    bar = open_form(owner, f"reviews/{review['id']}/", "text")
+    owner.change("memories", owner.all("memories")[0], text="At most 50 words.")
+    typed = bar.values | {"do": "reword", "text": "Be brief."}
+    refused = owner.browser.post(bar.action, typed, headers={"HX-Request": "true"})
+    assert lessons(owner) == [("At most 50 words.", 1)]
+    assert "reworded meanwhile, to “At most 50 words.”" in refused.text
+    form_in(refused, "text").save(do="reword")
+    assert lessons(owner) == [("Be brief.", 1)]

@@ -177,6 +177,11 @@ class EditForm(forms.Form):
         return Clash(self[name].label, theirs=theirs, yours=_readable(field, self._typed_texts(name)))
 
 
+def hash_of_text(text: str) -> str:
+    """As a page carries it, for a field that shows this text."""
+    return _hash(_texts(text))
+
+
 def _texts(value: Any) -> list[str]:
     """One spelling for a value, since browsers change line breaks and leave out what is empty or unticked."""
     if isinstance(value, bool):
