@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from teamup.ground.clock import organization_today
 from teamup.ground.models import TenantModel, VerbatimJSONField
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
@@ -111,9 +112,9 @@ class WorkItem(TenantModel):
 
     @property
     def is_overdue(self) -> bool:
-        return (
-            self.due_on is not None and self.due_on < timezone.localdate() and self.column.stage != Stage.DONE
-        )
+        if self.due_on is None or self.column.stage == Stage.DONE:
+            return False
+        return self.due_on < organization_today()
 
     def particulars(self) -> dict[str, str]:
         """Those that it has, as an agent is told them."""

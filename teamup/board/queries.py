@@ -8,15 +8,17 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Cast
-from django.utils import timezone
 
 from teamup.board.models import Attachment, Column, Comment, Document, Stage, WorkItem
 from teamup.ground.actors import Actor
+from teamup.ground.clock import organization_today
 from teamup.ground.errors import Invalid
 from teamup.ground.ids import new_id, parse_id
 from teamup.teams.access import of_visible_teams
 
 MAX_SEARCH_WORDS = 12
+# No label or external key is longer, and SQLite refuses a very long pattern.
+MAX_SEARCHED_LENGTH = 200
 
 
 def visible_work_items(actor: Actor) -> QuerySet[WorkItem]:
@@ -43,8 +45,8 @@ def visible_attachments(actor: Actor) -> QuerySet[Attachment]:
 
 def filtered(cards: QuerySet[WorkItem], actor: Actor, asked: Mapping[str, Any]) -> QuerySet[WorkItem]:
     """By a page's or the API's query string: `q`, `label`, `priority`, `assignee` and `due`."""
-    cards, today = search(cards, asked.get("q", "")), timezone.localdate()
-    if label := asked.get("label", "").strip():
+    cards = search(cards, asked.get("q", ""))
+    if label := asked.get("label", "").strip()[:MAX_SEARCHED_LENGTH]:
         cards = cards.alias(label_text=Cast("labels", models.TextField())).filter(
             label_text__icontains=json.dumps(label, ensure_ascii=False)
         )
@@ -54,7 +56,8 @@ def filtered(cards: QuerySet[WorkItem], actor: Actor, asked: Mapping[str, Any]) 
         named = {"me": Q(seat__member__user=actor.user, seat__member__isnull=False), "nobody": Q(seat=None)}
         cards = cards.filter(named.get(who, Q(seat=parse_id(who) or new_id())))
     if (days := {"overdue": 0, "week": 8}.get(asked.get("due", ""))) is not None:
-        cards = cards.filter(due_on__lt=today + timedelta(days=days)).exclude(column__stage=Stage.DONE)
+        limit = organization_today() + timedelta(days=days)
+        cards = cards.filter(due_on__lt=limit).exclude(column__stage=Stage.DONE)
     return cards
 
 
@@ -76,11 +79,11 @@ def with_key(text: str) -> Q | None:
 
 def search(work_items: QuerySet[WorkItem], query: str) -> QuerySet[WorkItem]:
     """The cards that have every word in their title or description, or that have this key."""
-    words = Q()
-    for word in query.split()[:MAX_SEARCH_WORDS]:
-        words &= Q(title__icontains=word[:200]) | Q(description__icontains=word[:200])
-    return (
-        work_items.filter(words | (with_key(query) or Q()) | Q(external_key__iexact=query.strip()))
-        if words
-        else work_items
-    )
+    words = [word[:MAX_SEARCHED_LENGTH] for word in query.split()[:MAX_SEARCH_WORDS]]
+    if not words:
+        return work_items
+    has_words = Q()
+    for word in words:
+        has_words &= Q(title__icontains=word) | Q(description__icontains=word)
+    has_external_key = Q(external_key__iexact=query.strip()[:MAX_SEARCHED_LENGTH])
+    return work_items.filter(has_words | (with_key(query) or Q()) | has_external_key)
