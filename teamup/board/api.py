@@ -68,9 +68,12 @@ class WorkItemSerializer(RowSerializer):
         fields = (
             *("id", "team", "key", "title", "description", "status", "position", "parent", "seat"),
             *("labels", "priority", "due_on", "requester", "external_key", "has_outside_text"),
-            *("author_name", "created_at", "updated_at"),
+            *("has_plain_description", "author_name", "created_at", "updated_at"),
         )
-        read_only_fields = ("position", "external_key", "has_outside_text", "author_name", "updated_at")
+        read_only_fields = (
+            *("position", "external_key", "has_outside_text", "has_plain_description"),
+            *("author_name", "updated_at"),
+        )
         validators = ()
 
 
@@ -127,18 +130,29 @@ class CommentSerializer(RowSerializer):
 
     class Meta:
         model = Comment
-        fields = ("id", "work_item", "body", "author_name", "by_agent", "created_at")
-        read_only_fields = ("author_name", "by_agent")
+        fields = (
+            *("id", "work_item", "body", "author_name", "by_agent", "is_from_outside"),
+            *("created_at", "edited_at"),
+        )
+        read_only_fields = ("author_name", "by_agent", "is_from_outside", "edited_at")
 
 
-class CommentViewSet(Creates):
+class CommentViewSet(Creates, Updates, Deletes):
     serializer_class = CommentSerializer
     visible = queries.visible_comments
     write_role = Role.MEMBER
     filters = ("work_item",)
+    fixed_fields = ("work_item",)
 
     def add(self, fields: dict[str, Any]) -> Comment:
         return writing.add_comment(actor=self.actor, **fields)
+
+    def change(self, row: Comment, fields: dict[str, Any]) -> None:
+        if "body" in fields:
+            writing.edit_comment(actor=self.actor, comment=row, body=fields["body"])
+
+    def remove(self, row: Comment) -> None:
+        writing.delete_comment(actor=self.actor, comment=row)
 
 
 class DocumentSerializer(RowSerializer):
@@ -161,19 +175,21 @@ class DocumentVersionSerializer(RowSerializer):
         fields = ("id", "number", "body", "author_name", "by_agent", "created_at")
 
 
-class DocumentViewSet(Creates, Updates):
+class DocumentViewSet(Creates, Updates, Deletes):
     serializer_class = DocumentSerializer
     visible = queries.visible_documents
     write_role = Role.MEMBER
     filters = ("work_item",)
-    fixed_fields = ("work_item", "title")
+    fixed_fields = ("work_item",)
 
     def add(self, fields: dict[str, Any]) -> Document:
         return writing.write_document(actor=self.actor, **fields.pop("latest"), **fields)
 
     def change(self, row: Document, fields: dict[str, Any]) -> None:
-        if "latest" in fields:
-            self.add({"work_item": row.work_item, "title": row.title} | fields)
+        writing.update_document(actor=self.actor, document=row, **fields.pop("latest", {}), **fields)
+
+    def remove(self, row: Document) -> None:
+        writing.delete_document(actor=self.actor, document=row)
 
     @extend_schema(responses=DocumentVersionSerializer(many=True), filters=False)
     @action(detail=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, TypedDict, Unpack
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Min
@@ -80,6 +81,9 @@ def create_work_item(
     )
     card.labels, card.seat = tidy_labels(card.labels), card.seat or column.seat
     card.has_outside_text = actor.read_outside_text
+    # A mail, or a webhook's delivery that names its requester. Others, such as a GitHub issue, are Markdown.
+    is_mail = "mail_thread" in (origin or {})
+    card.has_plain_description = is_mail or (actor.kind == "outside" and bool(card.requester))
     _check_links(card, card.parent, card.seat)
     card.position = (
         column.work_items.order_by("-position").values_list("position", flat=True).first() or 0
@@ -97,6 +101,8 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
     require_works_on(actor, work_item.team_id)
     card = locked(work_item, "team", "column")
     _check_links(card, changes.get("parent"), changes.get("seat"))
+    if parent := changes.get("parent"):
+        _check_no_cycle(card, parent)
     values: dict[str, Any] = dict(changes)
     if "status" in values:
         values["column"] = column_for(card.team_id, values.pop("status"))
@@ -125,7 +131,7 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
         "work_item.changed",
         card,
         key=card.key,
-        changes={n: str(getattr(card, n) or "") for n in changed},
+        changes={name: _in_words(getattr(card, name)) for name in changed},
     )
     return card
 
@@ -191,6 +197,10 @@ def pass_mark_on(actor: Actor, card: WorkItem) -> None:
         apply(card, {"has_outside_text": True})
 
 
+def _in_words(value: object) -> str:
+    return ", ".join(value) if isinstance(value, list) else str(value or "")
+
+
 def _first_column(team: Team) -> Column:
     columns = list(team.columns.all())
     return next((column for column in columns if column.stage == Stage.TODO), columns[0])
@@ -205,9 +215,15 @@ def _check_links(card: WorkItem, parent: WorkItem | None, seat: Seat | None) -> 
         raise Invalid.field("seat", "That seat is on another team.")
     if parent and parent.team_id != card.team_id:
         raise Invalid.field("parent", "That card is on another team's board.")
-    ancestors = {card.pk}
-    while parent:
-        if parent.pk in ancestors:
+
+
+def _check_no_cycle(card: WorkItem, parent: WorkItem) -> None:
+    # Under the team's lock, or two people could each put one card below the other.
+    locked(card.team)
+    seen = {card.pk}
+    ancestor_id: UUID | None = parent.pk
+    while ancestor_id:
+        if ancestor_id in seen:
             raise Invalid.field("parent", "A card can't be its own ancestor.")
-        ancestors.add(parent.pk)
-        parent = parent.parent
+        seen.add(ancestor_id)
+        ancestor_id = WorkItem.objects.filter(pk=ancestor_id).values_list("parent_id", flat=True).first()

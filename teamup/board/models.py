@@ -1,8 +1,9 @@
 from django.db import models
 from django.utils import timezone
 
+from teamup.ground.actors import Actor
 from teamup.ground.clock import organization_today
-from teamup.ground.models import TenantModel, VerbatimJSONField
+from teamup.ground.models import TenantModel, User, VerbatimJSONField
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
@@ -86,6 +87,9 @@ class WorkItem(TenantModel):
     has_outside_text = models.BooleanField(
         default=False, help_text="It came from outside, or an agent that had read such text wrote on it."
     )
+    has_plain_description = models.BooleanField(
+        default=False, help_text="Its description is a customer's message, which is not Markdown."
+    )
 
     class Meta:
         constraints = [
@@ -146,9 +150,23 @@ class Comment(Authored):
     work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="comments")
     body = models.TextField(max_length=MAX_TEXT_LENGTH)
     is_from_outside = models.BooleanField(default=False, help_text="A follow-up that came by mail.")
+    author = models.ForeignKey(
+        User, models.SET_NULL, null=True, blank=True, related_name="+", help_text="If a member wrote it."
+    )
+    edited_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return self.body[:80]
+
+    def get_absolute_url(self) -> str:
+        return f"{org_url('work_item', self.work_item_id)}#comment-{self.pk}"
+
+    def can_be_edited_by(self, actor: Actor) -> bool:
+        """Nobody rewords what someone else wrote, be that a colleague, an agent or a customer."""
+        return actor.is_member and actor.user is not None and actor.user.pk == self.author_id
+
+    def can_be_deleted_by(self, actor: Actor) -> bool:
+        return self.can_be_edited_by(actor) or actor.is_admin
 
 
 class Attachment(Authored):

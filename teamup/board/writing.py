@@ -3,17 +3,26 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.utils import timezone
 
 from teamup.board.changes import pass_mark_on
 from teamup.board.models import Attachment, Comment, Document, DocumentVersion, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.decoding import text_or_none
-from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.errors import Conflict, Forbidden, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import apply, locked, save_valid, validate
+from teamup.ground.rows import apply, find, locked, save_valid, validate
 from teamup.ground.text import one_line, scrub
 from teamup.teams.access import require_works_on
+
+
+class LaterVersion(Conflict):
+    """A document has a version that its writer has not seen."""
+
+    def __init__(self, title: str, latest: DocumentVersion) -> None:
+        super().__init__(f"{latest.author_name} has saved version {latest.number} of “{title}” meanwhile.")
+        self.number = latest.number
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
         Comment(
             work_item=card,
             body=body,
+            author=actor.user,
             author_name=actor.name,
             by_agent=bool(actor.seat_id),
             is_from_outside=actor.kind == "outside",
@@ -39,6 +49,37 @@ def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
     emit(CommentAdded(actor, comment))
     record(actor, "comment.added", card, key=card.key, comment=str(comment.pk))
     return comment
+
+
+def require_can_edit(actor: Actor, comment: Comment) -> None:
+    if not comment.can_be_edited_by(actor):
+        raise Forbidden("Only its author can edit a comment.")
+
+
+@transaction.atomic
+def edit_comment(*, actor: Actor, comment: Comment, body: str) -> Comment:
+    """An edit starts no agent, whomever it mentions."""
+    require_works_on(actor, comment.work_item.team_id)
+    require_can_edit(actor, comment)
+    card = locked(comment.work_item, "team")
+    comment = locked(comment)
+    if apply(comment, {"body": body}):
+        apply(comment, {"edited_at": timezone.now()})
+        record(actor, "comment.changed", card, key=card.key, comment=str(comment.pk))
+    return comment
+
+
+@transaction.atomic
+def delete_comment(*, actor: Actor, comment: Comment) -> None:
+    """A run that it started goes on, and keeps what it was asked."""
+    require_works_on(actor, comment.work_item.team_id)
+    if not comment.can_be_deleted_by(actor):
+        raise Forbidden("Only its author or an admin can delete a comment.")
+    card = locked(comment.work_item, "team")
+    locked(comment).delete()
+    record(
+        actor, "comment.deleted", card, key=card.key, comment=str(comment.pk), author_name=comment.author_name
+    )
 
 
 @transaction.atomic
@@ -56,9 +97,7 @@ def write_document(
     document = card.documents.select_related("latest").filter(title=new.title).first() or save_valid(new)
     latest = document.latest
     if latest and based_on is not None and based_on != latest.number:
-        raise Conflict(
-            f"{latest.author_name} has saved version {latest.number} of “{document.title}” meanwhile."
-        )
+        raise LaterVersion(document.title, latest)
     if latest and latest.body == body:
         return document
     version = DocumentVersion(
@@ -72,6 +111,37 @@ def write_document(
     pass_mark_on(actor, card)
     record(actor, "document.written", card, key=card.key, title=document.title, version=version.number)
     return document
+
+
+@transaction.atomic
+def update_document(
+    *,
+    actor: Actor,
+    document: Document,
+    title: str | None = None,
+    body: str | None = None,
+    based_on: int | None = None,
+) -> Document:
+    """Renames it, adds a version, or both. `based_on` is as for `write_document`."""
+    require_works_on(actor, document.work_item.team_id)
+    card = locked(document.work_item, "team")
+    document = find(card.documents.all(), document.pk)
+    old_title = document.title
+    if title is not None and apply(document, {"title": title.strip()}, unique="title"):
+        record(actor, "document.renamed", card, key=card.key, old_title=old_title, title=document.title)
+    if body is None:
+        return document
+    return write_document(actor=actor, work_item=card, title=document.title, body=body, based_on=based_on)
+
+
+@transaction.atomic
+def delete_document(*, actor: Actor, document: Document) -> None:
+    """Its versions go with it."""
+    require_works_on(actor, document.work_item.team_id)
+    card = locked(document.work_item, "team")
+    document = find(card.documents.all(), document.pk)
+    document.delete()
+    record(actor, "document.deleted", card, key=card.key, title=document.title)
 
 
 @transaction.atomic
