@@ -37,18 +37,32 @@ on("click", "[data-insert]", (button) => {
   field.focus();
 });
 
-// Arrow keys change a closed select at every step, so those choices are sent on Enter or on leaving.
+// A closed select changes at every arrow key, and a date at every digit of its year.
+// So what the keyboard does to those is sent on Enter or on leaving.
+const changesAtEveryKey = (field) => field.matches("select, [type=date], [type=datetime-local], [type=month], [type=time]");
+
 function sendChoice(field) {
   field.isUnsent = field.isStepping = false;
   field.form.requestSubmit();
 }
-on("keydown", "[data-submit-on-change]", (_, { target, key }) => {
-  if (key === "Enter" && target.isUnsent) sendChoice(target);
-  else target.isStepping = target.matches("select") && key !== "Enter";
+on("keydown", "[data-submit-on-change]", (_, event) => {
+  const field = event.target;
+  if (event.key === "Enter" && field.isUnsent) {
+    // In an input, Enter would send the form a second time.
+    if (field.matches("input")) event.preventDefault();
+    sendChoice(field);
+  } else field.isStepping = changesAtEveryKey(field) && event.key !== "Enter";
 });
 on("pointerdown", "[data-submit-on-change]", (_, { target }) => (target.isStepping = false));
 on("change", "[data-submit-on-change]", (_, { target }) => (target.isStepping ? (target.isUnsent = true) : sendChoice(target)));
-on("focusout", "[data-submit-on-change]", (_, { target }) => target.isUnsent && sendChoice(target));
+on("focusout", "[data-submit-on-change]", (_, { target: field, relatedTarget: next }) => {
+  if (!field.isUnsent) return;
+  // From one end of a range of dates to the other, the page must not reload under the next digits.
+  if (next?.form === field.form && next.type === "date") {
+    field.isUnsent = false;
+    next.isUnsent = true;
+  } else sendChoice(field);
+});
 
 on("submit", "form", (form, event) => {
   const question = event.submitter?.dataset.confirm;
@@ -63,9 +77,35 @@ document.addEventListener("click", (event) => {
   document.querySelector(".sidebar")?.classList.toggle("open", !!event.target.closest("[data-sidebar], .sidebar.open"));
 });
 
+// Whether its person has changed a field since the server sent it.
+function isEdited(field) {
+  if (field.matches("[type=checkbox], [type=radio]")) return field.checked !== field.defaultChecked;
+  if (!field.matches("select")) return field.value !== field.defaultValue;
+  const options = [...field.options];
+  if (field.multiple) return options.some((option) => option.selected !== option.defaultSelected);
+  const served = options.find((option) => option.defaultSelected) ?? options.find((option) => !option.disabled);
+  return served !== undefined && !served.selected;
+}
+
+// A form that was refused comes back with what was typed, so all that it shows may be unsaved.
+function unsavedFields(form) {
+  const fields = [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
+  return form.querySelector(".problem, .notice.bad") ? fields : fields.filter(isEdited);
+}
+
+// Esc follows an edit form's <a data-leaves-edit>, and asks first if that would lose something.
+function leaveEdit() {
+  const link = document.querySelector("[data-leaves-edit]");
+  if (!link) return false;
+  if (!unsavedFields(link.closest("form")).length || confirm("Leave without saving what you typed?")) link.click();
+  return true;
+}
+
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") {
-    document.querySelectorAll(".menu[open]").forEach((menu) => (menu.open = false));
+  if (event.key === "Escape" && !event.isComposing) {
+    const menus = document.querySelectorAll(".menu[open]");
+    menus.forEach((menu) => (menu.open = false));
+    if (!menus.length && leaveEdit()) return;
     event.target.closest("input, textarea, select")?.blur();
   }
   const isVisible = (element) => element.checkVisibility() && !element.closest("[inert]");
@@ -96,7 +136,9 @@ document.addEventListener("change", showWhatApplies);
 showWhatApplies();
 
 // Live regions rest while nobody is looking, and never change under someone's hands.
-const isBusy = (region) => document.hidden || region.querySelector(".menu[open], .sortable-chosen, select:focus, textarea:focus, .reworded textarea") !== null;
+// A field that saves itself is spared by card.js, so the rest of its region can go on.
+const IN_HAND = ".menu[open], .sortable-chosen, :is(select, textarea):focus:not([data-saves-itself] *), .reworded textarea";
+const isBusy = (region) => document.hidden || region.querySelector(IN_HAND) !== null;
 on("htmx:beforeRequest", "[data-live]", (region, event) => {
   if (event.detail.elt === region && isBusy(region)) event.preventDefault();
 });

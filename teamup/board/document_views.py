@@ -1,5 +1,6 @@
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
@@ -32,26 +33,28 @@ def document_edit(request: OrgRequest, document_id: UUID) -> HttpResponse:
     return _write(request, found.work_item, found)
 
 
+@member_view(Role.MEMBER, post_only=True)
+def document_delete(request: OrgRequest, document_id: UUID) -> HttpResponse:
+    found = find(queries.visible_documents(request.actor), document_id)
+    writing.delete_document(actor=request.actor, document=found)
+    messages.success(request, f"“{found.title}” is deleted.")
+    return redirect(found.work_item)
+
+
 def _write(request: OrgRequest, card: WorkItem, existing: Document | None) -> HttpResponse:
-    form = DocumentForm(posted(request))
-    if existing and existing.latest:
-        form.initial = {
-            "title": existing.title,
-            "body": existing.latest.body,
-            "based_on": existing.latest.number,
-        }
-        form.fields["title"].disabled = True
+    form = DocumentForm(posted(request), row=existing)
     if form.is_valid():
-        with refusals_shown_on(form):
-            try:
-                return redirect(
-                    writing.write_document(actor=request.actor, work_item=card, **form.cleaned_data)
-                )
-            except Conflict as conflict:
-                # Now that the writer has been told, their next save goes on top.
-                newest = card.documents.values_list("latest__number", flat=True).get(
-                    title=form.cleaned_data["title"]
-                )
-                form.data = {**request.POST.dict(), "based_on": newest}
-                raise Conflict(f"{conflict.message} Save again to put your text on top of it.") from None
+        with refusals_shown_on(form), form.saving():
+            return redirect(_save(request, card, form))
     return page(request, "board/document_form.html", team=card.team, card=card, document=existing, form=form)
+
+
+def _save(request: OrgRequest, card: WorkItem, form: DocumentForm) -> Document:
+    try:
+        if form.row:
+            return writing.update_document(actor=request.actor, document=form.row, **form.changes)
+        return writing.write_document(actor=request.actor, work_item=card, **form.changes)
+    except writing.LaterVersion as conflict:
+        # Now that the writer has been told, their next save goes on top.
+        form.data["based_on"] = conflict.number  # type: ignore[index]
+        raise Conflict(f"{conflict.message} Save again to put your text on top of it.") from None

@@ -9,11 +9,13 @@ from django.shortcuts import redirect
 from django.utils.html import format_html_join
 
 from teamup.board import changes, queries, writing
-from teamup.board.forms import CardFilters, CommentForm, DetailsForm, EditForm, NewWorkItemForm, PlacementForm
+from teamup.board.card_fields import DETAILS, CardField, card_fields
+from teamup.board.forms import CardFieldsForm, CardFilters, CommentForm, NewWorkItemForm, TextForm
 from teamup.board.models import Column, WorkItem
 from teamup.ground.errors import Invalid
 from teamup.ground.models import Role
 from teamup.ground.rows import count_up_to_cap, find
+from teamup.ground.web.edits import SHOWN_FIELD
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
@@ -21,6 +23,7 @@ from teamup.members.access import go_back, member_view
 from teamup.teams.access import visible_teams
 
 CARDS_PER_COLUMN = 25
+PARENTS_OFFERED = 100
 
 
 @member_view()
@@ -64,55 +67,35 @@ def work_item_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
 
 @member_view(writes=Role.MEMBER)
 def work_item(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
-    card, form = _card(request, work_item_id), CommentForm(posted(request))
+    card = _card(request, work_item_id)
+    form = CommentForm(posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
             writing.add_comment(actor=request.actor, work_item=card, **form.cleaned_data)
             return redirect(card)
-    return page(
-        request,
-        "board/work_item.html",
-        team=card.team,
-        card=card,
-        form=form,
-        placement=PlacementForm(team=card.team, initial={"status": card.column.key, "seat": card.seat_id}),
-        details=DetailsForm(
-            initial={"priority": card.priority, "due_on": card.due_on, "labels": ", ".join(card.labels)}
-        ),
-        attachments=card.attachments.defer("text").order_by("pk"),
-        children=queries.visible_work_items(request.actor).filter(parent=card).order_by("number"),
-        documents=card.documents.select_related("latest").order_by("pk"),
-        comments=card.comments.order_by("pk"),
-    )
+    return _card_page(request, card, form, card_fields(card))
 
 
 @member_view(Role.MEMBER)
 def work_item_edit(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     card = _card(request, work_item_id)
-    form = EditForm(posted(request), card=card)
+    form = TextForm(posted(request), row=card)
     if form.is_valid():
-        with refusals_shown_on(form):
-            return redirect(changes.update_work_item(actor=request.actor, work_item=card, **form.changes()))
+        with refusals_shown_on(form), form.saving():
+            return redirect(changes.update_work_item(actor=request.actor, work_item=card, **form.changes))
     return page(request, "board/work_item_form.html", team=card.team, form=form, card=card)
 
 
 @member_view(Role.MEMBER, post_only=True)
 def work_item_assign(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
-    card = _card(request, work_item_id)
-    form = PlacementForm(request.POST, team=card.team)
-    if not form.is_valid():
-        raise Invalid.field("seat", "That seat is not on this team.")
-    changes.update_work_item(actor=request.actor, work_item=card, seat=form.cleaned_data["seat"])
-    return _show_change(request, card)
+    return _save_fields(request, _card(request, work_item_id), ["seat"])
 
 
 @member_view(Role.MEMBER, post_only=True)
 def work_item_details(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
-    card, form = _card(request, work_item_id), DetailsForm(request.POST)
-    if not form.is_valid():
-        raise Invalid.of({name: [str(note) for note in notes] for name, notes in form.errors.items()})
-    changes.update_work_item(actor=request.actor, work_item=card, **form.cleaned_data)
-    return _show_change(request, card)
+    """A field that is not posted stays as it is."""
+    names = [name for name in DETAILS if name in request.POST]
+    return _save_fields(request, _card(request, work_item_id), names)
 
 
 @member_view(Role.MEMBER, post_only=True)
@@ -135,7 +118,11 @@ def attachment(request: OrgRequest, attachment_id: UUID) -> HttpResponse:
 
 @member_view(Role.MEMBER, post_only=True)
 def work_item_move(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
-    card, after = _card(request, work_item_id), request.POST.get("after")
+    card = _card(request, work_item_id)
+    if SHOWN_FIELD in request.POST:
+        return _save_fields(request, card, ["status"])
+    # A drop on the board, or its "Move to" menu.
+    after = request.POST.get("after")
     status = request.POST.get("status", "")
     changes.place_work_item(
         actor=request.actor, work_item=card, status=status, after=_card(request, after) if after else None
@@ -163,6 +150,49 @@ def _lane(column: Column, columns: list[Column], cards: QuerySet[WorkItem], limi
         "count": count_up_to_cap(cards, "position") if len(shown) > limit else len(shown),
         "move_buttons": format_html_join("", '<button name="status" value="{}">{}</button>', others),
     }
+
+
+def _card_page(
+    request: OrgRequest, card: WorkItem, comment_form: CommentForm, fields: list[CardField]
+) -> HttpResponse:
+    others = card.team.work_items.exclude(pk=card.pk).exclude(parent=card)
+    return page(
+        request,
+        "board/work_item.html",
+        team=card.team,
+        card=card,
+        form=comment_form,
+        card_fields=fields,
+        parent_choices=others.only("team", "number", "title").order_by("-number")[:PARENTS_OFFERED],
+        attachments=card.attachments.defer("text").order_by("pk"),
+        children=queries.visible_work_items(request.actor).filter(parent=card).order_by("number"),
+        documents=card.documents.select_related("latest").order_by("pk"),
+        comments=card.comments.order_by("pk"),
+    )
+
+
+def _save_fields(request: OrgRequest, card: WorkItem, names: list[str]) -> HttpResponse:
+    """Answers a field on the card's page with that field: as it is stored now, or with its refusal."""
+    form = CardFieldsForm(request.POST, card=card, names=names)
+    if form.is_valid():
+        with refusals_shown_on(form), form.saving():
+            card = changes.update_work_item(actor=request.actor, work_item=card, **form.changes)
+    is_from_a_field = SHOWN_FIELD in request.POST and len(names) == 1
+    if is_from_a_field and request.htmx:
+        shown = form if form.errors else CardFieldsForm(None, card=card, names=names)
+        response = page(request, "board/card_field.html", card_field=CardField(shown))
+        response["HX-Trigger-After-Settle"] = "refresh-live"
+        return response
+    if not form.errors:
+        return _show_change(request, card)
+    if is_from_a_field:
+        return _card_page(request, card, CommentForm(), card_fields(card, refused=form))
+    raise Invalid(" ".join(_problems(form)))
+
+
+def _problems(form: CardFieldsForm) -> list[str]:
+    of_fields = [f"{field.label}: {error}" for field in form for error in field.errors]
+    return [*map(str, form.non_field_errors()), *of_fields]
 
 
 def _show_change(request: Any, card: WorkItem) -> HttpResponse:

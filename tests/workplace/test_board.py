@@ -3,6 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.support.model import call
+from tests.support.pages import open_form
 
 
 def lane(owner, office, key, query=""):
@@ -105,7 +106,7 @@ def test_a_list_page_makes_no_more_queries_as_it_grows(owner, office, give, path
 def test_saving_a_cards_form_undoes_nobody_elses_change(owner, office):
     card = office.card(description="Old")
     path = f"cards/{card['id']}/edit/"
-    shown = owner.open(path).context["form"]["shown"].value()
+    shown = open_form(owner, path, "title").value("shown")
     owner.change("work-items", card, description="Theirs")
     owner.submit(path, title="Mine", description="Old", shown=shown)
     assert [owner.get("work-items", card)[name] for name in ("title", "description")] == ["Mine", "Theirs"]
