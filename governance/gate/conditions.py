@@ -18,6 +18,15 @@ _FUNCTIONS = (
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*(\w+)")
 
 _STEP = re.compile(r"""\s*(?:\.\s*(\w+)|\[\s*(?:("(?:[^"\\]|\\["\\n])*")|'([^']*)'|([0-9]+))\s*\])""")
+# Strings and comments are matched too, so that what stands in them is not taken for a use of the arguments.
+_USE_OF_ARGUMENTS = re.compile(
+    r"""
+    (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*') (?P<is_tested>\s*in\s+arguments\b(?!\s*[.\[]))?
+    | //[^\n]*
+    | (?P<start>(?<![\w.])arguments\b)
+    """,
+    re.VERBOSE,
+)
 
 
 class ConditionFailed(Exception):
@@ -85,14 +94,52 @@ def holds(source: str, values: dict[str, Any]) -> bool:
     return answer
 
 
+def foregone_outcome(source: str, known: dict[str, Any]) -> bool | None:
+    """The condition's value if the known variables settle it, and None if it depends on the others.
+
+    In CEL, `false && x` is false and `true || x` is true in either order, even where `x` can't be worked out.
+    """
+    try:
+        return holds(source, known)
+    except ConditionFailed:
+        return None
+
+
+def argument_paths(source: str) -> list[list[str]]:
+    """The arguments that a condition names, each as its steps: `arguments.to.name` is ["to", "name"]."""
+    paths = []
+    for use in _USE_OF_ARGUMENTS.finditer(source):
+        if use["is_tested"] and "\\" not in use["string"]:
+            paths.append([use["string"][1:-1]])
+        elif use["start"]:
+            paths.append(_names_after(source, use.end()))
+    return [path for path in paths if path]
+
+
+def _names_after(source: str, place: int) -> list[str]:
+    """They end at an index into a list, or at a method such as `.contains()`."""
+    names = []
+    while step := _STEP.match(source, place):
+        place = step.end()
+        if step[4] or source[place:].lstrip().startswith("("):
+            break
+        names.append(_key_of(step))
+    return names
+
+
+def _key_of(step: re.Match[str]) -> str:
+    plain, quoted, single, _ = step.groups()
+    return json.loads(quoted, strict=False) if quoted else plain or single
+
+
 def _absent_arguments(source: str, arguments: Any) -> set[str]:
     """Where each path that starts at `arguments` ends early. A gap in one entry of a loop is not among them."""
     absent = set()
     for start in re.finditer(r"(?<![\w.])arguments\b", source):
         value, place = arguments, start.end()
         while step := _STEP.match(source, place):
-            plain, quoted, single, number = step.groups()
-            key = json.loads(quoted, strict=False) if quoted else plain or single
+            key = _key_of(step)
+            number = step[4]
             if isinstance(value, list) and number and int(number) < len(value):
                 value = value[int(number)]
             elif isinstance(value, dict) and key in value:

@@ -1,7 +1,7 @@
 """The gate: it allows, holds or denies, and always says why."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,8 @@ ALLOWED_RISKS: dict[str, tuple[Risk, ...]] = {
     Autonomy.AUTONOMOUS: (Risk.READ, Risk.DRAFT, Risk.PUBLISH),
 }
 _RISKS = Risk.values
+# The variables of a condition that differ from one call of an action to the next.
+CALL_VARIABLES = frozenset(("arguments", "run"))
 
 
 @dataclass
@@ -62,10 +64,8 @@ def judge(action: Action, call: Call) -> Verdict:
             return Verdict(Effect.DENY, f"No agent fills the seat {seat.name} any more.", action.risk)
         if action.name not in seat.actions:
             return Verdict(Effect.DENY, f"{action.name} is not among this seat's actions.", action.risk)
-        rules = [rule for rule in Rule.over(seat).filter(is_enabled=True).order_by("pk") if rule.is_in_force]
-        verdict = decide(
-            Case(action.name, action.risk, action.is_outside, seat, vars(call.origin), call.arguments), rules
-        )
+        case = Case(action.name, action.risk, action.is_outside, seat, vars(call.origin), call.arguments)
+        verdict = decide(case, rules_in_force(seat))
     except OperationalError:
         # The whole transaction is tried again.
         raise
@@ -75,13 +75,32 @@ def judge(action: Action, call: Call) -> Verdict:
     return replace(verdict, reason=shorten(verdict.reason, 300))
 
 
-def decide(case: Case, rules: Sequence[Rule]) -> Verdict:
+def rules_in_force(seat: Seat) -> list[Rule]:
+    return [rule for rule in Rule.over(seat).filter(is_enabled=True).order_by("pk") if rule.is_in_force]
+
+
+def condition_holds(rule: Rule, case: Case, risk: str) -> bool:
+    """Raises ConditionFailed."""
+    values = {name: _value(name, case, risk) for name in conditions.variables_of(rule.when)}
+    return conditions.holds(rule.when, values)
+
+
+def decide(
+    case: Case, rules: Sequence[Rule], *, holds: Callable[[Rule, Case, str], bool] = condition_holds
+) -> Verdict:
     """Risks are raised first. Then deny beats hold, hold beats allow, and allow beats the table."""
     rules = [rule for rule in rules if rule.action in ("", case.action)]
     errors: list[tuple[Rule, ConditionFailed]] = []
 
     def matching(effect: str, risk: str) -> list[Rule]:
-        return [rule for rule in rules if rule.effect == effect and _matches(rule, case, risk, errors)]
+        matched = []
+        for rule in rules:
+            try:
+                if rule.effect == effect and holds(rule, case, risk):
+                    matched.append(rule)
+            except ConditionFailed as error:
+                errors.append((rule, error))
+        return matched
 
     raiser = max(matching("raise_risk", case.risk), key=lambda rule: _RISKS.index(rule.risk), default=None)
     risk = max(case.risk, raiser.risk, key=_RISKS.index) if raiser else case.risk
@@ -133,29 +152,30 @@ def _by_default(case: Case, risk: str, allowing: list[Rule]) -> Verdict:
     return Verdict(Effect.HOLD, f"{why}, so {risk} actions need a review.", risk)
 
 
-def outcome_of(rule: Rule, case: Case) -> bool | None:
-    """Whether its condition holds at the action's own risk. None if it hits an error."""
-    errors: list[tuple[Rule, ConditionFailed]] = []
-    matched = _matches(rule, case, case.risk, errors)
-    return None if errors else matched
-
-
-def _matches(rule: Rule, case: Case, risk: str, errors: list[tuple[Rule, ConditionFailed]]) -> bool:
+def outcome_of(rule: Rule, case: Case, risk: str = "") -> bool | None:
+    """Whether its condition holds, by default at the action's own risk. None if it hits an error."""
     try:
-        return conditions.holds(
-            rule.when, {name: _value(name, case, risk) for name in conditions.variables_of(rule.when)}
-        )
-    except ConditionFailed as error:
-        errors.append((rule, error))
-        return False
+        return condition_holds(rule, case, risk or case.risk)
+    except ConditionFailed:
+        return None
+
+
+def outcome_before_the_call(rule: Rule, case: Case, risk: str) -> bool | None:
+    """Whether its condition holds for every such call, or for none. None if that depends on the call."""
+    known = set(conditions.variables_of(rule.when)) - CALL_VARIABLES
+    return conditions.foregone_outcome(rule.when, {name: _value(name, case, risk) for name in known})
+
+
+def seat_variables(seat: Seat) -> dict[str, Any]:
+    return {
+        "seat": {"id": str(seat.pk), "slug": seat.slug, "name": seat.name, "autonomy": seat.autonomy},
+        "team": {"id": str(seat.team_id), "key": seat.team.key, "name": seat.team.name},
+    }
 
 
 def _value(name: str, case: Case, risk: str) -> Any:
-    seat = case.seat
-    if name == "seat":
-        return {"id": str(seat.pk), "slug": seat.slug, "name": seat.name, "autonomy": seat.autonomy}
-    if name == "team":
-        return {"id": str(seat.team_id), "key": seat.team.key, "name": seat.team.name}
+    if name in ("seat", "team"):
+        return seat_variables(case.seat)[name]
     if name == "run":
         told = {key: case.origin[key] for key in ("asked_by_name", "read_outside_text", "requester")}
         return told | {"skills": list(case.origin["skills"])}
