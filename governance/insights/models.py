@@ -11,8 +11,11 @@ class Replay(TenantModel):
     )
     total = models.PositiveIntegerField()
     done = models.PositiveIntegerField(default=0)
+    matched = models.PositiveIntegerField(
+        null=True, help_text="Proposals that met the rule's condition. Null for a change of autonomy."
+    )
     reviews_saved = models.PositiveIntegerField(default=0)
-    reviews_added = models.PositiveIntegerField(default=0)
+    reviews_added = models.PositiveIntegerField(default=0, help_text="Each further approval counts as one.")
     newly_denied = models.PositiveIntegerField(default=0)
     newly_allowed = models.PositiveIntegerField(default=0, help_text="Denied ones that would have gone out.")
     errors = models.PositiveIntegerField(

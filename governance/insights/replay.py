@@ -2,9 +2,9 @@
 
 import copy
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import models, transaction
@@ -12,11 +12,11 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Cast, Coalesce
 from django.utils import timezone
 
-from governance.actions.registry import Arguments, find_action
+from governance.actions.registry import Action, Arguments, find_action
 from governance.connectors.models import SEPARATOR
 from governance.gate.conditions import variables_of
 from governance.gate.models import Effect, Rule
-from governance.gate.verdicts import Case, Verdict, decide, outcome_of
+from governance.gate.verdicts import CALL_VARIABLES, Case, Verdict, decide, outcome_of
 from governance.insights.models import Replay
 from governance.proposals.models import CORRECTED, Decision, Proposal
 from teamup.ground.actors import Actor
@@ -84,80 +84,112 @@ def run_replay(lease: Lease, *, replay_id: str) -> None:
         _work_through(replay, _Gates(replay.change))
 
 
+class _Comparison(NamedTuple):
+    """What the gate makes of one proposal."""
+
+    before: Verdict
+    after: Verdict
+    # Whether it meets the condition of the rule that is replayed.
+    is_match: bool
+
+
+@dataclass(frozen=True)
+class _Gate:
+    """One seat, and the rules over it."""
+
+    seat: Seat
+    rules: list[Rule]
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """What all proposals of one seat and action have in common."""
+
+    before: _Gate
+    after: _Gate
+    action: Action | None
+    # The rule that is replayed, if it is about this seat and action.
+    subject: Rule | None
+    # The rules whose outcome differs from call to call.
+    varying: list[Rule]
+    # A raised risk changes what the other rules see, so their outcomes at the first one say too little.
+    raises_risk: bool
+
+
 class _Gates:
     """Each seat that the change reaches, with its rules, before and after."""
 
     def __init__(self, change: dict[str, Any]) -> None:
-        rules = [rule for rule in Rule.objects.order_by("pk") if rule.is_in_force]
-        replaced = [rule for rule in rules if str(rule.pk) == change.get("rule")]
-        # Whether it has ended by now says nothing about what it would have done.
-        fields, columns = change.get("fields"), {column.attname: column for column in Rule._meta.fields}
-        added = (
-            [Rule(**{name: columns[name].to_python(value) for name, value in fields.items()})]
-            if fields and fields["is_enabled"]
-            else []
-        )
-        changed = [*(rule for rule in rules if rule not in replaced), *added]
-        touched = [*replaced, *added]
-        self.actions = {rule.action for rule in touched}
-        self.by_seat: dict[UUID, tuple[Seat, list[Rule], Seat, list[Rule]]] = {}
         self.change = change
+        rules = [rule for rule in Rule.objects.order_by("pk") if rule.is_in_force]
+        old = Rule.objects.filter(Q(pk=change.get("rule"))).first()
+        new = _unsaved_rule(change["fields"]) if change.get("fields") else None
+        # Whose matches are counted: the rule as it will be, or else the one that is deleted.
+        self.subject = new or old
+        changed_rules = [rule for rule in rules if rule != old]
+        # Whether it has ended by now says nothing about what it would have done.
+        if new and new.is_enabled:
+            changed_rules.append(new)
+        touched = [rule for rule in (old, new) if rule]
+        self.actions = {rule.action for rule in touched}
+        self.by_seat: dict[UUID, tuple[_Gate, _Gate]] = {}
         below = set(self._passed_down().values_list("seat", flat=True).distinct()) if "seat" in change else ()
         for seat in Seat.objects.select_related("team"):
-            after = copy.copy(seat)
+            changed_seat = copy.copy(seat)
             if str(seat.pk) == change.get("seat"):
-                after.autonomy = change["autonomy"]
+                changed_seat.autonomy = change["autonomy"]
             elif seat.pk not in below and not any(rule.covers(seat) for rule in touched):
                 continue
             self.by_seat[seat.pk] = (
-                seat,
-                [one for one in rules if one.covers(seat)],
-                after,
-                [one for one in changed if one.covers(seat)],
+                _Gate(seat, [rule for rule in rules if rule.covers(seat)]),
+                _Gate(changed_seat, [rule for rule in changed_rules if rule.covers(seat)]),
             )
-        self.setups: dict[tuple[str, str], Any] = {}
-        self.known: dict[tuple[Any, ...], tuple[Verdict, Verdict]] = {}
-        self.reads_arguments = any("arguments" in variables_of(rule.when) for rule in (*rules, *added))
+        self.setups: dict[tuple[str, str], _Setup] = {}
+        self.known: dict[tuple[Any, ...], _Comparison] = {}
+        self.reads_arguments = any("arguments" in variables_of(rule.when) for rule in (*rules, *touched))
 
-    def verdicts(
+    def compare(
         self, seat_id: str, name: str, risk: str, origin: dict[str, Any], arguments: Arguments
-    ) -> tuple[Verdict, Verdict]:
-        """Proposals that differ in nothing that the gate weighs share one pair of verdicts."""
+    ) -> _Comparison:
+        """Proposals that differ in nothing that the gate weighs share one comparison."""
         if (seat_id, name) not in self.setups:
-            seat, rules, changed_seat, changed_rules = self.by_seat[UUID(seat_id)]
-            about = [rule for rule in {*rules, *changed_rules} if rule.action in ("", name)]
-            varying = [rule for rule in about if {"arguments", "run"} & set(variables_of(rule.when))]
-            # A raised risk changes what the other rules see, so their outcomes at the first one say too little.
-            is_shareable = not any(rule.effect == Rule.Does.RAISE_RISK for rule in about)
-            self.setups[seat_id, name] = (
-                seat,
-                rules,
-                changed_seat,
-                changed_rules,
-                varying,
-                is_shareable,
-                find_action(name),
-            )
-        seat, rules, changed_seat, changed_rules, varying, is_shareable, action = self.setups[seat_id, name]
-        case = Case(name, action.risk if action else risk, SEPARATOR in name, seat, origin, arguments)
-        outcomes = [outcome_of(rule, case) for rule in varying] if is_shareable else []
+            self.setups[seat_id, name] = self._setup(UUID(seat_id), name)
+        setup = self.setups[seat_id, name]
+        risk = setup.action.risk if setup.action else risk
+        case = Case(name, risk, SEPARATOR in name, setup.before.seat, origin, arguments)
         changed_origin = self._changed(origin)
+        if setup.varying and setup.raises_risk:
+            return _compare(setup, case, changed_origin)
         key = (
             seat_id,
             name,
-            case.risk,
+            risk,
             origin["ceiling"],
             changed_origin["ceiling"],
             origin["read_outside_text"],
             origin["configuration_hash"],
-            *outcomes,
+            *[outcome_of(rule, case) for rule in setup.varying],
         )
-        if key not in self.known or (varying and not is_shareable):
-            self.known[key] = (
-                decide(case, rules),
-                decide(replace(case, seat=changed_seat, origin=changed_origin), changed_rules),
-            )
+        if key not in self.known:
+            self.known[key] = _compare(setup, case, changed_origin)
         return self.known[key]
+
+    def _setup(self, seat_id: UUID, name: str) -> _Setup:
+        before, after = self.by_seat[seat_id]
+        subject = self.subject
+        if subject and not (subject.covers(before.seat) and subject.action in ("", name)):
+            subject = None
+        rules = [
+            rule for rule in {*before.rules, *after.rules, subject} if rule and rule.action in ("", name)
+        ]
+        return _Setup(
+            before=before,
+            after=after,
+            action=find_action(name),
+            subject=subject,
+            varying=[rule for rule in rules if CALL_VARIABLES.intersection(variables_of(rule.when))],
+            raises_risk=any(rule.effect == Rule.Does.RAISE_RISK for rule in rules),
+        )
 
     def proposals(self) -> QuerySet[Proposal]:
         # One that the seat did not have was denied before any rule was asked.
@@ -182,9 +214,26 @@ class _Gates:
         return origin | {"ceiling": lower_autonomy(*ceilings.values())}
 
 
+def _unsaved_rule(fields: dict[str, Any]) -> Rule:
+    columns = {column.attname: column for column in Rule._meta.fields}
+    return Rule(**{name: columns[name].to_python(value) for name, value in fields.items()})
+
+
+def _compare(setup: _Setup, case: Case, changed_origin: dict[str, Any]) -> _Comparison:
+    before = decide(case, setup.before.rules)
+    after = decide(replace(case, seat=setup.after.seat, origin=changed_origin), setup.after.rules)
+    if setup.subject is None:
+        return _Comparison(before, after, is_match=False)
+    # A rule that raises the risk sees the action's own. Any other sees the raised one.
+    risk = case.risk if setup.subject.effect == Rule.Does.RAISE_RISK else after.risk
+    return _Comparison(before, after, is_match=bool(outcome_of(setup.subject, case, risk)))
+
+
 def _work_through(replay: Replay, gates: _Gates) -> None:
     replay.done = replay.reviews_saved = replay.reviews_added = replay.newly_denied = replay.errors = 0
-    replay.newly_allowed, replay.regrets = 0, []
+    replay.newly_allowed = 0
+    replay.regrets = []
+    matched = 0
     # As text, because Django's conversions would take longer than the gate does.
     proposed = Coalesce("original_arguments", "arguments") if gates.reads_arguments else models.Value("{}")
     texts = [Cast(column, models.TextField()) for column in ("id", "seat", "origin", proposed)]
@@ -194,38 +243,45 @@ def _work_through(replay: Replay, gates: _Gates) -> None:
         batch = list(own[:BATCH])
         while batch:
             for key, seat_id, origin, arguments, name, risk, decision in batch:
-                _count(
-                    replay,
-                    key,
-                    decision,
-                    *gates.verdicts(seat_id, name, risk, json.loads(origin), json.loads(arguments)),
+                before, after, is_match = gates.compare(
+                    seat_id, name, risk, json.loads(origin), json.loads(arguments)
                 )
+                matched += is_match
+                _count(replay, key, decision, before, after)
             replay.done += len(batch)
             Replay.objects.filter(pk=replay.pk).update(done=replay.done)
             batch = list(own.filter(pk__gt=batch[-1][0])[:BATCH]) if len(batch) == BATCH else []
+    replay.matched = matched if gates.subject else None
     replay.regrets.sort()
     replay.finished_at = timezone.now()
     replay.save()
 
 
 # Looked up once, because a member of an enumeration is slow to reach.
-_ALLOW, _HOLD = Effect.ALLOW, Effect.HOLD
+_ALLOW = Effect.ALLOW
+_HOLD = Effect.HOLD
+_DENY = Effect.DENY
 _UNREVIEWED = ("", Decision.UPHELD, Decision.FAULTED)
 
 
 def _count(replay: Replay, key: str, decision: str, before: Verdict, after: Verdict) -> None:
     replay.errors += after.has_error
-    if after.effect == before.effect:
+    if after.effect == _DENY:
+        replay.newly_denied += before.effect != _DENY
         return
-    if after.effect == _ALLOW:
-        replay.reviews_saved += before.effect == _HOLD and decision not in _UNREVIEWED
-        replay.newly_allowed += before.effect != _HOLD
+    more_reviews = _reviews_needed(after) - _reviews_needed(before)
+    if more_reviews > 0:
+        replay.reviews_added += more_reviews
+    elif decision not in _UNREVIEWED:
+        replay.reviews_saved -= more_reviews
+    if after.effect == _ALLOW and before.effect != _ALLOW:
+        replay.newly_allowed += before.effect == _DENY
         if decision in CORRECTED:
             replay.regrets.append(str(UUID(key)))
-    elif after.effect == _HOLD:
-        replay.reviews_added += 1
-    else:
-        replay.newly_denied += 1
+
+
+def _reviews_needed(verdict: Verdict) -> int:
+    return verdict.approvals if verdict.effect == _HOLD else 0
 
 
 @chore
