@@ -36,6 +36,7 @@ class ReplaySerializer(RowSerializer):
             "id",
             "total",
             "done",
+            "matched",
             "reviews_saved",
             "reviews_added",
             "newly_denied",
@@ -76,10 +77,11 @@ class SelectionSerializer(serializers.Serializer):
 
 class MeasuresSerializer(serializers.Serializer):
     day = serializers.DateField(required=False)
-    reviewed = serializers.IntegerField()
+    reviewed = serializers.IntegerField(help_text="Spot checks included.")
     untouched = serializers.IntegerField()
     edited = serializers.IntegerField()
     turned_down = serializers.IntegerField()
+    found_wrong = serializers.IntegerField(help_text="In a spot check.")
     saved = serializers.IntegerField(help_text="Reviews that rules saved.")
     accepted = serializers.IntegerField()
     untouched_rate = serializers.FloatField(allow_null=True)

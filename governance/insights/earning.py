@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from uuid import UUID
 
-from django.db import models
-from django.db.models import OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from governance.actions.registry import Risk, find_action
+from governance.gate.configurations import present_configuration
 from governance.gate.models import Effect, ReviewPolicy, Rule
 from governance.gate.rules import DraftSettled, draft_rule, end_rule
 from governance.gate.verdicts import Case, decide, judge
@@ -15,7 +16,7 @@ from governance.proposals.models import Decision, Proposal
 from governance.reviews.decisions import Reviewed
 from teamup.ground.actors import Actor
 from teamup.ground.events import emit, on
-from teamup.ground.rows import locked
+from teamup.ground.rows import lock, locked
 from teamup.ground.text import one_line
 from teamup.teams.models import Seat
 
@@ -23,7 +24,14 @@ from teamup.teams.models import Seat
 WINDOW = 200
 # For a one-sided bound at 95%.
 Z = 1.645
-_COUNTED = (Decision.APPROVED, Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK)
+# A spot check can only count against a record: nobody approved what it found fine before it took effect.
+_TURNED_DOWN = (Decision.REJECTED, Decision.SENT_BACK, Decision.FAULTED)
+# The decisions in each of a record's counts, by the name of its figure.
+RECORD_FIGURES = {
+    "untouched": (Decision.APPROVED,),
+    "edited": (Decision.EDITED,),
+    "turned_down": _TURNED_DOWN,
+}
 
 
 def lower_bound(successes: int, trials: int) -> float:
@@ -46,6 +54,12 @@ class Record:
     rejected: int
     edit_distance: float | None
     rule: Rule | None
+    # The id of each proposal that counts, with its decision.
+    decisions: dict[UUID, str]
+
+    def behind(self, figure: str) -> QuerySet[Proposal]:
+        counted = [key for key, decision in self.decisions.items() if decision in RECORD_FIGURES[figure]]
+        return Proposal.objects.filter(pk__in=counted)
 
     @property
     def decided(self) -> int:
@@ -66,35 +80,35 @@ def record_of(seat: Seat, action: str, configuration_hash: str) -> Record:
         seat=seat, action=action, configuration_hash=configuration_hash
     ).exclude(decision="")
     if rule and not (rule.is_in_force or rule.drafted_by):
-        decided, rule = decided.filter(decided_at__gt=rule.changed_at), None
-    rows = list(
-        decided.filter(decision__in=_COUNTED)
-        .order_by("-pk")
-        .values_list("decision", "edit_distance")[:WINDOW]
-    )
-    distances = [distance or 0.0 for decision, distance in rows if decision == Decision.EDITED]
-    untouched = sum(decision == Decision.APPROVED for decision, _ in rows)
-    mean = sum(distances) / len(distances) if distances else None
+        decided = decided.filter(decided_at__gt=rule.changed_at)
+        rule = None
+    counted = decided.filter(decision__in=(Decision.APPROVED, Decision.EDITED, *_TURNED_DOWN))
+    rows = list(counted.order_by("-pk").values_list("pk", "decision", "edit_distance")[:WINDOW])
+    distances = [distance or 0.0 for _, decision, distance in rows if decision == Decision.EDITED]
     return Record(
-        seat,
-        action,
-        configuration_hash,
-        untouched,
-        len(distances),
-        len(rows) - untouched - len(distances),
-        mean,
-        rule,
+        seat=seat,
+        action=action,
+        configuration_hash=configuration_hash,
+        untouched=sum(decision == Decision.APPROVED for _, decision, _ in rows),
+        edited=len(distances),
+        rejected=sum(decision in _TURNED_DOWN for _, decision, _ in rows),
+        edit_distance=sum(distances) / len(distances) if distances else None,
+        rule=rule,
+        decisions={key: decision for key, decision, _ in rows},
     )
 
 
 def records(seats: QuerySet[Seat]) -> list[Record]:
-    """Under the configuration of each seat's latest proposal."""
-    latest = Proposal.objects.filter(seat=OuterRef("pk")).order_by("-pk").values("configuration_hash")[:1]
-    by_id = {seat.pk: seat for seat in seats.annotate(configuration=models.Subquery(latest))}
-    pairs = (
-        Proposal.objects.filter(seat__in=by_id).exclude(decision="").values_list("seat", "action").distinct()
-    )
-    found = [record_of(by_id[key], action, by_id[key].configuration) for key, action in pairs]
+    """Under the configuration that each seat has now."""
+    decided = Proposal.objects.filter(seat__in=seats).exclude(decision="")
+    actions: dict[UUID, list[str]] = {}
+    for seat_id, action in decided.values_list("seat", "action").distinct():
+        actions.setdefault(seat_id, []).append(action)
+    found = []
+    for seat in seats.filter(pk__in=actions):
+        configuration = present_configuration(seat)
+        if configuration is not None:
+            found += [record_of(seat, action, configuration) for action in actions[seat.pk]]
     return sorted(found, key=lambda one: (-one.bound_percent, one.seat.name, one.action))
 
 
@@ -103,13 +117,10 @@ def suggest_what_is_earned(event: Reviewed) -> None:
     proposal = event.proposal
     if proposal.seat is None or proposal.risk == Risk.DESTRUCTIVE:
         return
-    record, policy = (
-        record_of(proposal.seat, proposal.action, proposal.configuration_hash),
-        ReviewPolicy.current(),
-    )
+    record = record_of(proposal.seat, proposal.action, proposal.configuration_hash)
+    policy = ReviewPolicy.current()
     if record.rule and record.rule.drafted_by and record.bound_percent < policy.bar_percent:
-        emit(DraftSettled(Actor.system(), record.rule, "withdrawn"))
-        end_rule(Actor.system(), record.rule, "Its record fell below the bar before it was confirmed.")
+        _withdraw(record.rule)
     if (
         record.rule
         or proposal.decision != Decision.APPROVED
@@ -131,6 +142,13 @@ def suggest_what_is_earned(event: Reviewed) -> None:
             grounds=f"{record.untouched} of its last {record.decided} were approved untouched. "
             f"With 95% confidence, at least {record.bound_percent}% will be, and your bar is {policy.bar_percent}%.",
         )
+
+
+def _withdraw(draft: Rule) -> None:
+    """Unless an admin has decided it meanwhile."""
+    if rule := lock(Rule.objects.filter(pk=draft.pk).exclude(drafted_by="")).first():
+        emit(DraftSettled(Actor.system(), rule, "withdrawn"))
+        end_rule(Actor.system(), rule, "Its record fell below the bar before it was confirmed.")
 
 
 def _a_rule_would_help(proposal: Proposal, seat: Seat) -> bool:

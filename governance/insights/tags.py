@@ -21,7 +21,12 @@ def first_regrets(replay: Replay) -> QuerySet[Proposal]:
 
 @register.filter
 def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}"
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.01:
+        return "<1%"
+    return f"{min(share, 0.99) if share < 1 else share:.0%}"
 
 
 @register.filter

@@ -1,21 +1,23 @@
-from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.utils.safestring import SafeString
 
+from governance.gate.configurations import present_configuration
 from governance.gate.models import ReviewPolicy
-from governance.insights.earning import records
-from governance.insights.figures import BEHIND, PERIODS, Selection
+from governance.insights.earning import RECORD_FIGURES, Record, record_of, records
+from governance.insights.figures import FIGURES, PERIODS, Selection
 from governance.insights.replay import visible_replays
 from governance.insights.tags import percent
 from governance.proposals.models import Proposal
 from skills.library.models import Skill
 from teamup.ground.errors import Missing
+from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.web import charts
@@ -43,7 +45,9 @@ class SelectionForm(forms.Form):
         super().__init__({"days": "30"} | request.GET.dict())
         fields: dict[str, Any] = self.fields
         fields["team"].queryset = visible_teams(request.actor).order_by("name")
-        fields["seat"].queryset = visible_seats(request.actor).exclude(filler="").order_by("name")
+        # A seat that has been emptied still has figures, which link here.
+        is_offered = ~Q(filler="") | Q(pk=parse_id(request.GET.get("seat")))
+        fields["seat"].queryset = visible_seats(request.actor).filter(is_offered).order_by("name")
         fields["skill"].widget.choices = [
             ("", "All skills"),
             *((key, key) for key in Skill.objects.order_by("key").values_list("key", flat=True)),
@@ -91,7 +95,7 @@ def insights(request: OrgRequest) -> HttpResponse:
         behind=form.link("insight_proposals"),
         over_time={
             "Approved untouched": over_time(
-                "untouched_rate", "Approved untouched, by day", "reviewed", top=1
+                "untouched_rate", "Approved untouched, by day", "untouched", top=1
             ),
             "Edit distance": over_time("distance", "Edit distance, by day", "edited"),
             "Reviews": over_time("reviewed", "Reviews, by day", "reviewed", is_share=False),
@@ -99,33 +103,64 @@ def insights(request: OrgRequest) -> HttpResponse:
         },
         tables={
             "Seat": [
-                (row["seat__name"], form.link("insights", seat=row["seat"]), row)
-                for row in chosen.by("seat", "seat__name")
+                _table_row(form, row["seat__name"], row, seat=row["seat"])
+                for row in chosen.by("seat__name", "seat")
                 if row["seat"] and row["reviewed"]
             ],
             "Skill": [
-                (row["skill"], form.link("insights", skill=row["skill"]), row)
+                _table_row(form, row["skill"], row, skill=row["skill"])
                 for row in chosen.by("skill")
                 if row["skill"] and row["reviewed"]
             ],
         },
-        records=records(seats),
+        records=[(record, _record_link(record)) for record in records(seats)],
         policy=ReviewPolicy.current(),
     )
 
 
+def _table_row(form: SelectionForm, name: str, counts: dict[str, Any], **narrowed: Any) -> dict[str, Any]:
+    links = {"url": form.link("insights", **narrowed), "behind": form.link("insight_proposals", **narrowed)}
+    return counts | links | {"name": name}
+
+
+def _record_link(record: Record) -> str:
+    query = urlencode({"record": "on", "seat": record.seat.pk, "action": record.action})
+    return f"{org_url('insight_proposals')}?{query}"
+
+
 @member_view()
 def insight_proposals(request: OrgRequest) -> HttpResponse:
-    figure = request.GET["figure"] if request.GET.get("figure") in BEHIND else "reviewed"
-    proposals, title = SelectionForm(request).selection.behind(figure), BEHIND[figure][0]
-    with suppress(ValueError):
-        day = date.fromisoformat(request.GET.get("day", ""))
-        proposals, title = proposals.filter(created_at__date=day), f"{title}, {day:%-d %B}"
+    figure = request.GET["figure"] if request.GET.get("figure") in FIGURES else "reviewed"
+    selection = SelectionForm(request).selection
+    title = FIGURES[figure].title
+    if "record" in request.GET:
+        proposals = _behind_record(selection, figure)
+        title = "Turned down" if figure == "turned_down" else title
+    elif day := _asked_day(request):
+        proposals = selection.behind(figure, day)
+        title = f"{title}, {day:%-d %B}"
+    else:
+        proposals = selection.behind(figure)
     found, older = newest_page(
         request,
         proposals.select_related("work_item__team").defer("arguments", "result", "original_arguments"),
     )
     return page(request, "insights/proposals.html", title=title, proposals=found, older=older)
+
+
+def _behind_record(selection: Selection, figure: str) -> QuerySet[Proposal]:
+    """A record has no period: it is the latest decisions under the seat's present configuration."""
+    configuration = present_configuration(selection.seat) if selection.seat else None
+    if selection.seat is None or configuration is None or figure not in RECORD_FIGURES:
+        raise Missing
+    return record_of(selection.seat, selection.action, configuration).behind(figure)
+
+
+def _asked_day(request: OrgRequest) -> date | None:
+    try:
+        return date.fromisoformat(request.GET.get("day", ""))
+    except ValueError:
+        return None
 
 
 @member_view(Role.ADMIN)
