@@ -1,6 +1,7 @@
+from functools import cached_property
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -8,7 +9,8 @@ from rest_framework.response import Response
 
 from governance.gate import rules, stops
 from governance.gate.models import ReviewPolicy, Rule, Stop
-from teamup.ground.api.fields import Reference, RowSerializer
+from governance.gate.standing import RuleInspector, RuleState
+from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats, visible_teams
@@ -47,6 +49,10 @@ class RuleSerializer(RowSerializer):
     team = Reference(visible_teams, optional=True)
     seat = Reference(visible_seats, optional=True)
     approvers = ApproversField(child=Reference(visible_members), required=False, max_length=100)
+    state = serializers.SerializerMethodField(
+        help_text="`outdated`: it was earned with another model, instructions or skills."
+    )
+    warnings = serializers.SerializerMethodField(help_text="What keeps it from doing what it says, today.")
 
     class Meta:
         model = Rule
@@ -54,7 +60,26 @@ class RuleSerializer(RowSerializer):
         fields = (
             *read_only_fields,
             *(name for name in rules.RuleFields.__annotations__ if name != "conditions"),
+            "state",
+            "warnings",
         )
+
+    @cached_property
+    def _inspector(self) -> RuleInspector:
+        """One for a whole list of rules."""
+        return RuleInspector(self.context.get("actor"))
+
+    def to_representation(self, instance: Rule) -> dict[str, Any]:
+        self._standing = self._inspector.standing(instance)
+        return super().to_representation(instance)
+
+    @extend_schema_field(serializers.ChoiceField(RuleState.choices))
+    def get_state(self, rule: Rule) -> str:
+        return self._standing.state
+
+    @extend_schema_field(FailureSerializer(many=True))
+    def get_warnings(self, rule: Rule) -> Any:
+        return FailureSerializer(self._standing.warnings, many=True).data
 
 
 class ReviewPolicySerializer(RowSerializer):

@@ -110,6 +110,11 @@ class Rule(Scoped):
     def is_in_force(self) -> bool:
         return self.is_enabled and not self.has_ended
 
+    @property
+    def version(self) -> str:
+        """Differs after each change, so that a page can say which one it showed."""
+        return str(self.changed_at.timestamp())
+
     def covers(self, seat: Seat) -> bool:
         return self.seat_id in (None, seat.pk) and self.team_id in (None, seat.team_id)
 

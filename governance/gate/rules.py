@@ -102,7 +102,9 @@ def save_rule(*, actor: Actor, rule: Rule | None = None, **changes: Unpack[RuleF
     actor.require(Role.ADMIN)
     saved = checked_rule(locked(rule) if rule else Rule(), changes)
     is_confirmed = bool(saved.drafted_by and saved.is_enabled)
-    saved.drafted_by, saved.changed_at = "" if is_confirmed else saved.drafted_by, timezone.now()
+    if is_confirmed:
+        saved.drafted_by = ""
+    saved.changed_at = timezone.now()
     saved.save()
     if is_confirmed:
         emit(DraftSettled(actor, saved, "confirmed"))
@@ -114,6 +116,7 @@ def save_rule(*, actor: Actor, rule: Rule | None = None, **changes: Unpack[RuleF
 def delete_rule(*, actor: Actor, rule: Rule) -> None:
     """An earned rule is only switched off, so that it is not suggested again on the same record."""
     actor.require(Role.ADMIN)
+    rule = locked(rule)
     emit(DraftSettled(actor, rule, "declined"))
     if rule.earned_under is not None and (rule.is_enabled or rule.drafted_by):
         end_rule(actor, rule, f"{actor.name} put it back under review.")
@@ -146,10 +149,14 @@ def end_rule(actor: Actor, rule: Rule, why: str) -> None:
     record(actor, "rule.ended", rule, name=rule.name, reason=why)
 
 
+def lock_policy() -> ReviewPolicy:
+    return locked(ReviewPolicy.objects.get_or_create()[0])
+
+
 @transaction.atomic
 def set_policy(*, actor: Actor, **changes: Unpack[PolicyFields]) -> ReviewPolicy:
     actor.require(Role.ADMIN)
-    policy = ReviewPolicy.objects.get_or_create()[0]
+    policy = lock_policy()
     if changed := apply(policy, changes):
         record(
             actor, "review_policy.changed", policy, changes={name: getattr(policy, name) for name in changed}
@@ -158,6 +165,7 @@ def set_policy(*, actor: Actor, **changes: Unpack[PolicyFields]) -> ReviewPolicy
 
 
 def _check_approvers(rule: Rule) -> None:
+    """Refuses someone who reviews nowhere in its scope. Subtler cases are the warnings of `standing`."""
     reviewing = TeamMember.objects.filter(Q(team=rule.team_id) if rule.team_id else Q(), is_reviewer=True)
     can_review = Q(role__in=(Role.ADMIN, Role.OWNER)) | Q(
         role=Role.REVIEWER, pk__in=reviewing.values("member")

@@ -3,15 +3,15 @@
 import copy
 
 from governance.gate.models import Rule
-from governance.gate.rules import DraftSettled, RuleDrafted, delete_rule, save_rule
+from governance.gate.rules import DraftSettled, RuleDrafted
+from governance.gate.standing import RuleInspector
 from governance.inbox.items import close_item, open_item
 from governance.inbox.kinds import Next, Shown, inbox_kind
 from governance.inbox.models import InboxItem
+from governance.insights.drafts import DRAFT_KIND, accept_draft, decline_draft
 from governance.insights.replay import rule_change, start_replay
 from teamup.ground.events import on
 from teamup.ground.web.pages import OrgRequest
-
-DRAFT_KIND = "rule_draft"
 
 
 @on(RuleDrafted)
@@ -28,16 +28,19 @@ def close_with_the_draft(event: DraftSettled) -> None:
 
 @inbox_kind(DRAFT_KIND)
 def draft_detail(request: OrgRequest, item: InboxItem) -> Shown:
-    rule = Rule.objects.filter(pk=item.subject_id).first()
     if request.method == "POST":
-        if rule and rule.drafted_by and "confirm" in request.POST:
-            save_rule(actor=request.actor, rule=rule, is_enabled=True)
-        elif rule and rule.drafted_by:
-            delete_rule(actor=request.actor, rule=rule)
-        close_item(DRAFT_KIND, item.subject_id, outcome="dismissed", by=request.actor.name)
+        if "confirm" in request.POST:
+            seen_version = request.POST.get("version", "")
+            accept_draft(actor=request.actor, rule_id=item.subject_id, seen_version=seen_version)
+        else:
+            decline_draft(actor=request.actor, rule_id=item.subject_id)
         return Next()
-    if rule is None or not item.is_open:
-        return {"rule": rule}
+    rule = Rule.objects.filter(pk=item.subject_id).first()
+    if rule is None:
+        return {"rule": None}
+    shown = {"rule": rule, "standing": RuleInspector(request.actor).standing(rule)}
+    if not item.is_open:
+        return shown
     confirmed = copy.copy(rule)
     confirmed.is_enabled = True
-    return {"rule": rule, "replay": start_replay(actor=request.actor, change=rule_change(rule, confirmed))}
+    return shown | {"replay": start_replay(actor=request.actor, change=rule_change(rule, confirmed))}

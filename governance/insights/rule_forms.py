@@ -1,18 +1,26 @@
-from datetime import UTC, datetime, time
+from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
-from governance.actions.registry import Risk, all_actions
+from governance.actions.registry import Action, Risk, all_actions
+from governance.gate.arguments import argument_names, takes_unlisted_arguments
 from governance.gate.building import TESTS, condition_of
 from governance.gate.models import Rule
+from governance.gate.rules import checked_rule
+from governance.gate.standing import Flaw, RuleInspector
 from teamup.ground.actors import Actor
+from teamup.ground.clock import organization_zone
 from teamup.ground.models import Role
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import DescribedChecks, DescribedRadios, TextArea
 from teamup.members.changes import visible_members
 from teamup.teams.scopes import ScopeChoices
 
-ROWS = 4
+# The names of each row's fields: an argument, a test and a value.
+ROWS = [(f"argument_{number}", f"test_{number}", f"value_{number}") for number in range(4)]
+_TESTS_WITHOUT_A_VALUE = ("absent", "requester")
 _EFFECTS = (
     ("allow", "Allow: It needs no review, unless it is destructive."),
     ("hold", "Hold: It is reviewed, on any seat."),
@@ -21,7 +29,12 @@ _EFFECTS = (
 )
 
 
-class RuleForm(forms.Form):
+class RuleForm(EditForm):
+    edited_together = (
+        ("action", "way", "when", *(name for row in ROWS for name in row)),
+        ("effect", "risk", "approvals", "approvers", "bars_asker", "covers_outside_text", "sample_percent"),
+    )
+
     name = forms.CharField(max_length=100, help_text="Reviewers and agents see it as the reason.")
     scope = forms.ChoiceField(label="For", required=False)
     action = forms.ChoiceField(required=False)
@@ -63,109 +76,141 @@ class RuleForm(forms.Form):
     )
     is_enabled = forms.BooleanField(label="Switched on", required=False)
 
-    def __init__(self, data: Any, *, actor: Actor, rule: Rule) -> None:
-        initial = {name: getattr(rule, name) for name in self.base_fields if hasattr(rule, name)} | {
-            "scope": str(rule.seat_id or rule.team_id or ""),
-            "way": "rows" if rule.conditions or rule.when in ("", "true") else "cel",
-            "effect": rule.effect or Rule.Does.HOLD,
-            "ends_at": rule.ends_at and rule.ends_at.date(),
-            "is_enabled": rule.is_enabled or bool(rule.drafted_by),
-        }
-        for number, row in enumerate(rule.conditions):
-            initial |= dict(zip(_row_names(number), row, strict=True))
-        super().__init__(data, initial=initial)
+    def __init__(self, data: QueryDict | None, *, actor: Actor, rule: Rule | None) -> None:
+        self.rule = rule or Rule()
+        super().__init__(data, row=rule, initial=self.stored_values(self.rule))
+        self.inspector = RuleInspector(actor)
+        self.scopes = ScopeChoices(actor)
+        self.actions = {action.name: action for action in all_actions()}
+        # Whatever the rule names stays on offer. Otherwise an untouched save would drop it, and widen the rule.
         fields: dict[str, Any] = self.fields
-        self.rule, self.scopes, self.actions = (
-            rule,
-            ScopeChoices(actor),
-            {one.name: one for one in all_actions()},
-        )
-        fields["scope"].choices = self.scopes.choices
-        fields["action"].choices = [
-            ("", "Any action"),
-            *((name, name) for name in dict.fromkeys([*self.actions, rule.action]) if name),
-        ]
-        reviewers = (
-            visible_members(actor)
-            .filter(role__in=(Role.REVIEWER, Role.ADMIN, Role.OWNER))
-            .order_by("user__name")
-        )
-        fields["approvers"].choices = [(str(member.pk), str(member)) for member in reviewers]
-        for number in range(ROWS):
-            argument, test, value = _row_names(number)
+        fields["scope"].choices = self._scope_choices()
+        names = dict.fromkeys([*self.actions, self.rule.action])
+        fields["action"].choices = [("", "Any action"), *((name, name) for name in names if name)]
+        fields["approvers"].choices = self._approver_choices(actor)
+        tests = [(name, words) for name, (words, _) in TESTS.items()]
+        for argument, test, value in ROWS:
             fields[argument] = forms.CharField(
                 label="Argument",
                 required=False,
                 max_length=100,
-                widget=forms.TextInput({"list": "arguments"}),
+                widget=forms.TextInput({"list": "arguments", "autocomplete": "off"}),
             )
-            fields[test] = forms.ChoiceField(
-                label="Test", required=False, choices=[(name, words) for name, (words, _) in TESTS.items()]
-            )
+            fields[test] = forms.ChoiceField(label="Test", required=False, choices=tests, initial="is")
             fields[value] = forms.CharField(label="Value", required=False, max_length=300)
 
+    def stored_values(self, row: Rule) -> dict[str, Any]:
+        values = super().stored_values(row) | {
+            "scope": str(row.seat_id or row.team_id or ""),
+            "way": "rows" if row.conditions or row.when in ("", "true") else "cel",
+            "effect": row.effect or Rule.Does.HOLD,
+            "risk": row.risk or Risk.DRAFT,
+            "ends_at": row.ends_at and row.ends_at.astimezone(organization_zone()).date(),
+            "is_enabled": row.is_enabled or bool(row.drafted_by),
+        }
+        for names, condition in zip(ROWS, row.conditions, strict=False):
+            values |= dict(zip(names, condition, strict=True))
+        return values
+
     def rows(self) -> list[list[forms.BoundField]]:
-        return [[self[name] for name in _row_names(number)] for number in range(ROWS)]
+        return [[self[name] for name in names] for names in ROWS]
+
+    def chosen_action(self) -> Action | None:
+        return self.actions.get(self["action"].value() or "")
 
     def argument_names(self) -> list[str]:
-        return sorted(
-            {name for action in self.actions.values() for name in action.schema.get("properties", {})}
-        )
+        action = self.chosen_action()
+        return argument_names([action] if action else list(self.actions.values()))
+
+    def has_unchecked_arguments(self) -> bool:
+        action = self.chosen_action()
+        return action is not None and takes_unlisted_arguments(action)
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("way") == "rows":
+            for argument, test, value in ROWS:
+                if not self.errors.keys() & {argument, test, value}:
+                    self._check_row(argument, test, value)
+
+    def changed_rule(self) -> Rule:
+        """An unsaved copy. The form refuses two flaws that the API only warns of, unless the rule has them already."""
+        changed = checked_rule(self.rule, self.rule_fields())
+        had = self.inspector.warnings(self.row) if self.row else []
+        refused_at = {
+            # With rows, the message goes above the form.
+            Flaw.UNKNOWN_ARGUMENT: "when" if self.cleaned_data["way"] == "cel" else None,
+            Flaw.APPROVER_CANNOT_REVIEW: "approvers",
+        }
+        for warning in self.inspector.warnings(changed):
+            if warning.code in refused_at and warning not in had:
+                self.add_error(refused_at[warning.code], warning.message)
+        return changed
 
     def rule_fields(self) -> dict[str, Any]:
         """What does not belong to the chosen effect is dropped."""
-        entered, effect = self.cleaned_data, self.cleaned_data["effect"]
-        is_hold, is_allow, last_day = effect == Rule.Does.HOLD, effect == Rule.Does.ALLOW, entered["ends_at"]
-        rows = [[entered[name] for name in _row_names(number)] for number in range(ROWS)]
-        rows = [
-            [name, test or "is", value] for name, test, value in rows if name and entered["way"] == "rows"
-        ]
-        schemas = [action.schema for name, action in self.actions.items() if entered["action"] in ("", name)]
-        return self.scopes.fields_for(entered["scope"]) | {
+        entered = self.cleaned_data
+        is_hold = entered["effect"] == Rule.Does.HOLD
+        is_allow = entered["effect"] == Rule.Does.ALLOW
+        return {
+            **self.scopes.fields_for(entered["scope"]),
             **{name: entered[name] for name in ("name", "action", "effect", "is_enabled")},
-            "conditions": rows,
-            "when": condition_of(rows, schemas, allows=is_allow)
-            if entered["way"] == "rows"
-            else entered["when"],
-            "risk": entered["risk"] if effect == Rule.Does.RAISE_RISK else "",
-            "approvals": entered["approvals"] or 1 if is_hold else 1,
-            "approvers": entered["approvers"] if is_hold else [],
+            **self._condition_fields(allows=is_allow),
+            "risk": entered["risk"] if entered["effect"] == Rule.Does.RAISE_RISK else "",
+            "approvals": (entered["approvals"] or 1) if is_hold else 1,
+            "approvers": self._approvers() if is_hold else [],
             "bars_asker": is_hold and entered["bars_asker"],
             "covers_outside_text": is_allow and entered["covers_outside_text"],
-            "sample_percent": entered["sample_percent"] or 0 if is_allow else 0,
-            "ends_at": self.rule.ends_at
-            if last_day == self.initial["ends_at"]
-            else last_day and datetime.combine(last_day, time.max, UTC),
+            "sample_percent": (entered["sample_percent"] or 0) if is_allow else 0,
+            "ends_at": self._end_of(entered["ends_at"]),
         }
 
+    def _check_row(self, argument: str, test: str, value: str) -> None:
+        entered = self.cleaned_data
+        takes_no_value = entered[test] in _TESTS_WITHOUT_A_VALUE
+        if not entered[argument]:
+            if entered[value] or takes_no_value:
+                self.add_error(argument, "Name the argument to test, or clear this row.")
+        elif takes_no_value and entered[value]:
+            self.add_error(value, "This test takes no value.")
+        elif not (takes_no_value or entered[value] or entered[test] in ("", "is", "is_not")):
+            self.add_error(value, "This test needs a value.")
 
-class PolicyForm(forms.Form):
-    deadline_hours = forms.FloatField(
-        label="Hours until a held proposal expires",
-        min_value=0.01,
-        max_value=8784,
-        required=False,
-        help_text="Reviewers are reminded halfway, and admins are told at four fifths. Expiry refuses it. Empty means never.",
-    )
-    undo_seconds = forms.IntegerField(
-        label="Seconds to undo an approval",
-        min_value=0,
-        max_value=600,
-        help_text="An approved outside action waits this long.",
-    )
-    bar_percent = forms.IntegerField(
-        label="Bar for earned autonomy, in percent",
-        min_value=50,
-        max_value=100,
-        help_text="A rule is suggested once this share is approved untouched, with 95% confidence.",
-    )
-    sample_percent = forms.IntegerField(
-        label="Spot checks, in percent",
-        min_value=1,
-        max_value=100,
-        help_text="Of what a newly earned rule lets through.",
-    )
+    def _condition_fields(self, *, allows: bool) -> dict[str, Any]:
+        entered = self.cleaned_data
+        if entered["way"] == "cel":
+            return {"conditions": [], "when": entered["when"]}
+        rows = [
+            [entered[argument], entered[test] or "is", entered[value]]
+            for argument, test, value in ROWS
+            if entered[argument]
+        ]
+        schemas = [action.schema for name, action in self.actions.items() if entered["action"] in ("", name)]
+        return {"conditions": rows, "when": condition_of(rows, schemas, allows=allows)}
 
+    def _approvers(self) -> list[str]:
+        """The same people in another order are no change."""
+        ticked = self.cleaned_data["approvers"]
+        return self.rule.approvers if set(ticked) == set(self.rule.approvers) else ticked
 
-def _row_names(number: int) -> tuple[str, str, str]:
-    return f"argument_{number}", f"test_{number}", f"value_{number}"
+    def _end_of(self, last_day: date | None) -> datetime | None:
+        if last_day == self.initial["ends_at"]:
+            return self.rule.ends_at
+        return datetime.combine(last_day, time.max, organization_zone()) if last_day else None
+
+    def _scope_choices(self) -> list[Any]:
+        seat = self.rule.seat
+        if seat is None or str(seat.pk) in self.scopes.seats:
+            return self.scopes.choices
+        self.scopes.seats[str(seat.pk)] = seat
+        return [*self.scopes.choices, (str(seat.pk), f"{seat.name} (no agent)")]
+
+    def _approver_choices(self, actor: Actor) -> list[tuple[str, str]]:
+        labels = {}
+        for member in visible_members(actor).order_by("user__name"):
+            if member.role in (Role.REVIEWER, Role.ADMIN, Role.OWNER):
+                labels[str(member.pk)] = str(member)
+            elif str(member.pk) in self.rule.approvers:
+                labels[str(member.pk)] = f"{member}: No longer a reviewer"
+        for member_id in self.rule.approvers:
+            labels.setdefault(member_id, "A former member")
+        return list(labels.items())

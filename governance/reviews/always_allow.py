@@ -14,6 +14,7 @@ from governance.proposals.models import Proposal
 from governance.reviews.decisions import require_reviewer
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
+from teamup.ground.rows import locked
 from teamup.ground.text import one_line
 
 LASTS = timedelta(days=30)
@@ -40,6 +41,8 @@ def always_allow(*, actor: Actor, proposal: Proposal) -> Rule:
     grounds = f"{actor.name} asked to always allow this."
     if proposal.origin["read_outside_text"] and action.is_outside:
         grounds += " The agent had read outside text, which still holds it unless you change the rule to say otherwise."
+    # So that two people who ask at once get one draft.
+    locked(seat)
     drafts = Rule.objects.filter(seat=seat, action=action.name, when=when).exclude(drafted_by="")
     return drafts.first() or draft_rule(
         actor,

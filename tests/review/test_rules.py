@@ -199,7 +199,7 @@ def test_a_rule_is_built_by_form_and_replayed_before_it_is_saved(owner, propose)
     page = owner.submit("settings/rules/new/", **form)
     first = page.context["replay"]
     assert (first.reviews_saved, first.regrets, owner.all("rules")) == (1, [], [])
-    wider = owner.submit("settings/rules/new/", **form | {"argument_0": ""}, replay=first.pk)
+    wider = owner.submit("settings/rules/new/", **form | {"argument_0": "", "value_0": ""}, replay=first.pk)
     assert ("Blog it" in wider.text, owner.all("rules")) == (True, [])
     owner.submit("settings/rules/new/", **form, replay=first.pk)
     assert propose(action="create_subtasks", titles=["Fix more"])["status"] == "executed"
