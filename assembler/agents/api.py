@@ -1,16 +1,22 @@
+from functools import cached_property
 from typing import Any
+from uuid import UUID
 
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assembler.agents import changes
+from assembler.agents.configuration import skills_by_key, skills_of
 from assembler.agents.models import Agent
 from assembler.agents.seat_templates import SEAT_TEMPLATES
 from assembler.providers.changes import visible_connections
-from teamup.ground.api.fields import Reference, RowSerializer
+from governance.gate.abilities import abilities_of
+from governance.gate.models import Effect
+from skills.library.models import Skill
+from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats, visible_teams
@@ -25,13 +31,24 @@ def _names(**options: Any) -> serializers.ListField:
     )
 
 
+class DelegatesField(serializers.ListField):
+    """A private team's seats are left out for someone outside it."""
+
+    def get_attribute(self, instance: Agent) -> list[Seat]:
+        return [seat for seat in instance.delegates if seat.team_id in self._visible_team_ids]
+
+    @cached_property
+    def _visible_team_ids(self) -> set[UUID]:
+        return set(visible_teams(self.context["actor"]).values_list("pk", flat=True))
+
+
 class AgentSerializer(RowSerializer):
     model_connection = Reference(visible_connections)
     fallback_connection = Reference(visible_connections, optional=True)
     summary_connection = Reference(
         visible_connections, optional=True, help_text="A cheaper model, for compaction."
     )
-    delegates = serializers.ListField(child=Reference(visible_seats), required=False, max_length=200)
+    delegates = DelegatesField(child=Reference(visible_seats), required=False, max_length=200)
     skills = _names(help_text="Keys. The first is the primary skill.")
     pinned_skills = serializers.DictField(
         child=serializers.IntegerField(min_value=1, max_value=10**9), required=False
@@ -65,6 +82,7 @@ class SeatSerializer(RowSerializer):
     agent = AgentSerializer(required=False, allow_null=True)
     outside_agent = OutsideAgentSerializer(required=False, allow_null=True)
     pipeline = PipelineField(child=Reference(visible_seats), required=False, allow_null=True, max_length=200)
+    warnings = serializers.SerializerMethodField(help_text="About skills that its runs don't get as named.")
 
     class Meta:
         model = Seat
@@ -80,9 +98,40 @@ class SeatSerializer(RowSerializer):
             "agent",
             "outside_agent",
             "pipeline",
+            "warnings",
             "created_at",
         )
         validators = ()
+
+    @extend_schema_field(FailureSerializer(many=True))
+    def get_warnings(self, seat: Seat) -> list[dict[str, str]]:
+        agent = getattr(seat, "agent", None)
+        if agent is None or not agent.skills:
+            return []
+        return [one.warning for one in skills_of(agent, self._skills) if one.warning]
+
+    @cached_property
+    def _skills(self) -> dict[str, Skill]:
+        """Read once for a whole list of seats."""
+        return skills_by_key()
+
+
+class VerdictSerializer(serializers.Serializer):
+    verdict = serializers.ChoiceField(Effect.choices, source="verdict.effect")
+    approvals = serializers.IntegerField(source="verdict.approvals", help_text="If it is held.")
+    reason = serializers.CharField(source="verdict.reason")
+
+
+class ConditionSerializer(VerdictSerializer):
+    rule = serializers.CharField(source="rule.pk")
+    when = serializers.CharField(source="rule.when")
+
+
+class AbilitySerializer(VerdictSerializer):
+    action = serializers.CharField(source="action.name")
+    conditions = ConditionSerializer(
+        many=True, help_text="The first that a call meets decides, in place of this verdict."
+    )
 
 
 class SeatTemplateSerializer(serializers.Serializer):
@@ -120,6 +169,13 @@ class SeatViewSet(Creates, Updates, Deletes):
             revoke_seat_token(actor=self.actor, seat=self.get_object())
             return Response(status=204)
         return Response({"token": issue_seat_token(actor=self.actor, seat=self.get_object())}, status=201)
+
+    @extend_schema(responses=AbilitySerializer(many=True), filters=False)
+    @action(detail=True)
+    def abilities(self, request: Request, id: str) -> Response:
+        """The gate's verdict on each of the seat's actions, rules included."""
+        abilities = AbilitySerializer(abilities_of(self.get_object()), many=True)
+        return Response({"results": abilities.data, "next": None})
 
     @extend_schema(responses=SeatTemplateSerializer(many=True), filters=False)
     @action(detail=False)

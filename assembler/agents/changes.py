@@ -118,11 +118,14 @@ def _set_agent(actor: Actor, seat: Seat, fields: AgentFields) -> None:
     values: dict[str, Any] = {
         name: value for name, value in fields.items() if name not in ("actions", "delegates")
     }
+    pins = agent.pinned_skills if agent else {}
     if "skills" in values:
         values["skills"] = _checked_skills(actor, values["skills"], agent.skills if agent else [])
-    for key, number in values.get("pinned_skills", {}).items():
-        if not SkillVersion.objects.filter(skill__key=key, number=number, is_draft=False).exists():
-            raise Invalid.field("agent.pinned_skills", f"“{key}” has no published version {number}.")
+    if "pinned_skills" in values:
+        _check_pins(values["pinned_skills"], pins)
+    elif "skills" in values and pins:
+        # A skill that is taken away and given again starts by following the latest.
+        values["pinned_skills"] = {key: number for key, number in pins.items() if key in values["skills"]}
     if agent is None and not values.get("model_connection"):
         raise Invalid.field("agent.model_connection", "An agent needs a model connection.")
     changed = {name: str(values[name] or "") for name in (apply(agent, values) if agent else values)}
@@ -155,6 +158,13 @@ def _set_pipeline(actor: Actor, seat: Seat, steps: list[Seat]) -> None:
         PipelineStep(pipeline=seat, position=place, seat=step) for place, step in enumerate(steps)
     )
     record(actor, "pipeline.set", seat, name=seat.name, steps=[step.slug for step in steps])
+
+
+def _check_pins(pins: dict[str, int], had: dict[str, int]) -> None:
+    for key, number in pins.items():
+        published = SkillVersion.objects.filter(skill__key=key, number=number, is_draft=False)
+        if had.get(key) != number and not published.exists():
+            raise Invalid.field("agent.pinned_skills", f"“{key}” has no published version {number}.")
 
 
 def _checked_skills(actor: Actor, keys: list[str], had: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 from django.utils.text import capfirst
 
 from assembler.agents.changes import AgentFields
@@ -11,6 +12,7 @@ from governance.actions.registry import all_actions, built_in_actions
 from skills.library.models import Skill
 from skills.starters import starter_sources
 from teamup.ground.actors import Actor
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import DescribedChecks, DescribedRadios, RowChoice, TextArea
 from teamup.members.changes import visible_members
 from teamup.teams.access import visible_seats
@@ -36,9 +38,20 @@ LIMITS = {
     "compact_overlap": "Overlap",
 }
 STEPS = [f"step_{number}" for number in range(1, MAX_PIPELINE_STEPS + 1)]
+_FIELDS_OF_ANY_SEAT = ("name", "slug", "autonomy", "review_limit")
+# The fields that count only while the seat is filled in that way.
+_FIELDS_OF_KIND = {
+    "agent": (*AgentFields.__annotations__, "primary_skill"),
+    "outside_agent": ("actions",),
+    "pipeline": tuple(STEPS),
+    "person": ("member",),
+    "open": (),
+}
 
 
-class SeatForm(forms.Form):
+class SeatForm(EditForm):
+    edited_together = (("primary_skill", "skills"), tuple(STEPS))
+
     name = forms.CharField(max_length=100, help_text="The role, such as Spec writer.")
     slug = forms.CharField(
         max_length=50, required=False, help_text="For mentions and scripts. Made from the name if empty."
@@ -76,19 +89,22 @@ class SeatForm(forms.Form):
 
     def __init__(
         self,
-        data: Any,
+        data: QueryDict | None,
         *,
         actor: Actor,
         team: Team,
         seat: Seat | None = None,
         template: SeatTemplate | None = None,
     ) -> None:
-        super().__init__(data, initial=_initial(seat, template))
+        super().__init__(data, row=seat, initial={} if seat else _initial(None, template))
+        self.typed_kind = data.get("kind", "") if data else ""
         fields: dict[str, Any] = self.fields
         own = [self.initial["primary_skill"], *self.initial["skills"]]
         keys = sorted({*Skill.objects.values_list("key", flat=True), *starter_sources()})
         # The agent's own come first, so that saving keeps their order.
-        fields["skills"].choices = [(key, key) for key in dict.fromkeys([*own, *keys]) if key]
+        fields["skills"].choices = [
+            (key, key if key in keys else f"{key} (missing)") for key in dict.fromkeys([*own, *keys]) if key
+        ]
         fields["primary_skill"].choices = [("", "None"), *sorted(fields["skills"].choices)]
         offered = {one.name: f"{capfirst(one.verb).replace(': ', ' ')}: {one.risk}" for one in all_actions()}
         kept = {name: f"{name}: switched off" for name in self.initial["actions"] if name not in offered}
@@ -96,10 +112,16 @@ class SeatForm(forms.Form):
         fields["member"].queryset = visible_members(actor).order_by("user__name")
         for name in ("model_connection", "fallback_connection", "summary_connection"):
             fields[name].queryset = visible_connections(actor).order_by("-pk")
+        if seat and not self.initial["model_connection"]:
+            # Otherwise the first connection would pass for the seat's own.
+            fields["model_connection"].empty_label = "Choose one"
         for name, label in LIMITS.items():
             fields[name] = Agent._meta.get_field(name).formfield(label=label, required=False)  # type: ignore[union-attr]
         agents = visible_seats(actor).filter(filler=Seat.Filler.AGENT).order_by("name")
         self.others = {str(other.pk): other for other in agents if other != seat}
+        # One whose agent has left stays on offer, or an untouched save would drop it unseen.
+        named = [*self.initial["delegates"], *filter(None, map(self.initial.get, STEPS))]
+        self.others |= {str(other.pk): other for other in visible_seats(actor).filter(pk__in=named)}
         fields["delegates"].choices = [
             (key, f"{other.name}: {other.team}") for key, other in self.others.items()
         ]
@@ -109,6 +131,9 @@ class SeatForm(forms.Form):
         ]
         for number, name in enumerate(STEPS, start=1):
             fields[name] = forms.ChoiceField(label=f"Step {number}", choices=teammates, required=False)
+
+    def stored_values(self, row: Seat) -> dict[str, Any]:
+        return _initial(row, None)
 
     def steps(self) -> list[forms.BoundField]:
         return [self[name] for name in STEPS]
@@ -123,26 +148,42 @@ class SeatForm(forms.Form):
         )
         if needed and not any(entered.get(name) or name in self.errors for name in needed):
             self.add_error(needed[0], "Choose one.")
+        if entered.get("kind", self.typed_kind) != self.typed_kind:
+            void = set(_FIELDS_OF_KIND.get(self.typed_kind, ())) - set(_FIELDS_OF_KIND[entered["kind"]])
+            if void.intersection(self.changes):
+                self.add_error("kind", "Someone changed this meanwhile, and your changes need it as it was.")
 
     def seat_fields(self) -> dict[str, Any]:
-        entered = self.cleaned_data
+        """For a seat that stays filled in the same way, only what was changed."""
+        kind = self.cleaned_data["kind"]
+        is_refilled = self.row is None or kind != self.row.kind
+        given = self.cleaned_data if is_refilled else self.changes
+        fields = {name: value for name, value in given.items() if name in _FIELDS_OF_ANY_SEAT}
+        if is_refilled:
+            fields |= dict.fromkeys(("agent", "outside_agent", "pipeline", "member"))
+        if given.keys().isdisjoint(_FIELDS_OF_KIND[kind]):
+            return fields
+        if kind == "agent":
+            return fields | {"agent": self._agent_fields(given)}
+        if kind == "outside_agent":
+            return fields | {"outside_agent": {"actions": given["actions"]}}
+        if kind == "pipeline":
+            keys = (self.cleaned_data[name] for name in STEPS)
+            return fields | {"pipeline": [self.others[key] for key in keys if key]}
+        return fields | {"member": given["member"]}
+
+    def _agent_fields(self, given: dict[str, Any]) -> dict[str, Any]:
         agent = {
-            name: entered[name]
+            name: given[name]
             for name in AgentFields.__annotations__
-            if name in entered and (name not in LIMITS or entered[name] is not None)
+            if name in given and (name not in LIMITS or given[name] is not None)
         }
-        agent["skills"] = [key for key in (entered["primary_skill"], *entered["skills"]) if key]
-        agent["delegates"] = [self.others[key] for key in entered["delegates"]]
-        fillers = {
-            "agent": agent,
-            "outside_agent": {"actions": entered["actions"]},
-            "pipeline": [self.others[entered[name]] for name in STEPS if entered[name]],
-        }
-        return {
-            **{name: entered[name] for name in ("name", "slug", "autonomy", "review_limit")},
-            **{kind: value if entered["kind"] == kind else None for kind, value in fillers.items()},
-            "member": entered["member"] if entered["kind"] == "person" else None,
-        }
+        if "skills" in given or "primary_skill" in given:
+            keys = (self.cleaned_data["primary_skill"], *self.cleaned_data["skills"])
+            agent["skills"] = [key for key in keys if key]
+        if "delegates" in given:
+            agent["delegates"] = [self.others[key] for key in given["delegates"]]
+        return agent
 
 
 def _initial(seat: Seat | None, template: SeatTemplate | None) -> dict[str, Any]:

@@ -102,3 +102,34 @@ def test_a_suggestion_is_withdrawn_when_the_record_falls(owner, propose):
     assert owner.open_items(kind="rule_draft")
     owner.reject(propose("Bad"))
     assert (owner.open_items(kind="rule_draft"), owner.all("rules")[0]["is_enabled"]) == ([], False)
+
+
+def test_an_earned_rule_that_no_longer_applies_says_so_everywhere(owner, comment):
+    item = earn(owner, comment)
+    owner.submit(item, confirm="")
+    (rule,) = owner.all("rules")
+    pages = ["settings/rules/", f"settings/rules/{rule['id']}/", item]
+
+    def shown():
+        said = owner.expect("GET", f"seats/{comment.seat['id']}/abilities/")["results"]
+        return {
+            "pills": {
+                re.search(r">(Allows|No longer applies)</span>", owner.read(path))[1] for path in pages
+            },
+            "state": owner.get("rules", rule)["state"],
+            "verdict": next(one["verdict"] for one in said if one["action"] == "comment"),
+            "is_earned": ">Earned</span>" in owner.read("insights/"),
+        }
+
+    in_force = {"pills": {"Allows"}, "state": "in_force", "verdict": "allow", "is_earned": True}
+    owner.change("seats", comment.seat, agent={"instructions": "Be bold."})
+    assert "Allows" not in owner.read("settings/rules/")
+    assert shown() == {
+        "pills": {"No longer applies"},
+        "state": "outdated",
+        "verdict": "hold",
+        "is_earned": False,
+    }
+    owner.change("seats", comment.seat, agent={"instructions": ""})
+    assert shown() == in_force
+    assert comment()["status"] == "executed"

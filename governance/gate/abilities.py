@@ -1,0 +1,83 @@
+"""What a seat can do, found by putting each of its actions to the gate before there is a call."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from governance.actions.origin import Origin
+from governance.actions.registry import Action, actions_of
+from governance.gate.conditions import variables_of
+from governance.gate.configurations import present_configuration
+from governance.gate.models import Effect, Rule
+from governance.gate.verdicts import (
+    CALL_VARIABLES,
+    Case,
+    Verdict,
+    condition_holds,
+    decide,
+    outcome_before_the_call,
+    rules_in_force,
+)
+from teamup.teams.models import Seat
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A rule that changes the verdict for some calls, and what it is for those."""
+
+    rule: Rule
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Ability:
+    action: Action
+    # For a call that meets none of the conditions.
+    verdict: Verdict
+    # The strictest comes first, and the first that a call meets decides.
+    conditions: list[Condition]
+
+
+def abilities_of(seat: Seat) -> list[Ability]:
+    """For its own work. Outside text, or a less autonomous seat that passes work down, can hold more."""
+    rules = rules_in_force(seat)
+    origin = asdict(Origin(configuration_hash=present_configuration(seat) or ""))
+    return [
+        _ability(action, Case(action.name, action.risk, action.is_outside, seat, origin, {}), rules)
+        for action in actions_of(seat)
+    ]
+
+
+def _ability(action: Action, case: Case, rules: Sequence[Rule]) -> Ability:
+    rules = [rule for rule in rules if rule.action in ("", action.name)]
+    usual = _verdict_assuming([], case, rules)
+    allowing = [rule for rule in rules if rule.effect == Rule.Does.ALLOW]
+    most_lenient = _verdict_assuming(allowing, case, rules)
+    conditions = []
+    for rule in rules:
+        verdict = _verdict_assuming([rule], case, rules)
+        # A rule can also matter only as an exception to one that allows.
+        is_exception = _differ(_verdict_assuming([*allowing, rule], case, rules), most_lenient)
+        if is_exception or _differ(verdict, usual):
+            conditions.append(Condition(rule, verdict))
+    conditions.sort(key=lambda condition: _strictness(condition.verdict), reverse=True)
+    return Ability(action, usual, conditions)
+
+
+def _verdict_assuming(assumed: Sequence[Rule], case: Case, rules: Sequence[Rule]) -> Verdict:
+    """Of the conditions that depend on the call, only those of the `assumed` rules are taken to hold."""
+
+    def holds(rule: Rule, case: Case, risk: str) -> bool:
+        if CALL_VARIABLES.isdisjoint(variables_of(rule.when)):
+            return condition_holds(rule, case, risk)
+        outcome = outcome_before_the_call(rule, case, risk)
+        return rule in assumed if outcome is None else outcome
+
+    return decide(case, rules, holds=holds)
+
+
+def _strictness(verdict: Verdict) -> tuple[int, int, bool]:
+    return Effect.values.index(verdict.effect), verdict.approvals, bool(verdict.approvers)
+
+
+def _differ(one: Verdict, other: Verdict) -> bool:
+    return _strictness(one) != _strictness(other)
