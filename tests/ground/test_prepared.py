@@ -3,13 +3,17 @@
 from datetime import date
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 from django.db.models import Q
+from django.db.utils import ConnectionHandler
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from teamup.board.models import Comment, Priority, WorkItem
+from teamup.ground.models import Organization, User
 from teamup.ground.tenancy import ScopeError, operator_scope
+from teamup.members.models import Membership
+from teamup.teams.models import Seat, Team
 from tests.support.api import Office
 from tests.support.cast import Company
 
@@ -165,3 +169,31 @@ def test_no_kept_plan_reads_a_whole_organization_to_find_a_row_or_a_page(postgre
         cursor.execute("RESET enable_seqscan")
     assert "teamup_workitem_pkey" in plan
     assert "workitem_organization_id" not in plan
+
+
+@pytest.fixture
+def copy_of_teams(acme, tmp_path):
+    """A second database, under the alias "copy", with the organization and none of its teams."""
+    sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": tmp_path / "copy.sqlite3"}
+    connections["copy"] = ConnectionHandler({"default": {}, "copy": sqlite})["copy"]
+    with connections["copy"].schema_editor() as editor:
+        for model in (Organization, User, Membership, Team, Seat):
+            editor.create_model(model)
+    Organization.objects.get().save(using="copy")
+    yield
+    connections["copy"].close()
+    del connections["copy"]
+
+
+def test_a_query_runs_on_the_database_that_it_names(acme, office, copy_of_teams):
+    with acme.scope():
+        copied = Team.objects.using("copy")
+        assert not copied.exists()
+        team = copied.create(name="Copied", key="COP")
+        Seat.objects.db_manager("copy").create(team=team, name="Lead", slug="lead")
+        assert copied.update(description="Only here") == 1
+
+        assert list(copied.values_list("name", "description")) == [("Copied", "Only here")]
+        assert Seat.objects.using("copy").get().team.name == "Copied"
+        assert [seat.name for seat in copied.get().seats.all()] == ["Lead"]
+        assert list(Team.objects.values_list("name", "description")) == [("Product", "")]

@@ -1,15 +1,15 @@
 """A queryset that runs plain queries from SQL that was written once, since writing it is most of a query's cost.
 
 It notes the calls made on it as a recipe. Anything that a recipe can't hold, and any look at `.query`,
-turns it into an ordinary queryset. It overrides private parts of Django, and tests/ground/test_prepared.py
-compares the two.
+turns it into an ordinary queryset, as does running it on another database than the default. It overrides
+private parts of Django, and tests/ground/test_prepared.py compares the two.
 """
 
 from contextlib import suppress
 from functools import cache
 from typing import Any, Self, TypeVar
 
-from django.db import models
+from django.db import DEFAULT_DB_ALIAS, models
 from django.db.models import Q
 from django.db.models.deletion import Collector
 from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesIterable, ValuesListIterable
@@ -117,7 +117,7 @@ class PreparedQuerySet(models.QuerySet[M]):
         )
 
     def exists(self) -> bool:
-        if self.recipe and self._result_cache is None:
+        if self.recipe and self._result_cache is None and self.db == DEFAULT_DB_ALIAS:
             with suppress(Unusual):
                 return statements.exists(self.recipe)
         return super().exists()
@@ -144,7 +144,8 @@ class PreparedQuerySet(models.QuerySet[M]):
         return super()._update(changes)  # type: ignore[misc]
 
     def _insert(self, rows: Any, fields: Any, **options: Any) -> Any:
-        if len(rows) == 1 and not any(map(options.get, ("returning_fields", "raw", "on_conflict"))):
+        is_plain = not any(map(options.get, ("returning_fields", "raw", "on_conflict")))
+        if len(rows) == 1 and is_plain and (options.get("using") or self.db) == DEFAULT_DB_ALIAS:
             with suppress(Unusual):
                 statements.insert(rows[0], fields)
                 return []
@@ -158,7 +159,7 @@ class PreparedQuerySet(models.QuerySet[M]):
 
     def _fetched(self, recipe: Recipe) -> list[Any]:
         kind: Any = self._iterable_class
-        if kind is ValuesIterable:
+        if kind is ValuesIterable or self.db != DEFAULT_DB_ALIAS:
             raise Unusual
         if kind is not ModelIterable:
             return [
@@ -174,6 +175,7 @@ class PreparedQuerySet(models.QuerySet[M]):
     def _change(self, changes: list[tuple[Any, Any]] | None) -> int:
         if (
             not self.recipe
+            or self.db != DEFAULT_DB_ALIAS
             or changes == []
             or any(method != "filter" for method, _ in self.recipe.shape.steps)
         ):
@@ -208,10 +210,11 @@ class PreparedQuerySet(models.QuerySet[M]):
 
 class PreparedManager(models.Manager[M]):
     queryset_class: Any = PreparedQuerySet
+    _hints: Any
 
     def get_queryset(self) -> PreparedQuerySet[M]:
         base = _base_query(self.narrow, self.model)
-        rows: PreparedQuerySet[M] = self.queryset_class(self.model, base, self._db)
+        rows: PreparedQuerySet[M] = self.queryset_class(self.model, base, self._db, self._hints)
         rows.recipe = Recipe(Shape(self.model, base))
         return rows
 
