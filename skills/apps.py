@@ -1,6 +1,7 @@
-from django.apps import AppConfig
+from teamup.apps import SubjectsConfig
 
 
-class SkillsConfig(AppConfig):
+class SkillsConfig(SubjectsConfig):
+    default = True
     name = "skills"
     registering_modules = ("library.importing",)

@@ -123,7 +123,7 @@ def skill_preview(request: OrgRequest) -> HttpResponse:
     try:
         return page(request, "skills/preview.html", shown=read_skill(request.POST.get("source", "")))
     except UnreadableSkill as refusal:
-        return page(request, "skills/preview.html", problem=refusal.message)
+        return page(request, "skills/preview.html", problem=refusal.for_people)
 
 
 @member_view(Role.ADMIN)
