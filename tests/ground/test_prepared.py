@@ -189,8 +189,9 @@ def test_a_query_runs_on_the_database_that_it_names(acme, office, copy_of_teams)
     with acme.scope():
         copied = Team.objects.using("copy")
         assert not copied.exists()
-        team = copied.create(name="Copied", key="COP")
-        Seat.objects.db_manager("copy").create(team=team, name="Lead", slug="lead")
+        organization = Organization.objects.using("copy").get()
+        team = copied.create(organization=organization, name="Copied", key="COP")
+        Seat.objects.db_manager("copy").create(organization=organization, team=team, name="Lead", slug="lead")
         assert copied.update(description="Only here") == 1
 
         assert list(copied.values_list("name", "description")) == [("Copied", "Only here")]

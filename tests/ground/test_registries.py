@@ -1,4 +1,4 @@
-"""A worker imports no view, so it knows only what `django.setup()` has registered."""
+"""A worker imports no view, so it knows only what `django.setup()` and its own module have registered."""
 
 import json
 import subprocess
@@ -11,14 +11,15 @@ import importlib, json, pathlib, django
 
 django.setup()
 from governance.actions import registry as actions
+from governance.audit import subjects
 from governance.inbox import kinds
 from teamup.ground import events
-from teamup.ground.jobs import registry as jobs
+from teamup.ground.jobs import registry as jobs, worker
 
 def registered():
     receivers = [one for some in events._receivers.values() for one in some]
-    registries = (jobs.handlers, jobs.chores, receivers, actions._built_in, actions.catalogs, kinds.details)
-    return [len(registry) for registry in registries]
+    registries = [jobs.handlers, jobs.chores, receivers, actions._built_in, actions.catalogs]
+    return [len(registry) for registry in (*registries, kinds.details, subjects.subject_kinds)]
 
 late = []
 for package in ("teamup", "skills", "governance", "assembler"):
