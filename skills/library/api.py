@@ -16,6 +16,11 @@ from teamup.ground.api.fields import Base64Field, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 
 
+def _base_version(**options: Any) -> serializers.IntegerField:
+    meaning = "The higher of `version` and `draft` as you read them. If a later one was saved since: 409."
+    return serializers.IntegerField(required=False, min_value=0, help_text=meaning, **options)
+
+
 class SkillSerializer(RowSerializer):
     source = serializers.CharField(
         source="current.source", max_length=MAX_SKILL_LENGTH, trim_whitespace=False
@@ -28,6 +33,7 @@ class SkillSerializer(RowSerializer):
     is_draft = serializers.BooleanField(
         write_only=True, required=False, help_text="Saves the source without publishing it."
     )
+    base_version = _base_version(write_only=True)
     description = serializers.CharField(source="current.description", read_only=True)
     action = serializers.CharField(source="current.action", read_only=True)
     warnings = serializers.ListField(source="current.warnings", child=serializers.CharField(), read_only=True)
@@ -42,6 +48,7 @@ class SkillSerializer(RowSerializer):
             "version",
             "draft",
             "is_draft",
+            "base_version",
             "files",
             "description",
             "action",
@@ -60,6 +67,7 @@ class SkillVersionSerializer(RowSerializer):
 
 class PublishSerializer(serializers.Serializer):
     version = serializers.IntegerField(min_value=1, max_value=10**9)
+    base_version = _base_version()
 
 
 class SkillViewSet(Creates, Updates, Deletes):
@@ -78,13 +86,12 @@ class SkillViewSet(Creates, Updates, Deletes):
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, id: str) -> Response:
         """Publishes the draft, or rolls back to an earlier version."""
-        return Response(
-            self.present(
-                changes.publish(
-                    actor=self.actor, skill=self.get_object(), number=self.parse(PublishSerializer)["version"]
-                )
-            )
+        skill = self.get_object()
+        asked = self.parse(PublishSerializer)
+        published = changes.publish(
+            actor=self.actor, skill=skill, number=asked["version"], base_version=asked.get("base_version")
         )
+        return Response(self.present(published))
 
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     @action(detail=True)
@@ -116,6 +123,7 @@ class CandidateSerializer(serializers.Serializer):
     key = serializers.CharField()
     place = serializers.CharField(source="folder.place")
     status = serializers.ChoiceField(["new", "changed", "unchanged", "unreadable"])
+    base_version = serializers.IntegerField(help_text="The highest version of your skill of that key, or 0.")
     problem = serializers.CharField(source="folder.problem")
     description = serializers.CharField(source="folder.skill.description", allow_null=True)
     warnings = serializers.ListField(
@@ -142,6 +150,11 @@ class SkillImportSerializer(RowSerializer):
 class ConfirmSkillsSerializer(serializers.Serializer):
     keys = serializers.ListField(child=serializers.CharField(), required=False, help_text="By default, all.")
     is_draft = serializers.BooleanField(default=False)
+    base_versions = serializers.DictField(
+        child=serializers.IntegerField(min_value=0),
+        required=False,
+        help_text="Each key's `base_version` in the preview. If a later one was saved since: 409.",
+    )
 
 
 class SkillImportViewSet(Creates):

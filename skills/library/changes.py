@@ -14,7 +14,7 @@ from skills.library.models import Blob, Skill, SkillVersion
 from skills.starters import starter_sources
 from teamup.ground.actors import Actor
 from teamup.ground.decoding import decode
-from teamup.ground.errors import Invalid, Missing
+from teamup.ground.errors import Conflict, Invalid, Missing
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, locked, save_valid
@@ -24,9 +24,29 @@ def visible_skills(actor: Actor) -> QuerySet[Skill]:
     return Skill.objects.select_related("latest", "draft")
 
 
+class SavedMeanwhile(Conflict):
+    code = "stale_version"
+
+    def __init__(self, skill: Skill) -> None:
+        last = skill.last_saved
+        super().__init__(
+            f"{last.author_name} saved version {last.number} of {skill} meanwhile, so nothing was changed."
+        )
+
+
 @transaction.atomic
-def save_skill(*, actor: Actor, source: str, skill: Skill | None = None, is_draft: bool = False) -> Skill:
-    """Adds a version to the skill that the source names, which is made if it is new. Its other files stay."""
+def save_skill(
+    *,
+    actor: Actor,
+    source: str,
+    skill: Skill | None = None,
+    is_draft: bool = False,
+    base_version: int | None = None,
+) -> Skill:
+    """Adds a version to the skill that the source names, which is made if it is new. Its other files stay.
+
+    `base_version` is the highest version that the caller has seen, or 0 for none. A later one refuses this.
+    """
     actor.require(Role.ADMIN)
     try:
         file = read_skill(source)
@@ -36,12 +56,8 @@ def save_skill(*, actor: Actor, source: str, skill: Skill | None = None, is_draf
         raise Invalid.field(
             "source", f"Seats know this skill as “{skill.key}”. For another name, add a new skill."
         )
-    earlier = Skill.objects.filter(key=file.name).first()
-    others = (
-        earlier.newest.read_files(*earlier.newest.other_files)
-        if earlier and earlier.newest.other_files
-        else {}
-    )
+    earlier = lock_skill(file.name, base_version).newest
+    others = earlier.read_files(*earlier.other_files) if earlier and earlier.other_files else {}
     return add_version(actor, file, {"SKILL.md": source.encode(), **others}, is_draft=is_draft)
 
 
@@ -53,8 +69,24 @@ def refuse_known_name(source: str) -> None:
             )
 
 
-def add_version(actor: Actor, file: SkillFile, files: Mapping[str, bytes], *, is_draft: bool) -> Skill:
-    skill = locked(Skill.objects.get_or_create(key=file.name)[0])
+def lock_skill(key: str, base_version: int | None = None) -> Skill:
+    """The skill of this name, made if it is new, and held until the transaction ends."""
+    skill = locked(Skill.objects.get_or_create(key=key)[0])
+    refuse_if_saved_since(skill, base_version)
+    return skill
+
+
+def refuse_if_saved_since(skill: Skill, base_version: int | None) -> None:
+    has_versions = skill.latest_id or skill.draft_id
+    if base_version is not None and has_versions and skill.last_saved.number != base_version:
+        raise SavedMeanwhile(skill)
+
+
+def add_version(
+    actor: Actor, file: SkillFile, files: Mapping[str, bytes], *, is_draft: bool, keeps_draft: bool = False
+) -> Skill:
+    """The new version takes the place of a draft that waits, unless it `keeps_draft`."""
+    skill = lock_skill(file.name)
     hashes = hashes_of(files)
     stored = set(Blob.objects.filter(skill=skill).values_list("hash", flat=True))
     for key, content in {
@@ -74,7 +106,10 @@ def add_version(actor: Actor, file: SkillFile, files: Mapping[str, bytes], *, is
         file_hashes=hashes,
     )
     save_valid(version)
-    apply(skill, {"draft": version} if is_draft else {"latest": version, "draft": None})
+    if is_draft:
+        apply(skill, {"draft": version})
+    else:
+        apply(skill, {"latest": version, "draft": skill.draft if keeps_draft else None})
     record(
         actor, "skill.drafted" if is_draft else "skill.saved", skill, key=skill.key, version=version.number
     )
@@ -90,20 +125,26 @@ def source_of(files: Mapping[str, bytes]) -> str:
 
 
 @transaction.atomic
-def publish(*, actor: Actor, skill: Skill, number: int) -> Skill:
-    """Publishes the draft. Any other version is published again as a new one, which is how to roll back."""
+def publish(*, actor: Actor, skill: Skill, number: int, base_version: int | None = None) -> Skill:
+    """Publishes the draft, or rolls back to an earlier version, which leaves the draft waiting.
+
+    What is published always has the highest number, so any other version is saved again as a new one.
+    """
     actor.require(Role.ADMIN)
     skill = locked(skill)
+    refuse_if_saved_since(skill, base_version)
     version = skill.versions.filter(number=number).first()
     if version is None:
         raise Invalid.field("version", "This skill has no such version.")
-    if version == skill.draft:
+    if version == skill.draft and not skill.is_draft_behind:
         apply(version, {"is_draft": False})
         apply(skill, {"latest": version, "draft": None})
         record(actor, "skill.saved", skill, key=skill.key, version=number)
     elif version != skill.latest:
         file = SkillFile(skill.key, version.description, version.body, version.action, version.warnings)
-        return add_version(actor, file, version.read_files(), is_draft=False)
+        return add_version(
+            actor, file, version.read_files(), is_draft=False, keeps_draft=version != skill.draft
+        )
     return skill
 
 

@@ -1,6 +1,6 @@
 """Importing skills: an upload is previewed, and nothing becomes a skill until that is confirmed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -12,7 +12,7 @@ from django.utils import timezone
 from skills.formats.bundles import SkillFolder, read_bundle
 from skills.formats.front_matter import UnreadableSkill
 from skills.library import fetching
-from skills.library.changes import add_version, hashes_of, source_of
+from skills.library.changes import add_version, hashes_of, lock_skill, source_of
 from skills.library.models import Skill, SkillImport, SkillVersion
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
@@ -27,6 +27,8 @@ class Candidate:
     folder: SkillFolder
     # The organization's newest version of the skill of that name.
     present: SkillVersion | None = None
+    # The highest version of that skill, or 0 if there is none.
+    base_version: int = 0
 
     @property
     def key(self) -> str:
@@ -85,27 +87,41 @@ def candidates(staged: SkillImport) -> list[Candidate]:
     known = Skill.objects.filter(
         key__in=[folder.skill.name for folder in folders if folder.skill]
     ).select_related("latest", "draft")
-    newest = {skill.key: skill.newest for skill in known}
-    return [Candidate(folder, newest.get(folder.skill.name) if folder.skill else None) for folder in folders]
+    by_key = {skill.key: skill for skill in known}
+
+    def candidate(folder: SkillFolder) -> Candidate:
+        own = by_key.get(folder.skill.name) if folder.skill else None
+        return Candidate(folder, own.newest, own.last_saved.number) if own else Candidate(folder)
+
+    return [candidate(folder) for folder in folders]
 
 
 def confirm_import(
-    *, actor: Actor, staged: SkillImport, keys: Collection[str] | None = None, is_draft: bool = False
+    *,
+    actor: Actor,
+    staged: SkillImport,
+    keys: Collection[str] | None = None,
+    is_draft: bool = False,
+    base_versions: Mapping[str, int] | None = None,
 ) -> list[Skill]:
-    """All of them or none. One that has not changed gets no new version."""
+    """All of them or none. One that has not changed gets no new version.
+
+    `base_versions` has what the preview gave for each key. A skill that was saved since refuses the import.
+    """
     actor.require(Role.ADMIN)
     chosen = [
         one.folder
         for one in candidates(staged)
         if one.status in ("new", "changed") and (keys is None or one.key in keys)
     ]
+    saved = []
     with transaction.atomic():
         locked(staged).delete()
-        return [
-            add_version(actor, folder.skill, folder.files, is_draft=is_draft)
-            for folder in chosen
-            if folder.skill
-        ]
+        for folder in chosen:
+            if file := folder.skill:
+                lock_skill(file.name, (base_versions or {}).get(file.name))
+                saved.append(add_version(actor, file, folder.files, is_draft=is_draft))
+    return saved
 
 
 @chore

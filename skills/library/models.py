@@ -36,7 +36,18 @@ class Skill(TenantModel):
 
     @property
     def newest(self) -> "SkillVersion":
+        """What an edit starts from: the draft, if one waits."""
         return cast(SkillVersion, self.draft or self.latest)
+
+    @property
+    def last_saved(self) -> "SkillVersion":
+        """The one with the highest number. After a rollback, that is not the draft."""
+        return max(filter(None, (self.latest, self.draft)), key=lambda version: version.number)
+
+    @property
+    def is_draft_behind(self) -> bool:
+        """Whether a rollback came after the draft was written."""
+        return self.draft is not None and self.draft != self.last_saved
 
 
 class SkillVersion(TenantModel):

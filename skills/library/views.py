@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -9,51 +8,17 @@ from django.template.defaultfilters import pluralize
 from skills.formats.front_matter import UnreadableSkill
 from skills.formats.skill_file import read_skill
 from skills.library import changes, importing
+from skills.library.forms import ImportForm, SkillForm
 from skills.library.models import Skill
+from skills.library.standing import standing_of
 from skills.starters import starter_sources
 from teamup.ground.decoding import text_or_none
 from teamup.ground.models import Role
 from teamup.ground.rows import find
-from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
+from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page, versions_context
 from teamup.members.access import member_view
-
-EXAMPLE = """\
----
-name: weekly-update
-description: Writes the team's weekly update for the rest of the company.
-metadata:
-  action: write_document
----
-# Writing the weekly update
-
-Lead with what shipped, then what is at risk.
-"""
-
-
-class SkillForm(forms.Form):
-    source = TextArea(
-        label="SKILL.md",
-        rows=26,
-        code=True,
-        placeholder=EXAMPLE,
-        help_text="metadata.action is what a plain text answer is proposed as: "
-        "write_document (the default), comment, reply, create_subtasks or remember.",
-    )
-
-
-class ImportForm(forms.Form):
-    file = forms.FileField(
-        label="A file", required=False, help_text="A SKILL.md, or a zip of one or many skill folders."
-    )
-    url = forms.CharField(
-        label="Or a URL",
-        required=False,
-        max_length=500,
-        widget=forms.TextInput({"placeholder": "https://github.com/owner/repository/tree/main/skills"}),
-        help_text="A public GitHub repository or folder, a zip, or a raw file.",
-    )
 
 
 @member_view()
@@ -72,11 +37,7 @@ def skill(request: OrgRequest, skill_id: UUID) -> HttpResponse:
     history = versions_context(request, found.versions.defer("source", "body"))
     shown = history["shown"]
     if request.method == "POST":
-        messages.success(
-            request,
-            f"Published {changes.publish(actor=request.actor, skill=found, number=shown.number).latest}.",
-        )
-        return redirect(found)
+        return _publish(request, found, shown.number)
     if "export" in request.GET:
         return changes.export_skills([shown])
     if (path := request.GET.get("file")) in shown.file_hashes:
@@ -87,9 +48,33 @@ def skill(request: OrgRequest, skill_id: UUID) -> HttpResponse:
             path=path,
             text=text_or_none(shown.read_files(path)[path]),
         )
-    before = history["previous"].file_hashes if history["previous"] else shown.file_hashes
-    files = [(path, before.get(path) != shown.file_hashes[path]) for path in shown.other_files]
-    return page(request, "skills/skill.html", skill=found, files=files, **history)
+    # A draft is compared with what it would replace.
+    previous = found.latest if shown == found.draft and found.latest else history["previous"]
+    before = (previous or shown).file_hashes
+    return page(
+        request,
+        "skills/skill.html",
+        skill=found,
+        shown=shown,
+        standing=standing_of(found, shown),
+        previous=previous,
+        versions=history["versions"],
+        standings=[(version, standing_of(found, version)) for version in history["versions"]],
+        files=[(path, before.get(path) != shown.file_hashes[path]) for path in shown.other_files],
+    )
+
+
+def _publish(request: OrgRequest, found: Skill, number: int) -> HttpResponse:
+    base_version = _posted_number(request, "base_version")
+    published = changes.publish(actor=request.actor, skill=found, number=number, base_version=base_version)
+    waiting = f" The draft, version {published.draft.number}, still waits." if published.draft else ""
+    messages.success(request, f"Published {published.latest}.{waiting}")
+    return redirect(found)
+
+
+def _posted_number(request: OrgRequest, name: str) -> int | None:
+    text = request.POST.get(name, "")
+    return int(text[:9]) if text.isdecimal() else None
 
 
 @member_view(Role.ADMIN)
@@ -107,10 +92,13 @@ def skill_import(request: OrgRequest) -> HttpResponse:
 def skill_import_preview(request: OrgRequest, skill_import_id: UUID) -> HttpResponse:
     staged = find(importing.visible_skill_imports(request.actor), skill_import_id)
     if request.method == "POST":
+        keys = request.POST.getlist("key")
+        seen = {key: _posted_number(request, f"base_version.{key}") for key in keys}
         saved = importing.confirm_import(
             actor=request.actor,
             staged=staged,
-            keys=request.POST.getlist("key"),
+            keys=keys,
+            base_versions={key: number for key, number in seen.items() if number is not None},
             is_draft="draft" in request.POST,
         )
         messages.success(request, f"Imported {len(saved)} skill{pluralize(saved)}.")
@@ -129,17 +117,32 @@ def skill_preview(request: OrgRequest) -> HttpResponse:
 @member_view(Role.ADMIN)
 def skill_edit(request: OrgRequest, skill_id: UUID | None = None) -> HttpResponse:
     existing: Skill | None = find(changes.visible_skills(request.actor), skill_id) if skill_id else None
-    form = SkillForm(posted(request), initial={"source": existing.newest.source} if existing else None)
+    form = SkillForm(posted(request), row=existing)
     if form.is_valid():
-        with refusals_shown_on(form):
-            if not existing:
-                changes.refuse_known_name(form.cleaned_data["source"])
-            saved = changes.save_skill(
-                actor=request.actor, skill=existing, is_draft="draft" in request.POST, **form.cleaned_data
-            )
-            messages.success(request, f"Saved {saved.newest}{' as a draft' if saved.draft else ''}.")
-            return redirect(saved)
+        with refusals_shown_on(form), form.saving():
+            return _save(request, form, existing)
     return page(request, "skills/form.html", skill=existing, form=form)
+
+
+def _save(request: OrgRequest, form: SkillForm, existing: Skill | None) -> HttpResponse:
+    source = form.cleaned_data["source"]
+    is_draft = "draft" in request.POST
+    if existing is None:
+        changes.refuse_known_name(source)
+    elif form.is_untouched:
+        if existing.draft and not is_draft:
+            return _publish(request, existing, existing.draft.number)
+        messages.success(request, "Nothing was changed, so there is no new version.")
+        return redirect(existing)
+    saved = changes.save_skill(
+        actor=request.actor,
+        skill=existing,
+        source=source,
+        is_draft=is_draft,
+        base_version=form.cleaned_data["base_version"] if existing else 0,
+    )
+    messages.success(request, f"Saved {saved.newest}{' as a draft' if saved.draft else ''}.")
+    return redirect(saved)
 
 
 @member_view(Role.ADMIN, post_only=True)
