@@ -152,7 +152,7 @@ def consent_return(request: OrgRequest) -> HttpResponse:
     try:
         found = finish_consent(actor=request.actor, state=state, code=code, issuer=issuer)
     except Conflict as refusal:
-        messages.error(request, refusal.message)
+        messages.error(request, refusal.for_people)
         return redirect(org_url("connectors"))
     messages.success(request, f"{found.name} has access. Calls that waited for it go on.")
     if found.kind == Connector.Kind.MCP:
@@ -191,4 +191,4 @@ def _discover(request: OrgRequest, found: Connector) -> None:
     try:
         changes.discover_tools(actor=request.actor, connector=found)
     except Conflict as refusal:
-        messages.error(request, refusal.message)
+        messages.error(request, refusal.for_people)

@@ -6,7 +6,7 @@ from django import forms
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, QueryDict
 
-from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.errors import Conflict, Invalid, Refused
 from teamup.ground.ids import parse_id
 
 
@@ -49,11 +49,18 @@ def refusals_shown_on(form: forms.BaseForm) -> Iterator[None]:
     try:
         yield
     except (Invalid, Conflict) as refusal:
-        for name, notes in refusal.fields.items():
-            field = next((part for part in name.split(".") if part in form.fields), None)
-            form.add_error(field, notes if field else [f"{name}: {note}" for note in notes])
-        if not refusal.fields:
-            form.add_error(None, refusal.message)
+        show_refusal(form, refusal)
+
+
+def show_refusal(form: forms.BaseForm, refusal: Refused) -> None:
+    visible = [name for name, field in form.fields.items() if not field.widget.is_hidden]
+    for name, notes in refusal.fields.items():
+        if field := next((part for part in name.split(".") if part in visible), None):
+            form.add_error(field, notes)
+        else:
+            form.add_error(None, refusal.about_field(name))
+    if not refusal.fields:
+        form.add_error(None, refusal.for_people)
 
 
 class RowChoice(forms.ModelChoiceField):
