@@ -1,6 +1,7 @@
 """Making connectors and their actions."""
 
 import json
+from contextlib import closing
 
 import pytest
 import yaml
@@ -8,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.support.cast import work
 from tests.support.model import call
+from tests.support.oauth_server import OAuthServer
 from tests.support.receiver import ACTIONS, CRM, connect_crm
 
 DOCUMENT = {
@@ -166,3 +168,13 @@ def test_any_arguments_are_edited_by_form(act, owner, receiver):
         "to": {"name": "Bob", "tags": ["a"]},
         "lines": [{"n": 1}],
     }
+
+
+def test_the_page_that_leaves_for_consent_asks_for_none_when_it_is_reloaded(owner, receiver, monkeypatch):
+    monkeypatch.setenv("OAUTHLIB_INSECURE_TRANSPORT", "1")
+    with closing(OAuthServer()) as oauth:
+        crm = connect_crm(owner, receiver, **oauth.settings)
+        leaving = owner.submit(f"settings/connectors/{crm['id']}/consent/")
+    assert oauth.settings["authorize_url"] in leaving["Refresh"]
+    assert leaving.wsgi_request.method == "GET"
+    assert "Refresh" not in owner.browser.get(leaving.wsgi_request.path)
