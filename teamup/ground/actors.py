@@ -26,13 +26,15 @@ class Actor:
     ceilings: dict[str, str] = field(default_factory=dict, hash=False)
     # What it writes may repeat text from outside, so the mark goes with it.
     read_outside_text: bool = False
+    # An admin has let this person read the journal, whatever their role.
+    reads_journal: bool = field(default=False, kw_only=True)
     # Of the API token that it came with.
     is_read_only: bool = False
     token_expires_at: datetime | None = None
 
     @classmethod
-    def person(cls, user: User, role: str) -> "Actor":
-        return cls("person", str(user), role, user)
+    def person(cls, user: User, role: str, *, reads_journal: bool = False) -> "Actor":
+        return cls("person", str(user), role, user, reads_journal=reads_journal)
 
     @classmethod
     def operator(cls, user: User | None = None) -> "Actor":
@@ -64,12 +66,20 @@ class Actor:
     def is_owner(self) -> bool:
         return self.has(Role.OWNER)
 
+    @property
+    def may_read_journal(self) -> bool:
+        return self.is_admin or self.reads_journal
+
     def has(self, role: str) -> bool:
         return _RANK[self.role] >= _RANK[role]
 
     def require(self, role: str) -> None:
         if not self.has(role):
             raise Forbidden(f"This needs the {role} role, and yours is {self.role}.")
+
+    def require_journal_access(self) -> None:
+        if not self.may_read_journal:
+            raise Forbidden("This needs the admin role, or access to the journal, which an admin can give.")
 
     def require_operator(self) -> None:
         if not self.is_operator:

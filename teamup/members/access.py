@@ -8,21 +8,20 @@ from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.urls import resolve, reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from teamup.ground.actors import Actor
 from teamup.ground.admission import admit_request
 from teamup.ground.clock import organization_zone
 from teamup.ground.errors import Conflict, Invalid, Refused
-from teamup.ground.models import Role
+from teamup.ground.models import Organization, Role
 from teamup.ground.tenancy import tenant_scope
-from teamup.ground.web.failures import failure, not_found
+from teamup.ground.web.failures import failure, not_found, previous_page
 from teamup.ground.web.links import org_url
+from teamup.members.entering import PAGE_AFTER_TWO_FACTOR, Obstacle, obstacle_to
 from teamup.members.models import Membership
-from teamup.members.two_factor import lacks_second_factor
 
 View = Callable[..., HttpResponseBase]
 
@@ -45,14 +44,11 @@ def member_view(
                 return not_found(request)
             if request.method not in (("POST",) if post_only else ("GET", "HEAD", "POST")):
                 return failure(request, 405, "method_not_allowed", "This address can't be opened that way.")
-            if lacks_second_factor(membership.organization, request.user):
-                if request.htmx:
-                    return HttpResponse(status=401, headers={"HX-Redirect": reverse("mfa_activate_totp")})
-                messages.info(
-                    request, f"{membership.organization} requires two-factor sign-in. Set it up to go on."
-                )
-                return redirect("mfa_activate_totp")
-            request.actor = Actor.person(request.user, membership.role)
+            if obstacle_to(membership.organization, request.user) == Obstacle.TWO_FACTOR:
+                return _ask_for_second_factor(request, membership.organization)
+            request.actor = Actor.person(
+                request.user, membership.role, reads_journal=membership.reads_journal
+            )
             with tenant_scope(membership.organization), timezone.override(organization_zone()):
                 try:
                     admit_request(membership.organization, f"pages of {request.actor.label}")
@@ -63,22 +59,35 @@ def member_view(
             add_never_cache_headers(response)
             return response
 
+        enter.least_role = role  # type: ignore[attr-defined]
         return enter
 
     return decorate
 
 
+def role_opens(actor: Actor, path: str) -> bool:
+    """Whether the actor's role is enough for the page at this path."""
+    return actor.has(resolve(path).func.least_role)  # type: ignore[attr-defined]
+
+
 def go_back(request: Any, fallback: str = "") -> HttpResponse:
-    previous = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(previous, {request.get_host()})
-    return redirect(previous if is_ours else fallback or org_url("organization"))
+    return redirect(previous_page(request) or fallback or org_url("organization"))
+
+
+def _ask_for_second_factor(request: Any, organization: Organization) -> HttpResponse:
+    if request.htmx:
+        return HttpResponse(status=401, headers={"HX-Redirect": reverse("mfa_activate_totp")})
+    if request.method == "GET":
+        request.session[PAGE_AFTER_TWO_FACTOR] = request.get_full_path()
+    messages.info(request, f"{organization} requires two-factor sign-in. Set it up to go on.")
+    return redirect("mfa_activate_totp")
 
 
 def _present(request: Any, refusal: Refused) -> HttpResponse:
     if isinstance(refusal, Invalid | Conflict) and request.method == "POST" and not request.htmx:
         # A button with no form of its own was refused: say why on the page that it was on.
-        messages.error(request, refusal.message)
+        messages.error(request, refusal.for_people)
         return go_back(request)
     if refusal.status == 404:
         return not_found(request)
-    return failure(request, refusal.status, refusal.code, refusal.message, refusal.headers)
+    return failure(request, refusal.status, refusal.code, refusal.for_people, refusal.headers)

@@ -19,20 +19,17 @@ from teamup.ground.web.failures import failure
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.members import accounts, invitations
 from teamup.members.changes import create_organization
+from teamup.members.entering import PAGE_AFTER_TWO_FACTOR, home_organization
 from teamup.members.forms import AccountForm, JoinForm, NameForm, SetupForm
-from teamup.members.models import Membership
+from teamup.members.two_factor import has_second_factor
 
 
 @login_required
 def home(request: Any) -> HttpResponse:
-    first = (
-        Membership.before_tenant.filter(user=request.user)
-        .select_related("organization")
-        .order_by("pk")
-        .first()
-    )
-    if first:
-        return redirect("organization", first.organization.slug)
+    if PAGE_AFTER_TWO_FACTOR in request.session and has_second_factor(request.user):
+        return redirect(request.session.pop(PAGE_AFTER_TWO_FACTOR))
+    if organization := home_organization(request.user):
+        return redirect("organization", organization.slug)
     return (
         redirect("organization_new")
         if request.user.is_operator or settings.TEAMUP_OPEN_SIGNUP

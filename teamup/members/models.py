@@ -13,6 +13,9 @@ from teamup.ground.web.links import org_url, public_link
 class Membership(TenantModel):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     role = models.CharField(max_length=10, choices=Role)
+    reads_journal = models.BooleanField(
+        default=False, help_text="May read, export and verify the whole journal without being an admin."
+    )
 
     objects: ClassVar[TenantManager[Self]] = TenantManager()
     # For finding out which tenant a person may enter.
@@ -23,6 +26,10 @@ class Membership(TenantModel):
 
     def __str__(self) -> str:
         return str(self.user)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role in (Role.ADMIN, Role.OWNER)
 
 
 class Invitation(TenantModel):

@@ -1,14 +1,17 @@
 from django import template
 
 from teamup.ground.models import Organization, User
-from teamup.members import accounts
-from teamup.members.models import Membership
+from teamup.members import accounts, entering
 
 register = template.Library()
 register.simple_tag(accounts.needs_first_operator, name="needs_first_operator")
 
 
 @register.simple_tag
-def organizations_of(user: User) -> list[Organization]:
-    memberships = Membership.before_tenant.filter(user=user).select_related("organization")
-    return [membership.organization for membership in memberships.order_by("organization__name")]
+def entrances_of(user: User) -> list[entering.Entrance]:
+    return sorted(entering.entrances_of(user), key=lambda one: one.organization.name.casefold())
+
+
+@register.simple_tag
+def organizations_requiring_two_factor(user: User) -> list[Organization]:
+    return [one.organization for one in entrances_of(user) if one.organization.requires_two_factor]

@@ -89,7 +89,7 @@ def authenticate(secret: str, organization_slug: str) -> tuple[Organization, Act
             "This organization requires two-factor sign-in, and this token's holder has not set it up.",
             code="two_factor_required",
         )
-    actor = Actor.person(token.member.user, token.member.role)
+    actor = Actor.person(token.member.user, token.member.role, reads_journal=token.member.reads_journal)
     return token.organization, replace(
         actor, is_read_only=token.is_read_only, token_expires_at=token.expires_at
     )

@@ -5,6 +5,7 @@ from rest_framework.parsers import JSONParser
 
 from teamup.ground.errors import Invalid, Refused
 from teamup.ground.text import BadJSON, parse_json
+from teamup.ground.web.failures import request_limit
 
 
 class TooLarge(Refused):
@@ -16,7 +17,7 @@ class CheckedJSONParser(JSONParser):
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
         body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            raise TooLarge("A request may be at most 6 MB.")
+            raise TooLarge(f"A request may be at most {request_limit()}.")
         try:
             data = parse_json(body)
         except BadJSON as error:

@@ -15,7 +15,7 @@ from servestatic.middleware import ServeStaticMiddleware
 
 from teamup.ground.jobs.worker import any_worker_alive
 from teamup.ground.logs import logged_with
-from teamup.ground.web.failures import failure
+from teamup.ground.web.failures import failure, too_large
 
 logger = logging.getLogger("teamup.requests")
 View = Callable[[HttpRequest], HttpResponse]
@@ -61,7 +61,7 @@ def front_door(get_response: View) -> View:
             return failure(request, 400, "invalid", "The address contains a NUL character.")
         length = request.META.get("CONTENT_LENGTH") or ""
         if length.isdecimal() and float(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            return failure(request, 413, "too_large", "A request may be at most 6 MB.")
+            return too_large(request)
         return get_response(request)
 
     return middleware
