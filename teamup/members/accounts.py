@@ -48,14 +48,20 @@ def update_account(*, actor: Actor, user: User, **changes: Unpack[AccountFields]
     if user != actor.user or set(changes) - {"name"}:
         actor.require_operator()
     with operator_scope():
-        lock_chain("installation")
-        user = locked(user)
+        user = lock_account(user)
         was_operator = user.is_staff
         if apply(user, changes):
             record(actor, "account.changed", user, email=user.email, **changes)
         if was_operator and not User.objects.filter(is_operator=True, is_active=True).exists():
             raise Conflict("The installation needs an operator. Make someone else one first.")
     return user
+
+
+def lock_account(user: User) -> User:
+    # The installation's chain first, so that two operators can't each remove the other at once.
+    with operator_scope():
+        lock_chain("installation")
+    return locked(user)
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -21,7 +22,7 @@ class MemberSerializer(RowSerializer):
 
     class Meta:
         model = Membership
-        fields = ("id", "name", "email", "role", "created_at")
+        fields = ("id", "name", "email", "role", "reads_journal", "created_at")
 
 
 class MemberViewSet(Updates, Deletes):
@@ -29,8 +30,13 @@ class MemberViewSet(Updates, Deletes):
     visible = changes.visible_members
     write_role = Role.VIEWER
 
+    @transaction.atomic
     def change(self, row: Membership, fields: dict[str, Any]) -> None:
-        changes.change_role(actor=self.actor, member=row, role=fields.get("role", row.role))
+        # Locked first, so that a request which names no role can't put back the one that was just read.
+        member = changes.lock_member(row)
+        changes.change_role(actor=self.actor, member=member, role=fields.get("role", member.role))
+        if "reads_journal" in fields:
+            changes.set_journal_access(actor=self.actor, member=member, reads_journal=fields["reads_journal"])
 
     def remove(self, row: Membership) -> None:
         changes.remove_member(actor=self.actor, member=row)

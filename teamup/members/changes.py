@@ -34,12 +34,8 @@ def visible_members(actor: Actor) -> QuerySet[Membership]:
 
 def present_actor(actor: Actor) -> Actor | None:
     """The same person with the role that they have now, for work that outlasts a request."""
-    role = (
-        Membership.objects.filter(user=actor.user, user__is_active=True)
-        .values_list("role", flat=True)
-        .first()
-    )
-    return replace(actor, role=role) if role else None
+    member = Membership.objects.filter(user=actor.user, user__is_active=True).first()
+    return replace(actor, role=member.role, reads_journal=member.reads_journal) if member else None
 
 
 @transaction.atomic
@@ -85,12 +81,12 @@ def add_member(*, actor: Actor, user: User, role: str) -> Membership:
 
 @transaction.atomic
 def change_role(*, actor: Actor, member: Membership, role: str) -> Membership:
-    member = _locked_with_owners(member)
+    member = lock_member(member)
     require_may_grant(actor, member.role)
     require_may_grant(actor, role)
     validate(Membership(role=role))
     if role != Role.OWNER:
-        _keep_an_owner(member)
+        require_another_owner(member)
     if apply(member, {"role": role}):
         beyond_them = [] if role == Role.OWNER else [Role.OWNER] if role == Role.ADMIN else Role.values
         Invitation.objects.filter(invited_by=member, role__in=beyond_them).delete()
@@ -99,12 +95,23 @@ def change_role(*, actor: Actor, member: Membership, role: str) -> Membership:
 
 
 @transaction.atomic
+def set_journal_access(*, actor: Actor, member: Membership, reads_journal: bool) -> Membership:
+    """Lets a member of any role read the whole journal, or ends that. Admins always can."""
+    actor.require(Role.ADMIN)
+    member = locked(member, "user")
+    if apply(member, {"reads_journal": reads_journal}):
+        code = "member.journal_granted" if reads_journal else "member.journal_revoked"
+        record(actor, code, member, email=member.user.email)
+    return member
+
+
+@transaction.atomic
 def remove_member(*, actor: Actor, member: Membership) -> None:
     """Their tokens and invitations go too, and their seats become open. Anyone may leave."""
-    member = _locked_with_owners(member)
+    member = lock_member(member)
     if member.user != actor.user:
         require_may_grant(actor, member.role)
-    _keep_an_owner(member)
+    require_another_owner(member)
     Membership.objects.filter(pk=member.pk).delete()
     record(actor, "member.removed", member, email=member.user.email)
 
@@ -129,13 +136,13 @@ def require_may_grant(actor: Actor, role: str) -> None:
         raise Forbidden("Only an owner manages owners.")
 
 
-def _locked_with_owners(member: Membership) -> Membership:
+def lock_member(member: Membership) -> Membership:
     # The organization's row, so that two owners can't each remove the other at once.
     locked(current_organization())
     return locked(member, "user")
 
 
-def _keep_an_owner(leaving: Membership) -> None:
+def require_another_owner(leaving: Membership) -> None:
     others = Membership.objects.filter(role=Role.OWNER).exclude(pk=leaving.pk)
     if leaving.role == Role.OWNER and not others.exists():
         raise Conflict("An organization needs an owner. Make someone else one first.", code="last_owner")

@@ -3,10 +3,12 @@ from typing import Any
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
-from teamup.ground.journal.writer import lock_chain
+from teamup.ground.actors import Actor
 from teamup.ground.models import Role, User
-from teamup.ground.tenancy import operator_scope
 from teamup.ground.web.edits import EditForm
+from teamup.members.accounts import lock_account
+from teamup.members.changes import lock_member
+from teamup.members.models import Membership
 from teamup.members.organization import time_zones
 
 
@@ -28,10 +30,7 @@ class AccountForm(EditForm):
     name = forms.CharField(max_length=100)
 
     def lock_row(self) -> User:
-        # Before the account's row, as `update_account` does.
-        with operator_scope():
-            lock_chain("installation")
-        return super().lock_row()
+        return lock_account(self.row)
 
 
 class OrganizationSettingsForm(EditForm):
@@ -83,3 +82,19 @@ class InviteForm(forms.Form):
     def __init__(self, *args: Any, roles: list[tuple[str, str]], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["role"].choices = roles  # type: ignore[attr-defined]
+
+
+class RoleForm(EditForm):
+    role = forms.ChoiceField(choices=Role.choices)
+
+    def __init__(self, data: Any = None, *, row: Membership, actor: Actor) -> None:
+        super().__init__(data, row=row, auto_id=f"%s-of-{row.pk}")
+        # Only what is offered. If another role is posted, the change says why it can't be given.
+        self.fields["role"].widget.choices = grantable_roles(actor)
+
+    def lock_row(self) -> Membership:
+        return lock_member(self.row)
+
+
+def grantable_roles(actor: Actor) -> list[tuple[str, str]]:
+    return [(value, str(label)) for value, label in Role.choices if actor.has(value)]
