@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -37,8 +38,14 @@ class OwnerForm(forms.Form):
 @admin.register(Organization)
 class OrganizationAdmin(OperatorAdmin):
     editable = ("name", "max_model_calls", "requests_per_minute")
+    change_form_template = "admin/teamup/organization/change_form.html"
     actions = (
-        row_action("Suspend", lambda actor, row: set_suspended(actor=actor, is_suspended=True), confirm=True),
+        row_action(
+            "Suspend",
+            lambda actor, row: set_suspended(actor=actor, is_suspended=True),
+            warning="Its people and tokens are turned away, and its jobs wait, until you end the suspension. "
+            "Nothing is lost.",
+        ),
         row_action("End the suspension", lambda actor, row: set_suspended(actor=actor, is_suspended=False)),
         row_action(
             "Delete for good", lambda actor, row: changes.delete_organization(actor=actor), confirm=True
@@ -93,6 +100,12 @@ def _how_to_sign_in(request: HttpRequest, owner: User) -> str:
     return f"{owner.email} is the owner. Send them this one-time link to set a password: {link}"
 
 
+def _warning_before_deactivating(actor: Actor, users: Iterable[User]) -> str:
+    if actor.user in users:
+        return "Your own account is among these. You are signed out, and only another operator can let you back in."
+    return ""
+
+
 @admin.register(User)
 class UserAdmin(OperatorAdmin):
     editable = ("name", "is_operator")
@@ -103,10 +116,12 @@ class UserAdmin(OperatorAdmin):
         row_action(
             "Reset the second factor",
             lambda actor, row: reset_second_factor(actor=actor, user=row),
-            confirm=True,
+            warning="Their authenticator and recovery codes stop working. They can then set up new ones.",
         ),
         row_action(
-            "Deactivate", lambda actor, row: accounts.update_account(actor=actor, user=row, is_active=False)
+            "Deactivate",
+            lambda actor, row: accounts.update_account(actor=actor, user=row, is_active=False),
+            warning=_warning_before_deactivating,
         ),
         row_action(
             "Activate", lambda actor, row: accounts.update_account(actor=actor, user=row, is_active=True)
@@ -116,17 +131,32 @@ class UserAdmin(OperatorAdmin):
     def change(self, actor: Actor, row: User, fields: dict[str, Any]) -> None:
         accounts.update_account(actor=actor, user=row, **fields)
 
+    def lock_row(self, row: User) -> User:
+        return accounts.lock_account(row)
+
+    def warning_before(self, actor: Actor, row: User, fields: dict[str, Any]) -> str:
+        if row == actor.user and fields.get("is_operator") is False:
+            return "You will lose these pages at once, and only another operator can give them back."
+        return ""
+
 
 @admin.register(Membership)
 class MembershipAdmin(OperatorAdmin):
     editable = ("role",)
     search_fields = ("user__email", "user__name")
     actions = (
-        row_action("Remove", lambda actor, row: changes.remove_member(actor=actor, member=row), confirm=True),
+        row_action(
+            "Remove",
+            lambda actor, row: changes.remove_member(actor=actor, member=row),
+            warning="Their access and API tokens end at once. To come back, they need a new invitation.",
+        ),
     )
 
     def change(self, actor: Actor, row: Membership, fields: dict[str, Any]) -> None:
         changes.change_role(actor=actor, member=row, role=fields.get("role", row.role))
+
+    def lock_row(self, row: Membership) -> Membership:
+        return changes.lock_member(row)
 
 
 @admin.register(Invitation)

@@ -1,13 +1,16 @@
+import re
+
 import pytest
 from django.apps import apps
 from django.contrib import admin
 from django.test import Client
 
-from teamup.ground.models import JournalEntry, Organization, User
+from teamup.ground.models import Job, JournalEntry, Organization, User
 from teamup.ground.tenancy import operator_scope
 from tests.support.api import KEY
 from tests.support.cast import PASSWORD
 from tests.support.model import call
+from tests.support.pages import form_in
 
 OUR_MODELS = [
     model
@@ -122,3 +125,56 @@ def test_deleting_an_organization_leaves_only_a_tombstone(operator, acme, give):
             "JournalEntry",
         }
         assert [entry.code for entry in JournalEntry.objects.all()] == ["organization.deleted"]
+
+
+def test_the_suspension_dialog_says_that_it_can_be_ended_and_deletion_that_it_is_final(operator, acme):
+    suspending = act(operator, "teamup/organization", "suspend", acme.organization.pk).text
+    deleting = act(operator, "teamup/organization", "delete_for_good", acme.organization.pk).text
+    assert ("be undone" in suspending, "until you end the suspension" in suspending) == (False, True)
+    assert "be undone" in deleting
+
+
+def test_the_link_to_a_stuck_job_finds_it(operator, acme):
+    stuck, other = (
+        Job.objects.create(kind=kind, status="set_aside") for kind in ("mail.send", "audit.verify")
+    )
+    link = re.search(r'href="([^"]+)">mail.send<', operator.get("/admin/").text)[1]
+    listed = operator.get(link).text
+    assert (f"{stuck.pk}/change/" in listed, f"{other.pk}/change/" in listed) == (True, False)
+
+
+def test_an_id_finds_its_row_and_those_that_point_at_it(operator, owner, give):
+    card = give(call("comment", body="Hi"))
+    run = owner.run_of(card)
+    for key in (run["id"], card["id"]):
+        assert f"{run['id']}/change/" in operator.get("/admin/assembler/run/", {"q": key}).text
+
+
+class TestStaleForms:
+    @pytest.fixture
+    def tab(self, operator, office):
+        return form_in(operator.get(f"/admin/teamup/team/{office.team['id']}/change/"), "description")
+
+    def test_only_what_the_operator_changed_is_saved(self, owner, office, tab):
+        owner.change("teams", office.team, is_private=True)
+        tab.save(name="Mobile")
+        team = owner.get("teams", office.team)
+        assert (team["name"], team["is_private"]) == ("Mobile", True)
+
+    def test_a_clash_shows_both_values_and_saves_nothing(self, owner, office, tab):
+        owner.change("teams", office.team, name="Web")
+        refused = tab.save(name="Mobile")
+        assert owner.get("teams", office.team)["name"] == "Web"
+        assert "Theirs: <strong>Web</strong>" in refused.text
+        form_in(refused, "description").save()
+        assert owner.get("teams", office.team)["name"] == "Mobile"
+
+
+def test_an_operator_is_asked_before_locking_themselves_out(operator):
+    me = User.objects.get()
+    User.objects.create_superuser("second@host.example", PASSWORD)
+    assert "Your own account" in act(operator, "teamup/user", "deactivate", me.pk).text
+    asked = form_in(operator.get(f"/admin/teamup/user/{me.pk}/change/"), "name").save(is_operator=None)
+    assert User.objects.get(pk=me.pk).is_staff
+    form_in(asked, "name").save()
+    assert not User.objects.get(pk=me.pk).is_staff

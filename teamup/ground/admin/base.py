@@ -10,10 +10,14 @@ from django.http import HttpRequest
 from django.template.response import TemplateResponse
 
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Invalid, Refused
+from teamup.ground.errors import Refused
+from teamup.ground.ids import parse_id
 from teamup.ground.models import Organization, User
+from teamup.ground.rows import locked
 from teamup.ground.tenancy import tenant_scope
-from teamup.ground.web.forms import refusals_shown_on
+from teamup.ground.web.confirming import needs_confirming
+from teamup.ground.web.edits import EditForm
+from teamup.ground.web.forms import show_refusal
 
 _TELLING_FIELDS = (
     "organization",
@@ -40,13 +44,28 @@ def organization_of(row: Any) -> Organization | None:
     return row if isinstance(row, Organization) else getattr(row, "organization", None)
 
 
-def row_action(description: str, change: Callable[[Actor, Any], object], *, confirm: bool = False) -> Any:
-    """An admin action that makes one change to each chosen row, in that row's tenant."""
+def row_action(
+    description: str,
+    change: Callable[[Actor, Any], object],
+    *,
+    confirm: bool = False,
+    warning: str | Callable[[Actor, Any], str] = "",
+) -> Any:
+    """An admin action that makes one change to each chosen row, in that row's tenant.
+
+    It asks first if it has a `warning`, which may depend on the chosen rows. `confirm` warns that it is final.
+    """
 
     @admin.action(description=description)
     def act(modeladmin: admin.ModelAdmin, request: HttpRequest, rows: Any) -> TemplateResponse | None:
-        if confirm and "confirmed" not in request.POST:
-            context = {"title": f"{description}?", "rows": rows, "action": act.__name__}
+        said = warning(operator(request), rows) if callable(warning) else warning
+        if (said or confirm) and "confirmed" not in request.POST:
+            context = {
+                "title": f"{description}?",
+                "warning": said or "This can't be undone.",
+                "rows": rows,
+                "action": act.__name__,
+            }
             return TemplateResponse(request, "admin/confirm.html", admin.site.each_context(request) | context)
         for row in list(rows):
             name = str(row)
@@ -54,13 +73,41 @@ def row_action(description: str, change: Callable[[Actor, Any], object], *, conf
                 with tenant_scope(organization_of(row)):
                     outcome = change(operator(request), row)
             except Refused as refusal:
-                messages.error(request, f"{name}: {refusal.message}")
+                messages.error(request, f"{name}: {refusal.for_people}")
             else:
                 messages.success(request, f"{name}: {outcome if isinstance(outcome, str) else 'done.'}")
         return None
 
     act.__name__ = description.lower().replace(" ", "_")
     return act
+
+
+class ChangeForm(EditForm, forms.ModelForm):
+    """Makes its change while it is cleaned, where a refusal can still be shown beside what was typed."""
+
+    model_admin: "OperatorAdmin"
+    actor: Actor
+    is_warned = False
+
+    def __init__(self, data: Any = None, files: Any = None, *, instance: Any = None, **options: Any) -> None:
+        super().__init__(data, files=files, row=instance, instance=instance, **options)
+
+    def lock_row(self) -> Any:
+        return self.model_admin.lock_row(self.row)
+
+    def clean(self) -> None:
+        if self.errors or self.clashes:
+            return
+        warning = self.model_admin.warning_before(self.actor, self.row, self.changes)
+        if warning and needs_confirming(self.data):
+            self.is_warned = True
+            self.add_error(None, f"{warning} Save again to go ahead.")
+            return
+        try:
+            with tenant_scope(organization_of(self.row)), self.saving():
+                self.model_admin.change(self.actor, self.row, self.changes)
+        except Refused as refusal:
+            show_refusal(self, refusal)
 
 
 class OperatorAdmin(admin.ModelAdmin):
@@ -70,6 +117,7 @@ class OperatorAdmin(admin.ModelAdmin):
     ordering = ("-id",)
     show_full_result_count = False
     view_on_site = False
+    change_form_template = "admin/operator_change_form.html"
 
     def __init__(self, model: type[models.Model], admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
@@ -82,6 +130,14 @@ class OperatorAdmin(admin.ModelAdmin):
     def change(self, actor: Actor, row: Any, fields: dict[str, Any]) -> object:
         raise NotImplementedError
 
+    def lock_row(self, row: Any) -> Any:
+        """Override this where `change` takes another lock before the row's."""
+        return locked(row)
+
+    def warning_before(self, actor: Actor, row: Any, fields: dict[str, Any]) -> str:
+        """What the operator must read and confirm before this change is made, if anything."""
+        return ""
+
     def get_list_display(self, request: HttpRequest) -> Any:
         names = {field.name for field in self.shown}
         return ["__str__", *(name for name in _TELLING_FIELDS if name in names)]
@@ -92,11 +148,20 @@ class OperatorAdmin(admin.ModelAdmin):
     def get_search_fields(self, request: HttpRequest) -> Any:
         names = {field.name for field in self.shown}
         return [
-            "id__exact",
             *(field.name for field in self.shown if isinstance(field, models.CharField)),
             *(["organization__slug", "organization__name"] if "organization" in names else []),
             *self.search_fields,
         ]
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        """An id finds its row, and the rows that point at it."""
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        # Django would compare ids as text, and SQLite stores them without their hyphens.
+        if key := parse_id(search_term.strip()):
+            for field in self.shown:
+                if isinstance(getattr(field, "target_field", field), models.UUIDField):
+                    found |= queryset.filter(**{field.attname: key})
+        return found, may_repeat
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         # Filtering on a column would reveal it one character at a time.
@@ -118,20 +183,11 @@ class OperatorAdmin(admin.ModelAdmin):
         return False
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        owner = self
-
-        class ChangeForm(forms.ModelForm):
-            def clean(self) -> None:
-                # The change is made here, where a refusal can still be shown beside what was typed.
-                if not self.errors:
-                    with refusals_shown_on(self), tenant_scope(organization_of(obj)):
-                        try:
-                            fields = {name: self.cleaned_data[name] for name in self.changed_data}
-                            owner.change(operator(request), obj, fields)
-                        except Refused as refusal:
-                            raise Invalid(refusal.message, fields=refusal.fields) from None
-
-        return super().get_form(request, obj, change, **{**kwargs, "form": ChangeForm})
+        form = super().get_form(request, obj, change, **{**kwargs, "form": ChangeForm})
+        # Django makes a new class for each request.
+        form.model_admin = self  # type: ignore[attr-defined]
+        form.actor = operator(request)  # type: ignore[attr-defined]
+        return form
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         """The form has already made the change."""
