@@ -1,0 +1,22 @@
+"""Where the journal's entries about this package's rows lead."""
+
+from assembler.budgets.changes import visible_budgets
+from assembler.budgets.models import Budget
+from assembler.conversations.changes import visible_conversations
+from assembler.conversations.models import Conversation
+from assembler.learning.models import Rehearsal
+from assembler.learning.rehearsals import visible_rehearsals
+from assembler.providers.changes import visible_connections
+from assembler.providers.models import ModelConnection
+from assembler.runs.changes import visible_runs
+from assembler.runs.models import Question, Run
+from assembler.runs.questions import visible_questions
+from governance.audit.subjects import link_entries_to
+from teamup.ground.web.links import org_url
+
+link_entries_to(Budget, "Budget", visible_budgets)
+link_entries_to(Conversation, "Chat", visible_conversations)
+link_entries_to(ModelConnection, "Model", visible_connections)
+link_entries_to(Question, "Run", visible_questions, lambda row: org_url("run", row.run_id))
+link_entries_to(Rehearsal, "Rehearsal", visible_rehearsals)
+link_entries_to(Run, "Run", visible_runs)
