@@ -58,6 +58,14 @@ class BudgetViewSet(Creates, Updates, Deletes):
 class ChargeSerializer(RowSerializer):
     team = serializers.CharField(source="team_id", allow_null=True)
     seat = serializers.CharField(source="seat_id", allow_null=True)
+    cost = serializers.DecimalField(
+        18,
+        9,
+        source="usd",
+        allow_null=True,
+        required=False,
+        help_text="US dollars. Null if no price is known.",
+    )
 
     class Meta:
         model = Charge

@@ -77,7 +77,7 @@ def acknowledge_warning(*, actor: Actor, budget_id: UUID) -> None:
 
 @on(ConnectionChanged)
 def count_again_at_the_new_price(event: ConnectionChanged) -> None:
-    Budget.objects.exclude(unpriced_calls=0).update(counted_from=None)
+    Budget.objects.filter(unit=Budget.Unit.USD).update(counted_from=None)
 
 
 def _announce(actor: Actor, budget: Budget, outcome: str) -> None:

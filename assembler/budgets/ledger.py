@@ -15,8 +15,8 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from assembler.budgets.models import Budget, Charge, ModelCall, Reservation
-from assembler.budgets.prices import cost_of, worst_cost
-from assembler.providers.exchange import Reply, Usage
+from assembler.budgets.prices import cost_of, priced, worst_cost
+from assembler.providers.exchange import Reply
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from governance.inbox.items import open_item_once
@@ -141,11 +141,9 @@ def up_to_date(budget: Budget) -> Budget:
     if budget.counted_from != budget.starts_at or timezone.now() < budget.created_at + _NEW_FOR:
         charges = Charge.objects.filter(created_at__gte=budget.starts_at)
         budget.has_warned &= budget.counted_from == budget.starts_at
-        budget.counted_from, budget.spent, budget.unpriced_calls = (
-            budget.starts_at,
-            _total(budget, charges),
-            0,
-        )
+        budget.counted_from = budget.starts_at
+        budget.spent = _total(budget, charges)
+        budget.unpriced_calls = 0
         if budget.unit == Budget.Unit.USD:
             _add_unpriced(budget, charges.filter(cost=None, payers__contains=budget.payer))
     return budget
@@ -153,14 +151,10 @@ def up_to_date(budget: Budget) -> Budget:
 
 def _add_unpriced(budget: Budget, charges: QuerySet[Charge]) -> None:
     """Calls made before a price was entered count at that price."""
-    sums = charges.values_list("connection_id").annotate(
-        Sum("input_tokens"), Sum("output_tokens"), Count("pk")
-    )
-    for connection_id, input_tokens, output_tokens, calls in sums:
-        connection = ModelConnection.objects.filter(pk=connection_id).first()
-        cost = connection and cost_of(connection, Usage(input_tokens, output_tokens))
-        budget.spent += cost or 0
-        budget.unpriced_calls += calls if cost is None else 0
+    if charges.exists():
+        sums = priced(charges).aggregate(spent=Sum("usd", default=0), calls=Count("pk", filter=Q(usd=None)))
+        budget.spent += round(sums["spent"], 9)
+        budget.unpriced_calls = sums["calls"]
 
 
 def _charge(reservation: Reservation, **facts: Any) -> Charge | None:

@@ -2,6 +2,9 @@
 
 from decimal import ROUND_UP, Decimal
 
+from django.db.models import Case, DecimalField, F, QuerySet, When
+
+from assembler.budgets.models import Charge
 from assembler.providers.exchange import Usage
 from assembler.providers.models import ModelConnection
 
@@ -30,6 +33,30 @@ def worst_cost(connection: ModelConnection, input_tokens: int, output_tokens: in
         cost_of(connection, Usage(input_tokens, output_tokens, 0, written)) for written in (0, input_tokens)
     ]
     return None if None in costs else max(cost or Decimal(0) for cost in costs)
+
+
+def priced(charges: QuerySet[Charge]) -> QuerySet[Charge]:
+    """Gives each charge `usd`: its cost, or for a call made before a price was known, its cost at that price.
+
+    The ledger is append-only, so every figure in money is added up from this, and they all agree.
+    """
+    at_todays_price = []
+    for connection in ModelConnection.objects.all():
+        if rates := _rates_per_token(connection):
+            fresh = F("input_tokens") - F("cached_tokens")
+            cost = fresh * rates[0] + F("cached_tokens") * rates[1] + F("output_tokens") * rates[2]
+            at_todays_price.append(When(connection_id=connection.pk, then=cost))
+    money = DecimalField(max_digits=24, decimal_places=9)
+    usd = Case(When(cost__isnull=False, then=F("cost")), *at_todays_price, output_field=money)
+    return charges.annotate(usd=usd)
+
+
+def _rates_per_token(connection: ModelConnection) -> list[Decimal] | None:
+    """For fresh input, cached input and output. They are read off a short request."""
+    size = 1000
+    samples = (Usage(size, 0), Usage(size, 0, size), Usage(0, size))
+    costs = [cost_of(connection, usage) for usage in samples]
+    return None if None in costs else [(cost or Decimal(0)) / size for cost in costs]
 
 
 def list_prices(connection: ModelConnection) -> tuple[Decimal, Decimal] | None:

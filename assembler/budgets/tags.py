@@ -1,9 +1,10 @@
 from datetime import UTC, datetime, time
 
 from django import template
-from django.db.models import Count, Q, Sum
 
 from assembler.budgets.models import Charge
+from assembler.budgets.prices import priced
+from assembler.budgets.usage import totals
 from governance.insights.figures import Selection
 from teamup.ground.text import dollars
 
@@ -19,7 +20,7 @@ def cost_per_accepted(selection: Selection, accepted: int) -> str:
     )
     if selection.skill or selection.action:
         charges = charges.filter(source__in=selection.proposals().values("source"))
-    spent = charges.aggregate(usd=Sum("cost"), unpriced=Count("pk", filter=Q(cost=None)))
+    spent = totals(priced(charges))
     if not accepted or spent["usd"] is None:
-        return "Unknown" if accepted and spent["unpriced"] else "–"
-    return "≥ " * bool(spent["unpriced"]) + dollars(spent["usd"] / accepted)
+        return "Unknown" if accepted and spent["unpriced_calls"] else "–"
+    return "≥ " * bool(spent["unpriced_calls"]) + dollars(spent["usd"] / accepted)
