@@ -13,6 +13,7 @@ from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.text import dollars
 from teamup.ground.web import charts
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
@@ -20,22 +21,27 @@ from teamup.members.access import member_view
 from teamup.teams.scopes import ScopeChoices
 
 
-class BudgetForm(forms.Form):
+class BudgetForm(EditForm):
     scope = forms.ChoiceField(label="For", required=False)
     limit = forms.DecimalField(min_value=0, max_digits=18, decimal_places=6)
     unit = forms.ChoiceField(choices=Budget.Unit.choices)
     period = forms.ChoiceField(label="Each", choices=Budget.Period.choices)
 
+    # A limit means nothing without its unit and period.
+    edited_together = (("limit", "unit", "period"),)
+
     def __init__(self, data: Any, *, actor: Actor, budget: Budget | None) -> None:
-        shown = budget and {
-            "scope": budget.payer,
-            "limit": f"{budget.limit.normalize():f}",
-            "unit": budget.unit,
-            "period": budget.period,
-        }
-        super().__init__(data, initial=shown or None)
+        super().__init__(data, row=budget)
         self.scopes = ScopeChoices(actor)
         self.fields["scope"].choices = self.scopes.choices  # type: ignore[attr-defined]
+
+    def stored_values(self, row: Budget) -> dict[str, Any]:
+        return {
+            "scope": row.payer,
+            "limit": f"{row.limit.normalize():f}",
+            "unit": row.unit,
+            "period": row.period,
+        }
 
     def budget_fields(self) -> dict[str, Any]:
         fields = dict(self.cleaned_data)
@@ -58,7 +64,7 @@ def budget(request: OrgRequest, budget_id: UUID) -> HttpResponse:
     found = find(changes.visible_budgets(request.actor), budget_id)
     form = BudgetForm(posted(request), actor=request.actor, budget=found)
     if form.is_valid():
-        with refusals_shown_on(form):
+        with refusals_shown_on(form), form.saving():
             changes.update_budget(actor=request.actor, budget=found, **form.budget_fields())
             return redirect(org_url("budgets"))
     return page(request, "budgets/form.html", budget=up_to_date(found), form=form)

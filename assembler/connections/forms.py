@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 
-from assembler.providers.changes import ConnectionFields
 from assembler.providers.models import ModelConnection
 from assembler.providers.pasting import MAX_KEY_LENGTH, clean_base_url
 from assembler.providers.presets import PRESETS, provider_choices
@@ -27,11 +26,11 @@ class ConnectionForm(EndpointForm):
         label="Cached input", required=False, max_digits=12, decimal_places=6
     )
 
+    # A key and a model are for one provider at one address.
+    edited_together = (("provider", "base_url", "api_key", "model"),)
+
     def __init__(self, data: Any, *, actor: Actor, connection: ModelConnection | None) -> None:
-        shown = [name for name in ConnectionFields.__annotations__ if name != "api_key"]
-        super().__init__(
-            data, actor=actor, initial={n: getattr(connection, n) for n in shown} if connection else None
-        )
+        super().__init__(data, actor=actor, row=connection)
         self.has_stored_key = bool(connection and connection.has_api_key)
         if self.has_stored_key:
             self.fields["api_key"].help_text = "A key is stored. Leave this empty to keep it."

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -13,34 +14,34 @@ from assembler.learning.models import Embeddings, Example
 from assembler.providers.changes import visible_connections
 from governance.proposals.lifecycle import visible_proposals
 from skills.library.models import SkillVersion
-from teamup.ground.models import Role
+from teamup.ground.models import Organization, Role
 from teamup.ground.rows import find
+from teamup.ground.tenancy import current_organization
+from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import RowChoice, posted, refusals_shown_on
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import go_back, member_view
 from teamup.teams.access import visible_seats
 
 
-class EmbeddingsForm(forms.Form):
+class EmbeddingsForm(EditForm):
     connection = RowChoice(label="Embedding model", required=False, empty_label="None: match by words alone")
     least_similarity = forms.FloatField(
         min_value=0, max_value=1, help_text="The cosine below which a memory is left out."
     )
 
+    def stored_values(self, row: Organization) -> dict[str, Any]:
+        chosen = current_embeddings() or Embeddings()
+        return {"connection": chosen.connection_id, "least_similarity": chosen.least_similarity}
+
 
 @member_view(Role.ADMIN)
 def embeddings(request: OrgRequest) -> HttpResponse:
     chosen = current_embeddings()
-    form = EmbeddingsForm(
-        posted(request),
-        initial={
-            "connection": chosen and chosen.connection_id,
-            "least_similarity": (chosen or Embeddings()).least_similarity,
-        },
-    )
+    form = EmbeddingsForm(posted(request), row=current_organization())
     form.fields["connection"].queryset = visible_connections(request.actor).order_by("name")  # type: ignore[attr-defined]
     if form.is_valid():
-        with refusals_shown_on(form):
+        with refusals_shown_on(form), form.saving():
             set_embeddings(actor=request.actor, **form.cleaned_data)
             return redirect(request.path)
     return page(
