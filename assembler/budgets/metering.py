@@ -43,6 +43,12 @@ def try_connection(*, actor: Actor, connection: ModelConnection) -> Reply:
     actor.require(Role.ADMIN)
     request = Request("", [Message("user", "Reply with the word: ready")], max_output_tokens=16)
 
-    reply, _ = metered_call(Spender("test"), connection, request, seconds=TEST_SECONDS)
+    try:
+        reply, _ = metered_call(Spender("test"), connection, request, seconds=TEST_SECONDS)
+    except ProviderFailure as failure:
+        # Only the first, so that testing again and again does not pause its runs.
+        if failure.is_of_the_connection and not connection.failures:
+            connection.note_failure(failure.code)
+        raise
     connection.note_success()
     return reply

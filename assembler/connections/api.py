@@ -22,14 +22,14 @@ class ModelConnectionSerializer(RowSerializer):
     provider = serializers.ChoiceField(provider_choices())
     api_key = serializers.CharField(write_only=True, required=False, allow_blank=True)
     has_api_key = serializers.BooleanField(read_only=True)
-    is_failing = serializers.BooleanField(read_only=True)
+    is_failing = serializers.BooleanField(source="looks_broken", read_only=True)
 
     class Meta:
         model = ModelConnection
         fields = (
             *("id", "name", "provider", "model", "base_url", "api_key", "has_api_key"),
             *("context_tokens", "max_output_tokens", "input_price", "output_price", "cached_input_price"),
-            *("is_failing", "created_at"),
+            *("is_failing", "failure_code", "created_at"),
         )
         extra_kwargs = {"context_tokens": {"required": False}, "max_output_tokens": {"required": False}}
 

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from assembler.providers.failures import MESSAGES, RETRYABLE
 from assembler.providers.presets import PRESETS, Preset
 from teamup.ground.journal.format import digest
 from teamup.ground.models import TenantModel
@@ -50,6 +51,15 @@ class ModelConnection(Breakable):
     @property
     def has_api_key(self) -> bool:
         return bool(self.encrypted_api_key)
+
+    @property
+    def looks_broken(self) -> bool:
+        """A refused key is no passing fault, so one is enough, even while a fallback hides it."""
+        return self.is_failing or (self.failures > 0 and self.failure_code not in RETRYABLE)
+
+    @property
+    def failure_message(self) -> str:
+        return MESSAGES.get(self.failure_code, "")
 
     @property
     def speaker(self) -> str:

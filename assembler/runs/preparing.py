@@ -80,6 +80,8 @@ def begin(run: Run, planned: Plan) -> None:
     MemoryUse.objects.bulk_create(MemoryUse(run=run, memory_id=one.pk) for one in prompt.memories)
     if planned.problem:
         lifecycle.tell_admins(planned.problem)
+        if planned.problem.connection:
+            planned.problem.connection.note_failure(planned.problem.code)
     try:
         lifecycle.start(
             run,
