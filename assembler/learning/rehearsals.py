@@ -44,6 +44,7 @@ REHEARSE = "learning.rehearse"
 RECENT = 10
 MAX_EXAMPLES = 50
 MAX_STEPS = 4
+_GAVE_UP = "TeamUp hit an error."
 _REVIEWED = (Decision.APPROVED, Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK)
 _SWITCHED_OFF = {"status": "failed", "message": "This is not available now. Do the work with what you have."}
 
@@ -127,13 +128,16 @@ def start_rehearsal(
 
 
 def give_up(*, rehearsal_id: str) -> None:
-    Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False).update(
-        is_done=True, error="TeamUp hit an error."
-    )
+    Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False).update(is_done=True, error=_GAVE_UP)
     Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
 
 
-@job(REHEARSE, gave_up=give_up, calls_model=True)
+def start_afresh(actor: Actor, *, rehearsal_id: str) -> None:
+    Trial.objects.filter(rehearsal=UUID(rehearsal_id), error=_GAVE_UP).update(is_done=False, error="")
+    Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=None)
+
+
+@job(REHEARSE, gave_up=give_up, start_afresh=start_afresh, calls_model=True)
 def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
     trial = (
         Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False)

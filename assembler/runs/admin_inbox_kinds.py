@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 
 from assembler.budgets.changes import acknowledge_warning, update_budget
@@ -21,6 +20,8 @@ from teamup.ground.errors import Invalid
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.pages import OrgRequest
 
+SHOWN_RUNS = 10
+
 
 class LimitForm(forms.Form):
     limit = forms.DecimalField(label="New limit", min_value=0, max_digits=18, decimal_places=6)
@@ -36,15 +37,11 @@ class PriceForm(forms.Form):
 
 
 def _waiting_runs(item: InboxItem) -> dict[str, Any]:
-    return _some(
-        Run.objects.filter(status=Status.WAITING, waits_on=item.subject_id)
-        if item.is_open
-        else Run.objects.none()
-    )
-
-
-def _some(runs: QuerySet[Run]) -> dict[str, Any]:
-    return {"runs": runs.select_related("work_item__team").order_by("pk")[:10], "run_count": runs.count()}
+    if not item.is_open:
+        return {}
+    runs = Run.objects.filter(status=Status.WAITING, waits_on=item.subject_id)
+    shown = runs.select_related("work_item__team").order_by("pk")[:SHOWN_RUNS]
+    return {"runs": shown, "run_count": runs.count()}
 
 
 @inbox_kind(BUDGET_KIND)
@@ -85,9 +82,5 @@ def connection_detail(request: OrgRequest, item: InboxItem) -> Shown:
         ):
             messages.success(request, f"Trying {count} run{pluralize(count)} again.")
         return Next()
-    return {
-        "connection": connection,
-        **_some(
-            outages.failed_runs(item.subject_id, item.created_at) if item.is_open else Run.objects.none()
-        ),
-    }
+    failed = outages.failed_runs(item.subject_id, item.created_at) if item.is_open else []
+    return {"connection": connection, "runs": failed[:SHOWN_RUNS], "run_count": len(failed)}

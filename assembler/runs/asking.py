@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
+from django.db.models import Q
 
+from assembler.agents.models import Agent
 from assembler.budgets import ledger
 from assembler.budgets.ledger import Allowance, Crowded, OverBudget, PriceUnknown
 from assembler.conversations.compaction import Compaction, plan_compaction
@@ -74,6 +76,8 @@ def next_ask(run: Run) -> Ask | None:
     except OverBudget as refusal:
         spending.wait_for_budget(run, refusal.budget)
     except PriceUnknown:
+        if not ask.compaction and _take_seats_new_model(run):
+            return next_ask(run)
         spending.wait_for_price(run, connection)
     else:
         return replace(
@@ -225,19 +229,38 @@ def _fall_back(run: Run, cause: RunFailed) -> ModelConnection:
     if fallback is None or cause.code == "provider_session_unavailable":
         raise cause
     lifecycle.tell_admins(cause)
-    sessions.release(conversation_id=run.conversation_id)
-    lifecycle.save(
-        run,
-        model_connection=fallback,
-        model=fallback.model,
-        fallback_connection=None,
-        failed_calls=0,
-        # What the first model has earned is not the fallback's.
-        origin=run.origin
-        | {"configuration_hash": digest([run.origin["configuration_hash"], fallback.speaker])},
-    )
+    _change_model(run, fallback, fallback_connection=None)
     lifecycle.warn(run, "fallback_used", f"{cause.message} The fallback, {fallback.name}, took over.")
     return fallback
+
+
+def _take_seats_new_model(run: Run) -> bool:
+    """A run's model is frozen, but giving its seat another is one way to end its wait for a price."""
+    agent = Agent.objects.select_related("model_connection").filter(Q(seat=run.seat_id)).first()
+    if agent is None or agent.model_connection is None:
+        return False
+    is_on_fallback = any(warning["code"] == "fallback_used" for warning in run.warnings)
+    wanted = agent.fallback_connection if is_on_fallback else agent.model_connection
+    if wanted is None or wanted.pk == run.model_connection_id:
+        return False
+    news = f"The price of {run.model} was not known. Its seat's new model, {wanted.name}, took over."
+    _change_model(run, wanted)
+    lifecycle.warn(run, "model_changed", news)
+    return True
+
+
+def _change_model(run: Run, connection: ModelConnection, **fields: Any) -> None:
+    sessions.release(conversation_id=run.conversation_id)
+    # What the first model has earned is not the next one's.
+    configuration_hash = digest([run.origin["configuration_hash"], connection.speaker])
+    lifecycle.save(
+        run,
+        model_connection=connection,
+        model=connection.model,
+        failed_calls=0,
+        origin=run.origin | {"configuration_hash": configuration_hash},
+        **fields,
+    )
 
 
 def _is_stuck(run: Run, history: History) -> bool:

@@ -14,6 +14,7 @@ from assembler.providers.models import ModelConnection
 from assembler.runs import hops, lifecycle, pipelines
 from assembler.runs.doubts import is_blocked
 from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, MemoryUse, Run, Trigger
+from assembler.runs.unfinished_work import is_worth_retrying
 from governance.inbox.items import close_as_decided, close_item
 from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.models import Comment, WorkItem
@@ -99,8 +100,11 @@ def chat(
 
 
 @transaction.atomic
-def retry_run(*, actor: Actor, run: Run) -> Run:
-    """A new run on the same conversation. What the old one did or had rejected is not proposed again."""
+def retry_run(*, actor: Actor, run: Run, only_if_undone: bool = False) -> Run:
+    """A new run on the same conversation. What the old one did or had rejected is not proposed again.
+
+    `only_if_undone` is for a caller that may not know what has happened since the run ended.
+    """
     require_works_on(actor, run.team_id)
     if not run.can_be_retried or run.seat is None:
         raise Conflict(
@@ -109,6 +113,8 @@ def retry_run(*, actor: Actor, run: Run) -> Run:
     run = lifecycle.hold(run)
     if Run.objects.filter(retry_of=run).exists():
         raise Conflict("This run was already tried again.", code="already_retried")
+    if only_if_undone and not is_worth_retrying(run):
+        raise Conflict("Its work has since been finished or taken over, so it was not tried again.")
     assert run.seat is not None
     close_item(HOP_LIMIT_KIND, run.pk, outcome="continued", by=actor.name)
     # Whoever tries again may have mended the account, which only a call can show.

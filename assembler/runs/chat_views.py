@@ -8,12 +8,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from assembler.conversations.changes import delete_conversation, open_conversation, visible_conversations
-from assembler.conversations.models import MAX_MESSAGE_LENGTH, Conversation, Item
+from assembler.conversations.models import MAX_MESSAGE_LENGTH, Conversation
 from assembler.conversations.store import message
 from assembler.runs.changes import chat
-from assembler.runs.models import Run
-from governance.proposals.models import Proposal
-from teamup.ground.errors import Conflict
+from assembler.runs.chat_lines import SHOWN_ITEMS, latest_lines, open_question
+from assembler.runs.models import Question
+from assembler.runs.questions import answer_question, visible_questions
+from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.models import Role
 from teamup.ground.rows import find
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
@@ -22,8 +23,6 @@ from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import member_view
 from teamup.teams.access import visible_seats
 from teamup.teams.models import Seat
-
-SHOWN_ITEMS = 200
 
 
 class MessageForm(forms.Form):
@@ -52,6 +51,10 @@ def _talk(request: OrgRequest, seat: Seat | None, existing: Conversation | None)
     form = MessageForm(posted(request))
     if form.is_valid():
         with refusals_shown_on(form), transaction.atomic():
+            if existing and request.POST.get("question"):
+                question = find(visible_questions(request.actor), request.POST["question"])
+                _answer(request, question, form.cleaned_data["text"])
+                return redirect(existing)
             if seat is None:
                 raise Conflict("This conversation has no seat to answer it.")
             spoken_in = existing or open_conversation(actor=request.actor, seat=seat)
@@ -65,23 +68,20 @@ def _talk(request: OrgRequest, seat: Seat | None, existing: Conversation | None)
     context = {"seat": seat, "team": seat and seat.team, "conversation": existing, "form": form}
     if existing is None:
         return page(request, "runs/chat.html", **context)
-    items = list(
-        existing.items.filter(number__gte=existing.length - SHOWN_ITEMS)
-        .exclude(kind=Item.Kind.RESULT)
-        .order_by("number")
-    )
-    proposals = {
-        str(one.pk): one
-        for one in Proposal.objects.filter(pk__in=[i.data["proposal"] for i in items if "proposal" in i.data])
-    }
-    runs = Run.objects.defer("input", "trace", "output", "message").in_bulk(
-        {item.run_id for item in items if item.run_id}
-    )
-    lines = [
-        {"item": item, "run": runs.get(item.run_id), "proposal": proposals.get(item.data.get("proposal"))}
-        for item in items
-    ]
     run = existing.runs.order_by("pk").last()
     return page(
-        request, "runs/chat.html", lines=lines, run=run, is_cut=existing.length > SHOWN_ITEMS, **context
+        request,
+        "runs/chat.html",
+        lines=latest_lines(existing),
+        run=run,
+        question=open_question(run) if run and run.needs_person else None,
+        is_cut=existing.length > SHOWN_ITEMS,
+        **context,
     )
+
+
+def _answer(request: OrgRequest, question: Question, text: str) -> None:
+    try:
+        answer_question(actor=request.actor, question=question, answer=text)
+    except Invalid as refusal:
+        raise Invalid.field("text", " ".join(refusal.fields["answer"])) from None

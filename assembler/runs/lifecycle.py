@@ -18,6 +18,7 @@ from assembler.runs.errors import RunFailed
 from assembler.runs.models import (
     ACTIVE,
     CONNECTION_KIND,
+    PRICE_KIND,
     QUESTION_KIND,
     UNFINISHED,
     Question,
@@ -29,7 +30,7 @@ from governance.inbox.items import close_item, open_item_once
 from governance.proposals.execution import abandon, end_sequel
 from governance.proposals.follow_ups import flag_as_overtaken
 from governance.proposals.lifecycle import lock_source, withdraw
-from governance.proposals.models import Proposal, Sequel
+from governance.proposals.models import TOOK_EFFECT, Proposal, Sequel
 from teamup.board.changes import move_to_stage
 from teamup.board.models import Stage, WorkItem
 from teamup.ground.actors import Actor
@@ -41,6 +42,7 @@ ADVANCE = "runs.advance"
 WAKE = "runs.wake"
 TAKE_UP = "runs.take_up_follow_up"
 FORGET = "runs.forget"
+RELEASE_WAITING = "runs.release_waiting"
 # Long enough for whoever waits on an unstored run to read its end.
 FORGET_AFTER_SECONDS = 30
 
@@ -103,6 +105,7 @@ def wake(run: Run) -> None:
     """Resumes a waiting run, if nothing that it waits for is still open."""
     if run.status != Status.WAITING:
         _pass_doubt_up(run)
+        _notice_second_try(run)
         return
     if end_if_in_doubt(run):
         return
@@ -161,7 +164,12 @@ def complete(run: Run, *, refusal: str = "") -> None:
 
 
 def add_charges(run: Run, charges: Iterable[Charge | None], **fields: Any) -> None:
-    if costs := [charge.cost for charge in charges if charge]:
+    """Whatever was paid for counts, also a reply that is then thrown away."""
+    made = [charge for charge in charges if charge]
+    if counted := [charge for charge in made if not charge.is_estimate]:
+        for name in ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"):
+            fields[name] = getattr(run, name) + sum(getattr(charge, name) for charge in counted)
+    if costs := [charge.cost for charge in made]:
         fields["cost"] = run.cost + sum(filter(None, costs))
         fields["unpriced_calls"] = run.unpriced_calls + costs.count(None)
     if fields:
@@ -221,6 +229,18 @@ def _pass_doubt_up(run: Run) -> None:
             enqueue(WAKE, run_id=str(run.parent_id))
 
 
+def _notice_second_try(run: Run) -> None:
+    """A reviewer can try a failed action again after its run has ended, and so finish the run's work."""
+    was_left_undone = run.error_code == "action_failed" or (run.status == Status.COMPLETED and run.refusal)
+    if not was_left_undone or run.made_good_at:
+        return
+    second_tries = Proposal.objects.filter(TOOK_EFFECT, source=run.source, retry_of__isnull=False)
+    if second_tries.exists() and not outcomes.standing_refusal(run):
+        save(run, refusal="", made_good_at=timezone.now())
+        if not run.conversation.runs.filter(pk__gt=run.pk, trigger=run.trigger).exists():
+            _show_progress(run, Stage.DONE)
+
+
 def is_behind_another(run: Run) -> bool:
     others = run.conversation.runs.filter(status__in=UNFINISHED).exclude(pk=run.pk)
     return any(status in ACTIVE or key < run.pk for key, status in others.values_list("pk", "status"))
@@ -239,6 +259,8 @@ def _finish(run: Run, status: Status, stage: Stage, failure: RunFailed | None, *
             append(run.conversation, calls.results, revision=run.conversation.revision, run_id=run.pk)
         if calls.bring_outside_text:
             mark_outside_text(run)
+    if run.waits_for_price:
+        _stop_waiting_for_price(run)
     transition(run, status, job_id=None, needs_person=False, finished_at=timezone.now(), **fields)
     record(
         Actor.system(run.source),
@@ -257,6 +279,16 @@ def _finish(run: Run, status: Status, stage: Stage, failure: RunFailed | None, *
         plugins.notify("after_run", run, failure)
     except RunFailed as late:
         warn(run, late.code, late.message)
+
+
+def _stop_waiting_for_price(run: Run) -> None:
+    """The last run to leave takes the inbox item with it."""
+    assert run.waits_on is not None
+    others = Run.objects.filter(status=Status.WAITING, waits_on=run.waits_on).exclude(pk=run.pk)
+    if not others.exists():
+        close_item(PRICE_KIND, run.waits_on, outcome="no_longer_needed")
+        # Another run may have begun to wait at this moment. It then asks afresh.
+        enqueue(RELEASE_WAITING, subject_id=str(run.waits_on))
 
 
 def _let_go(run: Run, why: str) -> None:

@@ -19,6 +19,7 @@ from assembler.providers.failures import ProviderFailure
 from assembler.providers.tokens import fenced
 from assembler.runs import (
     asking,
+    changes,
     doubts,
     hops,
     lifecycle,
@@ -38,6 +39,7 @@ from governance.proposals.models import TURNED_DOWN, Proposal
 from governance.proposals.models import Status as ProposalStatus
 from governance.proposals.reports import report
 from teamup.board.models import WorkItem
+from teamup.ground.actors import Actor
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
@@ -65,14 +67,23 @@ def give_up(*, run_id: str) -> None:
         )
 
 
-@job(lifecycle.WAKE, gave_up=give_up)
+def start_afresh(actor: Actor, *, run_id: str) -> str | None:
+    run = Run.objects.filter(pk=run_id).first()
+    if run is None or not run.is_finished:
+        return None
+    *_, outermost = run.lineage()
+    changes.retry_run(actor=actor, run=outermost, only_if_undone=True)
+    return "its run had failed, so a new run has taken up the work."
+
+
+@job(lifecycle.WAKE, gave_up=give_up, start_afresh=start_afresh)
 @transaction.atomic
 def wake(lease: Lease, *, run_id: str) -> None:
     if run := Run.objects.filter(pk=run_id).first():
         lifecycle.wake(lifecycle.hold(run))
 
 
-@job(lifecycle.ADVANCE, gave_up=give_up, calls_model=True)
+@job(lifecycle.ADVANCE, gave_up=give_up, start_afresh=start_afresh, calls_model=True)
 def advance(lease: Lease, *, run_id: str) -> None:
     run = (
         Run.objects.select_related("work_item__team", "conversation")

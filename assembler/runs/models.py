@@ -16,6 +16,7 @@ MAX_ANSWER_LENGTH = 20_000
 QUESTION_KIND = "question"
 HOP_LIMIT_KIND = "hop_limit"
 CONNECTION_KIND = "connection"
+PRICE_KIND = "price"
 
 
 class Status(models.TextChoices):
@@ -106,6 +107,9 @@ class Run(TenantModel):
     warnings = models.JSONField(default=list)
     output = models.TextField(blank=True)
     refusal = models.TextField(blank=True, help_text="Why its work did not take effect, though it completed.")
+    made_good_at = models.DateTimeField(
+        null=True, help_text="When a reviewer's second try did what the run had left undone."
+    )
     error_code = models.CharField(max_length=40, blank=True)
     error_message = models.TextField(blank=True)
     failed_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
@@ -171,9 +175,15 @@ class Run(TenantModel):
         has_its_place = (
             self.work_item_id if self.trigger != Trigger.CHAT else not self.options.get("is_unstored")
         )
-        return stopped_short and bool(
-            self.seat_id and has_its_place and not self.parent_id and not self.is_forgotten
+        return (
+            stopped_short
+            and not self.made_good_at
+            and bool(self.seat_id and has_its_place and not self.parent_id and not self.is_forgotten)
         )
+
+    @property
+    def waits_for_price(self) -> bool:
+        return self.waits_on is not None and self.waits_on == self.model_connection_id
 
     @property
     def has_said_its_message(self) -> bool:

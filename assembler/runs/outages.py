@@ -6,12 +6,12 @@ from typing import cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
 
 from assembler.providers.changes import ConnectionChanged
 from assembler.providers.models import ModelConnection
 from assembler.runs import changes
 from assembler.runs.models import CONNECTION_KIND, Run, Status
+from assembler.runs.unfinished_work import still_undone
 from governance.inbox.items import close_item, not_waiting
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
@@ -30,14 +30,17 @@ RETRY = "runs.retry_failed"
 _SAME_MOMENT = timedelta(seconds=1)
 
 
-def failed_runs(connection_id: UUID, since: datetime) -> QuerySet[Run]:
-    retried = Run.objects.filter(retry_of=OuterRef("pk"))
-    return Run.objects.filter(
-        ~Exists(retried),
-        failed_connection=connection_id,
-        status=Status.FAILED,
-        finished_at__gte=since - _SAME_MOMENT,
+def failed_runs(connection_id: UUID, since: datetime) -> list[Run]:
+    """The runs to try again, oldest first. For a step or a delegated task, that is the run which began it."""
+    failed = Run.objects.filter(
+        failed_connection=connection_id, status=Status.FAILED, finished_at__gte=since - _SAME_MOMENT
     )
+    outermost: set[UUID] = set()
+    while rows := list(failed.values_list("pk", "parent")):
+        outermost.update(key for key, parent in rows if parent is None)
+        failed = Run.objects.filter(pk__in=[parent for _, parent in rows if parent])
+    undone = still_undone(Run.objects.filter(pk__in=outermost)).select_related("work_item__team")
+    return [run for run in undone.defer("input", "trace", "output").order_by("pk") if run.can_be_retried]
 
 
 @transaction.atomic
@@ -49,14 +52,7 @@ def settle_outage(*, actor: Actor, connection: ModelConnection, retry: bool) -> 
     ).first()
     if item is None:
         raise not_waiting(CONNECTION_KIND, connection.pk, otherwise="This connection has no open failure.")
-    keys = (
-        [
-            str(key)
-            for key in failed_runs(connection.pk, item.created_at).order_by("pk").values_list("pk", flat=True)
-        ]
-        if retry
-        else []
-    )
+    keys = [str(run.pk) for run in failed_runs(connection.pk, item.created_at)] if retry else []
     close_item(CONNECTION_KIND, connection.pk, outcome="retried" if retry else "dismissed", by=actor.name)
     if keys and actor.user:
         enqueue(RETRY, run_ids=keys, user_id=str(actor.user.pk))
@@ -75,9 +71,9 @@ def retry_failed(lease: Lease, *, run_ids: list[str], user_id: str) -> None:
     actor = present_actor(Actor.person(User.objects.get(pk=user_id), Role.ADMIN))
     for run in Run.objects.filter(pk__in=run_ids if actor else []).order_by("pk"):
         *_, root = run.lineage()
-        # Someone may have tried it again, or given its card away, meanwhile.
+        # Someone may have tried it again, or finished its card, meanwhile.
         with suppress(Refused):
-            changes.retry_run(actor=cast(Actor, actor), run=root)
+            changes.retry_run(actor=cast(Actor, actor), run=root, only_if_undone=True)
 
 
 @on(ConnectionChanged)

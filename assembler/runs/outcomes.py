@@ -1,8 +1,10 @@
 """What became of a run's calls, worded for its model. It only reads."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -165,7 +167,7 @@ def answer_was_proposed(run: Run) -> bool:
 
 def standing_refusal(run: Run) -> str:
     """Why the work is not done: a change was refused, and no later one of its kind took effect."""
-    changes = list(changes_of(run, with_retried=True).order_by("pk").defer("arguments", "result"))
+    changes = _as_last_tried(changes_of(run, with_retried=True).order_by("pk").defer("arguments", "result"))
     # An earlier attempt's rejection stands only while this one has proposed nothing.
     own = [one for one in changes if one.source == run.source]
     changes = own or [one for one in changes if one.status == Status.REJECTED]
@@ -178,7 +180,20 @@ def standing_refusal(run: Run) -> str:
             return f"{proposal.get_status_display()} by {proposal.decided_by}" + (
                 f": {proposal.note}" if proposal.note else "."
             )
-    return next((proposal.error for proposal in standing if proposal.error), "") or _unmended_call(run, own)
+    failed = [one for one in standing if one.error and not one.took_effect]
+    return failed[0].error if failed else _unmended_call(run, own)
+
+
+def _as_last_tried(changes: Iterable[Proposal]) -> list[Proposal]:
+    """A reviewer's "Try again" is a proposal of its own. Once it has taken effect, it stands in for the first."""
+    first_tries: dict[UUID, Proposal] = {}
+    first_try_of: dict[UUID | None, Proposal] = {}
+    for proposal in changes:
+        first = first_try_of[proposal.pk] = first_try_of.get(proposal.retry_of_id, proposal)
+        if proposal is first or proposal.took_effect:
+            proposal.batch = first.batch
+            first_tries[first.pk] = proposal
+    return list(first_tries.values())
 
 
 def calls_of(run: Run) -> list[dict[str, Any]]:

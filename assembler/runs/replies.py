@@ -86,7 +86,6 @@ def _record_turn(run: Run, ask: Ask, reply: Reply, setup: Setup, **progress: Any
         failed_calls=0,
         uncounted_steps=run.uncounted_steps + (not usage),
         estimated_tokens=run.estimated_tokens + (0 if usage else ask.request.tokens + written),
-        **{name: getattr(run, name) + count for name, count in usage.items()},
         **progress,
     )
     return Turn.objects.create(

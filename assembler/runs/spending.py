@@ -4,17 +4,20 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models.signals import post_delete
+from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.utils import timezone
 
+from assembler.agents.models import Agent
 from assembler.budgets.changes import BudgetChanged
 from assembler.budgets.ledger import BUDGET_KIND, WARNING_KIND, Spender
-from assembler.budgets.models import Budget
+from assembler.budgets.models import Budget, Charge
+from assembler.budgets.prices import priced
+from assembler.budgets.usage import totals
 from assembler.providers.changes import ConnectionChanged
 from assembler.providers.models import ModelConnection
 from assembler.runs import lifecycle
-from assembler.runs.models import Run, Status
+from assembler.runs.models import PRICE_KIND, Run, Status, behind
 from governance.inbox.items import close_item, open_item_once
 from governance.inbox.models import InboxItem
 from teamup.ground.events import on
@@ -23,8 +26,8 @@ from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 from teamup.teams.models import Seat, Team
 
-PRICE_KIND = "price"
-RELEASE = "runs.release_waiting"
+RELEASE = lifecycle.RELEASE_WAITING
+PRICE_AGAIN = "runs.price_again"
 
 
 def spender_of(run: Run) -> Spender:
@@ -88,6 +91,35 @@ def go_on_after_price(event: ConnectionChanged) -> None:
     )
     for subject_id in {event.connection.pk, *waits.values_list("waits_on", flat=True)}:
         enqueue(RELEASE, subject_id=str(subject_id))
+
+
+@receiver(post_save, sender=Agent)
+def go_on_with_another_model(instance: Agent, **details: Any) -> None:
+    waiting = Run.objects.filter(seat=instance.seat_id, status=Status.WAITING).exclude(waits_on=None)
+    for subject_id in {run.waits_on for run in waiting if run.waits_for_price}:
+        enqueue(RELEASE, subject_id=str(subject_id))
+
+
+@on(ConnectionChanged)
+def price_earlier_runs(event: ConnectionChanged) -> None:
+    if not event.deleted and Charge.objects.filter(connection_id=event.connection.pk, cost=None).exists():
+        enqueue(PRICE_AGAIN, connection_id=str(event.connection.pk))
+
+
+@job(PRICE_AGAIN)
+def price_runs_again(lease: Lease, *, connection_id: str) -> None:
+    """Calls made before a price was entered cost a run what they cost in Usage and in budgets."""
+    unpriced = Charge.objects.filter(connection_id=connection_id, cost=None)
+    for source in list(unpriced.values_list("source", flat=True).distinct()):
+        with transaction.atomic():
+            if found := Run.objects.filter(behind(source)).first():
+                run = lifecycle.hold(found)
+                # The ledger is indexed by time.
+                charges = Charge.objects.filter(
+                    source=source, created_at__range=(run.created_at, run.finished_at or timezone.now())
+                )
+                spent = totals(priced(charges))
+                lifecycle.save(run, cost=spent["usd"] or 0, unpriced_calls=spent["unpriced_calls"])
 
 
 @receiver(post_delete, sender=Budget)

@@ -15,6 +15,8 @@ from assembler.runs.changes import using_memory, visible_runs
 from assembler.runs.door.switch import is_door_open
 from assembler.runs.estimates import estimate
 from assembler.runs.models import ACTIVE, UNFINISHED, Run, Status, Trigger, behind
+from assembler.runs.unfinished_work import is_worth_retrying
+from assembler.runs.wording import LABEL_FIELDS, run_label
 from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
 from teamup.teams.models import Seat
@@ -26,8 +28,8 @@ register.simple_tag(estimate, name="estimate")
 register.simple_tag(is_door_open, name="is_door_open")
 
 
-# What `doing` and `look` read, beside the status.
-_FOR_DOING = ("cancel_reason", "is_held", "job_id", "failed_calls", "waits_on", "needs_person")
+register.filter(run_label)
+register.filter(is_worth_retrying)
 
 
 def _light(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -44,17 +46,7 @@ def attach_latest_runs(cards: Iterable[Any]) -> str:
     by_id = {card.pk: card for card in cards}
     outermost = Run.objects.filter(work_item__in=by_id, parent=None).values_list("work_item", "status", "pk")
     latest = {card: key for card, _, key in sorted(outermost, key=lambda row: (row[1] in ACTIVE, row[2]))}
-    shown = (
-        "work_item",
-        "seat",
-        "seat_name",
-        "trigger",
-        "status",
-        "checkpoints",
-        "error_message",
-        "refusal",
-        *_FOR_DOING,
-    )
+    shown = ("work_item", "seat", "seat_name", "trigger", "checkpoints", *LABEL_FIELDS)
     for run in Run.objects.filter(pk__in=latest.values()).only(*shown):
         if not run.is_finished or (
             run.seat_id == by_id[run.work_item_id].seat_id and run.trigger == Trigger.ASSIGNMENT
@@ -109,39 +101,15 @@ def run_behind(source: str) -> Run | None:
 def run_to_continue(actor: Actor, proposal: Proposal) -> Run | None:
     """The outermost run that this proposal ended, unless it has been continued."""
     ended = visible_runs(actor).filter(doubt=proposal, parent=None).first()
-    return (
-        ended if ended and ended.can_be_retried and not Run.objects.filter(retry_of=ended).exists() else None
-    )
+    return ended if ended and is_worth_retrying(ended) else None
 
 
 @register.filter
 def doing(run: Run) -> str:
-    if run.status == Status.UNCONFIRMED:
-        return "Outcome unknown"
-    if run.cancel_reason and not run.is_finished:
-        return "Cancelling"
-    if run.is_held and not run.is_finished:
-        return "Held after a restore"
-    if run.status == Status.QUEUED and run.job_id is None:
-        return "In line"
-    if run.status == Status.RUNNING:
-        return "Retrying the model" if run.failed_calls else "Working"
-    if run.refusal:
-        return "Rejected" if run.refusal.startswith("Rejected") else "Not done"
-    if run.status == Status.WAITING and run.waits_on:
-        return "Waiting for budget"
-    if run.status == Status.WAITING:
-        return "Needs a person" if run.needs_person else "Working"
-    return run.get_status_display()
+    return run_label(run).text
 
 
 @register.filter
-def look(run: Run) -> str:
-    """The class that colours its state."""
-    return (
-        "rejected"
-        if run.refusal
-        else "running"
-        if run.status == Status.WAITING and not run.needs_person
-        else run.status
-    )
+def retry_of(run: Run) -> Run | None:
+    """The run that tried this one again."""
+    return _light(Run.objects.filter(retry_of=run)).first() if run.can_be_retried else None

@@ -43,9 +43,8 @@ def run_cancel(request: OrgRequest, run_id: UUID) -> HttpResponse:
 
 @member_view(Role.MEMBER, post_only=True)
 def run_retry(request: OrgRequest, run_id: UUID) -> HttpResponse:
-    return redirect(
-        changes.retry_run(actor=request.actor, run=find(changes.visible_runs(request.actor), run_id))
-    )
+    found = find(changes.visible_runs(request.actor), run_id)
+    return redirect(changes.retry_run(actor=request.actor, run=found, only_if_undone=True))
 
 
 @member_view(Role.MEMBER, post_only=True)

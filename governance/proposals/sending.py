@@ -20,7 +20,8 @@ from governance.proposals.lifecycle import held_still, leave_unconfirmed, settle
 from governance.proposals.models import Dispatch, Proposal, Status
 from governance.proposals.receipts import conclude, record_start
 from governance.proposals.waiting import wait_for_consent
-from teamup.ground.errors import Invalid
+from teamup.ground.actors import Actor
+from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
@@ -45,7 +46,13 @@ def give_up(*, proposal_id: str) -> None:
     carry_out(proposal.source, proposal.batch)
 
 
-@job(SEND, gave_up=give_up)
+def refuse_to_send_afresh(actor: Actor, *, proposal_id: str) -> None:
+    proposal = Proposal.objects.filter(pk=proposal_id).first()
+    if proposal and proposal.is_settled:
+        raise Conflict(f"Its action is {proposal.status}. Only its team can have that sent again.")
+
+
+@job(SEND, gave_up=give_up, start_afresh=refuse_to_send_afresh)
 def send(lease: Lease, *, proposal_id: str) -> None:
     proposal = Proposal.objects.filter(pk=proposal_id, job_id=lease.job_id).first()
     if proposal is None or proposal.is_settled:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from governance.actions.registry import find_action
 from governance.inbox.items import close_item, not_waiting
 from governance.proposals.drafts import draft, stored_call
-from governance.proposals.execution import carry_out
+from governance.proposals.execution import BatchMoved, carry_out
 from governance.proposals.lifecycle import (
     NeedsReconciliation,
     held_still,
@@ -20,6 +20,7 @@ from governance.proposals.receipts import reopen_if_contradicted
 from governance.reviews.decisions import approve, require_reviewer
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
+from teamup.ground.events import emit
 from teamup.ground.ids import new_id
 from teamup.ground.rows import apply, transition, validate
 
@@ -54,6 +55,7 @@ def reconcile(*, actor: Actor, proposal: Proposal, outcome: str, note: str) -> P
     # A late reply may have come since they opened the page. Once they have been shown it, their word stands.
     if not proposal.was_reopened:
         reopen_if_contradicted(proposal)
+    emit(BatchMoved(proposal.source, proposal.batch))
     return proposal
 
 

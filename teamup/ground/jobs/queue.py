@@ -9,6 +9,7 @@ from django.utils import timezone
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
 from teamup.ground.jobs import broker
+from teamup.ground.jobs.registry import handlers
 from teamup.ground.jobs.slots import Ticket
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job
@@ -25,12 +26,17 @@ def enqueue(kind: str, *, delay: float = 0, **payload: Any) -> Job:
 
 
 @transaction.atomic
-def retry_job(*, actor: Actor, job: Job) -> None:
+def retry_job(*, actor: Actor, job: Job) -> str:
+    """Returns what was done, for the operator."""
     actor.require_operator()
     set_aside = Job.objects.filter(pk=job.pk, status=Job.Status.SET_ASIDE)
     if not set_aside.update(status=Job.Status.QUEUED, attempts=0, due_at=timezone.now()):
         raise Conflict("Only a job that was set aside can be tried again.")
+    handler = handlers.get(job.kind)
+    # The job is queued either way. Where its work has ended, it finds nothing to do, and goes.
+    started = handler.start_afresh(actor, **job.payload) if handler and handler.start_afresh else None
     record(actor, "job.retried", job, kind=job.kind)
+    return started or "it is queued again."
 
 
 def bring_forward(kind: str, **payload: str) -> None:

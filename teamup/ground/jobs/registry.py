@@ -10,6 +10,9 @@ class Handler:
     run: Callable[..., None]
     # Called with the payload when the job is set aside, so that whoever waits for it is told.
     gave_up: Callable[..., None] | None
+    # For work that `gave_up` has ended, so that the job itself would now do nothing. Called with the operator
+    # and the payload, it starts the work afresh and says so, or refuses. With None, the job is queued again.
+    start_afresh: Callable[..., str | None] | None = None
 
 
 handlers: dict[str, Handler] = {}
@@ -19,12 +22,16 @@ chores: list[Callable[[], None]] = []
 
 
 def job(
-    kind: str, *, gave_up: Callable[..., None] | None = None, calls_model: bool = False
+    kind: str,
+    *,
+    gave_up: Callable[..., None] | None = None,
+    start_afresh: Callable[..., str | None] | None = None,
+    calls_model: bool = False,
 ) -> Callable[[F], F]:
     """A handler takes its lease and the payload as keywords. It may be run more than once."""
 
     def register(function: F) -> F:
-        handlers[kind] = Handler(function, gave_up)
+        handlers[kind] = Handler(function, gave_up, start_afresh)
         if calls_model:
             model_kinds.add(kind)
         return function
