@@ -151,6 +151,7 @@ TEMPLATES = [
                 "teamup.ground.web.tags",
             ],
             "libraries": {
+                "board": "teamup.board.tags",
                 "teams": "teamup.teams.tags",
                 "members": "teamup.members.tags",
                 "audit": "governance.audit.tags",

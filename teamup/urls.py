@@ -178,6 +178,14 @@ pages = [
             "cards/<uuid:work_item_id>/documents/new/": "document_new",
             "documents/<uuid:document_id>/": "document",
             "documents/<uuid:document_id>/edit/": "document_edit",
+            "documents/<uuid:document_id>/delete/": "document_delete",
+        },
+    ),
+    *views(
+        "teamup.board.comment_views",
+        {
+            "comments/<uuid:comment_id>/edit/": "comment_edit",
+            "comments/<uuid:comment_id>/delete/": "comment_delete",
         },
     ),
     *views(

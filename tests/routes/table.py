@@ -17,6 +17,9 @@ PAGES = {
     **each("conversation_delete door_switch", (None, "admin")),
     **each("settings members", ("viewer", "admin")),
     **each("work_item_new work_item_edit document_new document_edit", ("member", "member")),
+    # The comment that is tried is the asker's own.
+    "comment_edit": ("member", "member"),
+    **each("comment_delete document_delete", (None, "member")),
     **each("team_new team_settings columns seat_new seat_edit", ("admin", "admin")),
     **each("skill_new skill_edit connection_new connection", ("admin", "admin")),
     **each("work_item_assign work_item_move work_item_delete memory_retire", (None, "member")),

@@ -87,6 +87,8 @@ def test_each_role_gets_exactly_its_routes(ours, role):
     ours.owner.add(
         "team-members", team=ours.ids["team"], member=str(person.member.pk), is_reviewer=role == "reviewer"
     )
+    if role != "viewer":
+        ours.ids["comment"] = person.add("comments", work_item=ours.ids["work_item"], body="Mine")["id"]
     wrong = {}
     for route in ROUTES:
         status = route.ask(person, ours.ids).status_code

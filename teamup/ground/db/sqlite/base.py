@@ -10,6 +10,9 @@ from django.db import OperationalError
 from django.db.backends.sqlite3 import base, operations
 
 from teamup.ground.db.memo import RemembersLocks
+from teamup.ground.db.sqlite.any_case import ignore_any_case
+
+ignore_any_case()
 
 _writers = threading.Lock()
 
