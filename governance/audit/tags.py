@@ -5,7 +5,15 @@ from governance.proposals.models import Proposal
 from teamup.ground.models import JournalEntry
 
 register = template.Library()
-_CHANGES = ("work_item.changed", "comment.added", "document.written")
+_CHANGES = (
+    "work_item.changed",
+    "comment.added",
+    "document.written",
+    "comment.changed",
+    "comment.deleted",
+    "document.renamed",
+    "document.deleted",
+)
 
 
 @register.simple_tag
