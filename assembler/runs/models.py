@@ -171,6 +171,9 @@ class Run(TenantModel):
     def can_be_retried(self) -> bool:
         stopped_short = self.status in (Status.FAILED, Status.CANCELLED, Status.UNCONFIRMED) or bool(
             self.refusal
+        if self.trigger == Trigger.MENTION and self.comment_id is None:
+            # The comment that asked for it was deleted.
+            return False
         )
         has_its_place = (
             self.work_item_id if self.trigger != Trigger.CHAT else not self.options.get("is_unstored")
