@@ -15,6 +15,7 @@ class AssemblerConfig(SubjectsConfig):
             "learning.wording",
             "learning.rehearsals",
             "sample.company",
+            "operations.audit_links",
             "operations.quarantine",
             "operations.retention",
         ),

@@ -266,6 +266,7 @@ pages = [
             "settings/": "settings=general",
             "settings/members/": "members",
             "settings/members/<uuid:member_id>/role/": "member_role",
+            "settings/members/<uuid:member_id>/journal/": "member_journal",
             "settings/members/<uuid:member_id>/remove/": "member_remove",
             "settings/invitations/<uuid:invitation_id>/revoke/": "invitation_revoke",
             "settings/tokens/": "tokens=api_tokens",

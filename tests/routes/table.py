@@ -27,6 +27,7 @@ PAGES = {
     **each("team_delete team_people team_member_remove column_change column_delete", (None, "admin")),
     **each("seat_delete skill_add_starter skill_delete connection_test connection_delete", (None, "admin")),
     **each("member_role member_remove invitation_revoke token_revoke sample_open", (None, "admin")),
+    "member_journal": (None, "admin"),
     **each("budgets budget usage", ("admin", "admin")),
     **each("budget_delete connection_models", (None, "admin")),
     **each("audit connectors connector connector_new connector_edit connector_import", ("admin", "admin")),

@@ -22,13 +22,17 @@ def csv_download(
     name: str,
     header: Sequence[str],
     rows: QuerySet[M],
-    as_row: Callable[[M], Sequence[Any]],
+    as_row: Callable[[Any], Sequence[Any]],
+    *,
+    present_batch: Callable[[list[M]], Iterable[Any]] = list,
 ) -> HttpResponseBase:
+    """`present_batch` can look up what a whole batch needs. `as_row` gets each thing that it returns."""
+
     def batches() -> Iterator[str]:
         # The mark makes Excel read it as UTF-8.
         yield "\ufeff" + _lines([header])
         for batch in in_batches(rows):
-            yield _lines(map(as_row, batch))
+            yield _lines(map(as_row, present_batch(batch)))
 
     return download(request, name, batches(), content_type="text/csv; charset=utf-8")
 

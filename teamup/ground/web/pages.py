@@ -31,6 +31,7 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
         "single_sign_on": settings.TEAMUP_OIDC_NAME,
         "is_sign_up_open": settings.TEAMUP_OPEN_SIGNUP,
         "sends_mail": settings.TEAMUP_SENDS_MAIL,
+        "upload_limit": settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
     }
 
 
