@@ -17,6 +17,7 @@ from governance.gate.models import Effect, ReviewPolicy
 from governance.gate.verdicts import judge
 from governance.inbox.items import close_item, open_item
 from governance.proposals.drafts import Draft
+from governance.proposals.in_brief import arguments_in_brief, states_arguments
 from governance.proposals.models import (
     FAILURE_KIND,
     INBOX_KIND,
@@ -235,6 +236,8 @@ def journal(actor: Actor, code: str, proposal: Proposal, **content: Any) -> Jour
         "seat": proposal.seat_name,
         "fingerprint": proposal.fingerprint,
     }
+    if states_arguments(code):
+        facts["arguments"] = arguments_in_brief(proposal.arguments)
     return record(actor, code, proposal, chain=proposal.source, **facts, **content)
 
 
