@@ -28,4 +28,4 @@ def ticked_fingerprints(posted: QueryDict) -> dict[str, str]:
 def summary_of(verb: str, outcomes: Mapping[str, Refused | None]) -> str:
     refusals = [refusal for refusal in outcomes.values() if refusal]
     done = f"{verb} {len(outcomes) - len(refusals)}."
-    return f"{done} Left {len(refusals)} alone: {refusals[0].message}" if refusals else done
+    return f"{done} Left {len(refusals)} alone: {refusals[0].for_people}" if refusals else done

@@ -52,7 +52,7 @@ def decision_bar(request: OrgRequest, review_id: UUID) -> HttpResponse:
     try:
         news = _act_on_lesson(request, review.lesson) if review.lesson else "Its lesson no longer exists."
     except (Conflict, Invalid) as refusal:
-        news = refusal.message
+        news = refusal.for_people
         unsaved_wording = request.POST.get("text", "")
     if request.htmx:
         return _show(request, find(reviews, review_id), news=news, unsaved_wording=unsaved_wording)
@@ -90,7 +90,7 @@ def _undo(request: OrgRequest, review: Review) -> HttpResponse:
     if not undone:
         refusal = next(filter(None, outcomes.values()))
         if request.htmx and isinstance(refusal, Conflict):
-            return _show(request, review, news=refusal.message)
+            return _show(request, review, news=refusal.for_people)
         raise refusal
     if len(outcomes) > 1:
         tell = messages.error if any(outcomes.values()) else messages.success
