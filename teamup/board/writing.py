@@ -157,7 +157,7 @@ def attach(*, actor: Actor, work_item: WorkItem, name: str, content: bytes) -> A
             )
         )
     except Invalid as refusal:
-        raise Invalid(f"{name}: {refusal.message}") from None
+        raise Invalid(f"{name}: {refusal.for_people}") from None
     pass_mark_on(actor, card)
     record(actor, "attachment.added", card, key=card.key, name=attachment.name)
     return attachment
