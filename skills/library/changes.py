@@ -1,6 +1,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,9 +16,16 @@ from skills.starters import starter_sources
 from teamup.ground.actors import Actor
 from teamup.ground.decoding import decode
 from teamup.ground.errors import Conflict, Invalid, Missing
+from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, locked, save_valid
+
+
+@dataclass(frozen=True)
+class SkillDeleted:
+    actor: Actor
+    key: str
 
 
 def visible_skills(actor: Actor) -> QuerySet[Skill]:
@@ -169,5 +177,6 @@ def add_starter(*, actor: Actor, key: str) -> Skill:
 def delete_skill(*, actor: Actor, skill: Skill) -> None:
     """Seats that name it keep working, and their runs warn that it is missing."""
     actor.require(Role.ADMIN)
+    emit(SkillDeleted(actor, skill.key))
     record(actor, "skill.deleted", skill, key=skill.key)
     skill.delete()
