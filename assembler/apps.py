@@ -8,6 +8,8 @@ class AssemblerConfig(SubjectsConfig):
     name = "assembler"
     verbose_name = "Agents and runs"
     registering_modules = (
+        "agents.configuration",
+        "agents.pins",
         *("agents.read_skill", "runs.loop", "runs.triggers", "runs.inbox_kinds", "runs.admin_inbox_kinds"),
         *(
             "runs.door.responses",

@@ -1,5 +1,3 @@
-from datetime import UTC, datetime, time
-
 from django import template
 
 from assembler.budgets.models import Charge
@@ -14,7 +12,7 @@ register = template.Library()
 @register.simple_tag
 def cost_per_accepted(selection: Selection, accepted: int) -> str:
     """All that the runs cost, over the changes that took effect. Unknown is never shown as free."""
-    charges = Charge.objects.filter(created_at__gte=datetime.combine(selection.first_day, time.min, UTC))
+    charges = Charge.objects.filter(created_at__gte=selection.starts_at)
     charges = charges.filter(
         **{f"{name}_id": row.pk for name in ("team", "seat") if (row := getattr(selection, name))}
     )

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
+from assembler.agents.configuration import skills_of
 from assembler.agents.models import Agent
 from assembler.prompts.fitting import Part, fit
 from assembler.providers.models import ModelConnection
 from assembler.providers.tokens import count_tokens
 from governance.actions.registry import actions_of
-from skills.library.models import Skill, SkillVersion
+from skills.library.models import SkillVersion
 from teamup.memory.models import Memory
 from teamup.memory.recall import in_use_by, recall
 
@@ -97,20 +98,9 @@ def assemble(
 
 
 def _skills(agent: Agent, warnings: list[dict[str, str]]) -> list[SkillVersion]:
-    found = {
-        skill.key: skill.latest
-        for skill in Skill.objects.filter(key__in=agent.skills).select_related("latest__skill")
-    }
-    for key in agent.skills:
-        if key in agent.pinned_skills:
-            found[key] = SkillVersion.objects.filter(
-                skill__key=key, number=agent.pinned_skills[key], is_draft=False
-            ).first()
-        if not found.get(key):
-            warnings.append(
-                {"code": "skill_missing", "message": f"The skill “{key}” is missing, so it was left out."}
-            )
-    return [version for key in agent.skills if (version := found.get(key))]
+    named = skills_of(agent)
+    warnings += [one.warning for one in named if one.warning]
+    return [one.version for one in named if one.version]
 
 
 def _recall(agent: Agent, query: str, warnings: list[dict[str, str]]) -> list[Memory]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.db.models import Q
 
+from assembler.agents.configuration import configuration_hash, lacks_key
 from assembler.agents.models import Agent
 from assembler.conversations.models import Setup
 from assembler.conversations.store import message
 from assembler.prompts.assembly import LEAST_BUDGET, Prompt, Task, assemble
 from assembler.providers.failures import ProviderFailure
-from assembler.providers.line import api_key_of
 from assembler.providers.models import ModelConnection
 from assembler.runs import lifecycle
 from assembler.runs.errors import RunFailed
@@ -19,7 +19,6 @@ from assembler.runs.tasks import task_of
 from governance.actions.registry import Action, actions_of, find_action
 from skills.formats.skill_file import DEFAULT_ACTION
 from teamup.board.models import WorkItem
-from teamup.ground.journal.format import digest
 
 # One tool result may fill this much of the model's context.
 RESULT_SHARE = 0.25
@@ -63,11 +62,10 @@ def plan(run: Run) -> Plan | RunFailed:
 def begin(run: Run, planned: Plan) -> None:
     agent, connection, prompt = planned.agent, planned.connection, planned.prompt
     skills = {version.skill.key: str(version.pk) for version in prompt.skills}
-    configuration = [connection.provider, connection.model, agent.instructions, list(skills.values())]
     used = {
         "skills": skills,
         "memories": [str(one.pk) for one in prompt.memories],
-        "configuration_hash": digest(configuration),
+        "configuration_hash": configuration_hash(agent, connection, prompt.skills),
     }
     limits = {
         "steps": agent.max_steps,
@@ -133,11 +131,7 @@ def _problem(connection: ModelConnection | None) -> RunFailed | None:
     if connection is None:
         return RunFailed("model_connection_missing", "The agent's model connection was deleted.")
     try:
-        if (
-            not api_key_of(connection.encrypted_api_key)
-            and connection.base_url == connection.preset.base_url
-            and connection.preset.needs_key
-        ):
+        if lacks_key(connection):
             return RunFailed(
                 "provider_misconfigured", f"The connection {connection.name} has no key.", connection
             )
