@@ -169,20 +169,16 @@ class Run(TenantModel):
 
     @property
     def can_be_retried(self) -> bool:
-        stopped_short = self.status in (Status.FAILED, Status.CANCELLED, Status.UNCONFIRMED) or bool(
-            self.refusal
-        if self.trigger == Trigger.MENTION and self.comment_id is None:
-            # The comment that asked for it was deleted.
+        ended_early = self.status in (Status.FAILED, Status.CANCELLED, Status.UNCONFIRMED)
+        if not (ended_early or self.refusal) or self.made_good_at:
             return False
-        )
-        has_its_place = (
-            self.work_item_id if self.trigger != Trigger.CHAT else not self.options.get("is_unstored")
-        )
-        return (
-            stopped_short
-            and not self.made_good_at
-            and bool(self.seat_id and has_its_place and not self.parent_id and not self.is_forgotten)
-        )
+        if self.parent_id or self.is_forgotten or self.seat_id is None:
+            return False
+        if self.trigger == Trigger.CHAT:
+            return not self.options.get("is_unstored")
+        # The comment that asked for it may have been deleted.
+        has_lost_comment = self.trigger == Trigger.MENTION and self.comment_id is None
+        return self.work_item_id is not None and not has_lost_comment
 
     @property
     def waits_for_price(self) -> bool:
