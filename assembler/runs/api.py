@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -23,6 +24,7 @@ from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.web.streams import stream_batches
 from teamup.teams.access import visible_seats
+from teamup.teams.hidden_seats import HiddenSeats
 
 
 class UsageSerializer(serializers.Serializer):
@@ -40,7 +42,7 @@ class UsageSerializer(serializers.Serializer):
 
 class RunSerializer(RowSerializer):
     work_item = Reference(visible_work_items, help_text="Posting starts its agent on it once more.")
-    prompt = serializers.CharField(read_only=True)
+    prompt = serializers.SerializerMethodField()
     read_outside_text = serializers.BooleanField(source="origin.read_outside_text", read_only=True)
     warnings = FailureSerializer(many=True, read_only=True)
     error = serializers.SerializerMethodField()
@@ -66,9 +68,18 @@ class RunSerializer(RowSerializer):
         fields = (*read_only_fields, "work_item", "prompt", "read_outside_text", "warnings", "error", "usage")
         validators = ()
 
+    @cached_property
+    def hidden_seats(self) -> HiddenSeats:
+        return HiddenSeats(self.context["actor"])
+
+    def get_prompt(self, run: Run) -> str:
+        return self.hidden_seats.in_text(run.prompt)
+
     @extend_schema_field(FailureSerializer(allow_null=True))
     def get_error(self, run: Run) -> dict[str, str] | None:
-        return {"code": run.error_code, "message": run.error_message} if run.error_code else None
+        if not run.error_code:
+            return None
+        return {"code": run.error_code, "message": self.hidden_seats.in_text(run.error_message)}
 
 
 @extend_schema_view(

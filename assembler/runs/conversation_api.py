@@ -16,6 +16,7 @@ from teamup.ground.api.views import Creates, Deletes
 from teamup.ground.errors import Conflict
 from teamup.ground.models import Role
 from teamup.teams.access import visible_seats
+from teamup.teams.hidden_seats import HiddenSeats
 
 
 class ConversationSerializer(RowSerializer):
@@ -96,12 +97,20 @@ class ConversationViewSet(Creates, Deletes):
     @action(detail=True)
     def snapshot(self, request: Request, id: str) -> Response:
         """All its items and its state, with the revision that they belong to."""
-        return Response(SnapshotSerializer(store.snapshot(self.get_object())).data)
+        snapshot = store.snapshot(self.get_object())
+        hidden = HiddenSeats(self.actor)
+        for item in snapshot.items:
+            item.data = hidden.in_data(item.data)
+        return Response(SnapshotSerializer(snapshot).data)
 
     @extend_schema(responses=TurnSerializer(many=True), filters=False)
     @action(detail=True)
     def turns(self, request: Request, id: str) -> Response:
-        return self.paged(self.get_object().turns.select_related("setup"), TurnSerializer)
+        reply = self.paged(self.get_object().turns.select_related("setup"), TurnSerializer)
+        hidden = HiddenSeats(self.actor)
+        for turn in reply.data["results"]:
+            turn["instructions"] = hidden.in_text(turn["instructions"])
+        return reply
 
     @extend_schema(request=AppendSerializer)
     @action(detail=True, methods=["post"])
@@ -124,8 +133,7 @@ class ConversationViewSet(Creates, Deletes):
         def send() -> Any:
             if conversation.seat is None:
                 raise Conflict("This conversation has no seat to answer it.")
-            return RunSerializer(
-                chat(actor=self.actor, conversation=conversation, seat=conversation.seat, items=[said])
-            ).data
+            run = chat(actor=self.actor, conversation=conversation, seat=conversation.seat, items=[said])
+            return RunSerializer(run, context=self.get_serializer_context()).data
 
         return Response(once_per_key(request, self.actor, send), status=201)

@@ -13,6 +13,7 @@ from assembler.runs.partial_text import Partial
 from teamup.ground.actors import Actor
 from teamup.ground.db.connections import release_connection
 from teamup.members.changes import present_actor
+from teamup.teams.hidden_seats import HiddenSeats
 
 POLL_SECONDS = {Status.QUEUED: 0.05, Status.RUNNING: 0.05, Status.WAITING: 0.5}
 # How often access is checked again, and a quiet stream shows that it is alive.
@@ -55,9 +56,12 @@ def server_sent(name: str, data: Any) -> str:
 def run_events(actor: Actor, run: Run, *, until_it_waits: bool = False) -> Iterator[str]:
     """The run as server-sent events. The last one is named after the status in which it ended."""
     shown = Partial("", "")
+    hidden = HiddenSeats(actor)
     for news in follow(actor, run):
         if isinstance(news, Item):
-            yield server_sent("item", {"number": news.number, "kind": news.kind, "data": news.data})
+            yield server_sent(
+                "item", {"number": news.number, "kind": news.kind, "data": hidden.in_data(news.data)}
+            )
         elif isinstance(news, Partial):
             is_more = news.attempt == shown.attempt and news.text.startswith(shown.text)
             offset, shown = len(shown.text) if is_more else 0, news

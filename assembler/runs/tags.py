@@ -105,6 +105,11 @@ def run_to_continue(actor: Actor, proposal: Proposal) -> Run | None:
 
 
 @register.filter
+def is_visible_to(run: Run, actor: Actor) -> bool:
+    return visible_runs(actor).filter(pk=run.pk).exists()
+
+
+@register.filter
 def doing(run: Run) -> str:
     return run_label(run).text
 

@@ -8,6 +8,8 @@ from governance.actions.registry import Arguments, find_action
 from governance.proposals import wording
 from governance.proposals.models import Proposal, Status
 from governance.proposals.repeats import earlier_effect
+from teamup.ground.actors import Actor
+from teamup.teams.hidden_seats import HiddenSeats
 
 register = template.Library()
 register.simple_tag(find_action, name="find_action")
@@ -21,12 +23,33 @@ register.filter(earlier_effect)
 @register.simple_tag(takes_context=True)
 def effect_of(context: template.Context, proposal: Proposal) -> str:
     """The proposal as a person would read it."""
-    facts: dict[str, Any] = {"proposal": proposal, "arguments": proposal.arguments, "target": proposal.target}
+    facts: dict[str, Any] = {
+        "proposal": proposal,
+        "arguments": arguments_for(proposal, context["actor"]),
+        "target": proposal.target,
+    }
     if proposal.action == "write_document" and proposal.target and not proposal.is_settled:
         documents = proposal.target.documents.select_related("latest")
         facts["replaced"] = documents.filter(title=proposal.arguments["title"].strip()).first()
     name = f"outside_{proposal.destination['kind']}" if proposal.is_outside else proposal.action
     return select_template([f"proposals/effects/{name}.html", "proposals/effects/any.html"]).render(facts)
+
+
+@register.filter
+def arguments_for(proposal: Proposal, actor: Actor) -> Arguments:
+    """As this person may see them."""
+    shown: Arguments = HiddenSeats(actor).in_arguments(proposal.action, proposal.arguments)
+    return shown
+
+
+@register.filter
+def asker_for(origin: dict[str, Any], actor: Actor) -> str:
+    return HiddenSeats(actor).asker_name(origin)
+
+
+@register.filter
+def text_for(text: str, actor: Actor) -> str:
+    return HiddenSeats(actor).in_text(text)
 
 
 @register.filter

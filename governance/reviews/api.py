@@ -23,6 +23,7 @@ from teamup.ground.api.views import Creates
 from teamup.ground.errors import Forbidden
 from teamup.ground.models import Role
 from teamup.memory.api import MemoryViewSet
+from teamup.teams.hidden_seats import HiddenSeats
 
 _RUN = "run:"
 
@@ -96,6 +97,13 @@ class ProposalSerializer(RowSerializer):
             "reviews",
             "dispatches",
         )
+
+    def to_representation(self, instance: Proposal) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        hidden = HiddenSeats(self.context["actor"])
+        for name in ("arguments", "original_arguments"):
+            shown[name] = hidden.in_arguments(instance.action, shown[name])
+        return shown | {"error": hidden.in_text(instance.error)}
 
     def get_run(self, proposal: Proposal) -> str | None:
         return proposal.source.removeprefix(_RUN) if proposal.source.startswith(_RUN) else None

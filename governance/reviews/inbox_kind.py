@@ -21,6 +21,7 @@ from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest
 from teamup.memory.models import Memory
 from teamup.teams.access import reviews_for
+from teamup.teams.hidden_seats import HiddenSeats
 
 
 class SampleForm(forms.Form):
@@ -40,6 +41,9 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
         schema=action.schema if action else {},
         proposal=proposal,
     )
+    if proposal.action == "delegate" and HiddenSeats(request.actor).hides_slug(proposal.arguments["agent"]):
+        # An argument that has no field keeps its value.
+        del editor.fields["agent"]
     if request.method == "POST":
         decisions.require_reviewer(request.actor, proposal)
     if form.is_valid() and (not is_editing or editor.is_valid()):
