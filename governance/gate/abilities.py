@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, actions_of
+from governance.gate.arguments import names_no_argument_of
 from governance.gate.conditions import variables_of
 from governance.gate.configurations import present_configuration
 from governance.gate.models import Effect, Rule
 from governance.gate.verdicts import (
-    CALL_VARIABLES,
     Case,
     Verdict,
     condition_holds,
@@ -49,30 +49,42 @@ def abilities_of(seat: Seat) -> list[Ability]:
 
 def _ability(action: Action, case: Case, rules: Sequence[Rule]) -> Ability:
     rules = [rule for rule in rules if rule.action in ("", action.name)]
-    usual = _verdict_assuming([], case, rules)
-    allowing = [rule for rule in rules if rule.effect == Rule.Does.ALLOW]
-    most_lenient = _verdict_assuming(allowing, case, rules)
+    varying = [rule for rule in rules if _depends_on_the_call(rule, action)]
+
+    def verdict_assuming(*assumed: Rule) -> Verdict:
+        """Of the conditions that a call would settle, only those of the assumed rules hold."""
+
+        def holds(rule: Rule, case: Case, risk: str) -> bool:
+            if rule not in varying:
+                return condition_holds(rule, case, risk)
+            outcome = outcome_before_the_call(rule, case, risk)
+            return rule in assumed if outcome is None else outcome
+
+        return decide(case, rules, holds=holds)
+
+    usual = verdict_assuming()
+    allowing = [rule for rule in varying if rule.effect == Rule.Does.ALLOW]
+    most_lenient = verdict_assuming(*allowing)
     conditions = []
-    for rule in rules:
-        verdict = _verdict_assuming([rule], case, rules)
+    for rule in varying:
+        verdict = verdict_assuming(rule)
         # A rule can also matter only as an exception to one that allows.
-        is_exception = _differ(_verdict_assuming([*allowing, rule], case, rules), most_lenient)
+        is_exception = _differ(verdict_assuming(*allowing, rule), most_lenient)
         if is_exception or _differ(verdict, usual):
             conditions.append(Condition(rule, verdict))
     conditions.sort(key=lambda condition: _strictness(condition.verdict), reverse=True)
     return Ability(action, usual, conditions)
 
 
-def _verdict_assuming(assumed: Sequence[Rule], case: Case, rules: Sequence[Rule]) -> Verdict:
-    """Of the conditions that depend on the call, only those of the `assumed` rules are taken to hold."""
-
-    def holds(rule: Rule, case: Case, risk: str) -> bool:
-        if CALL_VARIABLES.isdisjoint(variables_of(rule.when)):
-            return condition_holds(rule, case, risk)
-        outcome = outcome_before_the_call(rule, case, risk)
-        return rule in assumed if outcome is None else outcome
-
-    return decide(case, rules, holds=holds)
+def _depends_on_the_call(rule: Rule, action: Action) -> bool:
+    """A rule about `amount` is the same for every comment, and so is one that misspells a refund's argument."""
+    variables = variables_of(rule.when)
+    if "run" in variables or "arguments" not in variables:
+        return "run" in variables
+    # Unless the schema forbids it, an agent could add the very argument that an allow rule asks for.
+    if rule.effect == Rule.Does.ALLOW and action.schema.get("additionalProperties") is not False:
+        return True
+    return not names_no_argument_of(rule.when, action)
 
 
 def _strictness(verdict: Verdict) -> tuple[int, int, bool]:

@@ -48,6 +48,14 @@ def unknown_arguments(condition: str, actions: Sequence[Action]) -> dict[str, li
     return unknown
 
 
+def names_no_argument_of(condition: str, action: Action) -> bool:
+    """Whether each argument that the condition reads is missing from a schema that lists the action's own."""
+    if takes_unlisted_arguments(action):
+        return False
+    own = argument_names([action])
+    return all(path and path[0] not in own for path in argument_paths(condition))
+
+
 def closest_name(path: str, names: Sequence[str]) -> str:
     by_folded = {name.casefold(): name for name in names}
     close = get_close_matches(path.rpartition(".")[2].casefold(), by_folded, n=1, cutoff=0.7)

@@ -106,14 +106,17 @@ def foregone_outcome(source: str, known: dict[str, Any]) -> bool | None:
 
 
 def argument_paths(source: str) -> list[list[str]]:
-    """The arguments that a condition names, each as its steps: `arguments.to.name` is ["to", "name"]."""
+    """The arguments that a condition names, each as its steps: `arguments.to.name` is ["to", "name"].
+
+    A use of them all, as in `size(arguments)`, has no steps.
+    """
     paths = []
     for use in _USE_OF_ARGUMENTS.finditer(source):
-        if use["is_tested"] and "\\" not in use["string"]:
-            paths.append([use["string"][1:-1]])
+        if use["is_tested"]:
+            paths.append([] if "\\" in use["string"] else [use["string"][1:-1]])
         elif use["start"]:
             paths.append(_names_after(source, use.end()))
-    return [path for path in paths if path]
+    return paths
 
 
 def _names_after(source: str, place: int) -> list[str]:

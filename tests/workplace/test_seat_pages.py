@@ -46,6 +46,8 @@ def test_an_action_that_a_rule_lets_through_is_listed_as_such(owner, office, bil
         [("allow", 'team.key == "OTHER" && arguments.amount < 100', {})],
         [("allow", 'seat.slug == "refunder" || arguments.amount < 10', {})],
         [("allow", "true", {"is_enabled": False})],
+        [("allow", "true", {}), ("hold", "arguments.Amount > 10", {})],
+        [("deny", '!("reason" in arguments)', {})],
         [("allow", "true", {}), ("raise_risk", "true", {"risk": "destructive"})],
         [("allow", "true", {}), ("deny", "seat.nothing == 1", {})],
         [("raise_risk", "true", {"risk": "destructive"}), ("deny", 'risk == "destructive"', {})],
@@ -71,6 +73,14 @@ def test_conditional_rules_are_shown_as_conditions_strictest_first(owner, billin
         *("By itself", "Small"),
         *("After review", "Otherwise"),
     ]
+
+
+def test_a_condition_is_shown_only_for_the_actions_that_have_its_argument(owner, billing):
+    owner.rule("allow", "arguments.amount <= 100")
+    owner.rule("deny", "arguments.amount > 5000")
+    said = abilities(owner, billing.seat)
+    assert [one["verdict"] for one in said[REFUND]["conditions"]] == ["deny", "allow"]
+    assert said["comment"]["conditions"] == []
 
 
 def pin_form(person, skill):
