@@ -4,9 +4,12 @@ from django.db import transaction
 
 from assembler.agents.changes import change_seat
 from assembler.agents.models import Agent
+from skills.library.changes import SkillDeleted
 from teamup.ground.actors import Actor
+from teamup.ground.events import on
 from teamup.ground.models import Role
-from teamup.ground.rows import find, locked
+from teamup.ground.rows import find, lock, locked
+from teamup.teams.models import Seat
 
 
 def lock_agent(agent: Agent) -> Agent:
@@ -24,3 +27,14 @@ def pin_skill(*, actor: Actor, agent: Agent, key: str, number: int | None) -> No
     if number is not None:
         pins[key] = number
     change_seat(actor=actor, seat=agent.seat, agent={"pinned_skills": pins})
+
+
+@on(SkillDeleted)
+def forget_pins(event: SkillDeleted) -> None:
+    """A skill that is imported again counts its versions from 1, so an old number would name other words."""
+    agents = Agent.objects.select_related("seat")
+    pinning = [agent for agent in agents if event.key in agent.pinned_skills]
+    # Every seat is locked before the first entry takes the journal's lock.
+    list(lock(Seat.objects.filter(pk__in=[agent.seat_id for agent in pinning])).order_by("pk"))
+    for agent in pinning:
+        pin_skill(actor=event.actor, agent=agent, key=event.key, number=None)

@@ -5,6 +5,7 @@ import re
 import pytest
 from django.utils.html import strip_tags
 
+from assembler.agents.models import Agent
 from tests.support.api import Api
 from tests.support.billing import REFUND, Billing
 from tests.support.pages import form_in, forms_in, open_form
@@ -91,6 +92,36 @@ def second_version(api, skill):
     return api.change("skills", skill, source=skill["source"] + " And again.")
 
 
+def test_a_skill_that_is_deleted_and_imported_again_reaches_the_seat_that_pinned_it(
+    owner, office, give, model
+):
+    skill = second_version(owner, office.skill("tone"))
+    seat = office.seat(skills=["tone"], pinned_skills={"tone": 2})
+    owner.delete("skills", skill)
+    assert "“tone” is missing" in owner.read(f"seats/{seat['id']}/")
+    assert [warning["code"] for warning in owner.get("seats", seat)["warnings"]] == ["skill_missing"]
+
+    skill = office.skill("tone", "Fresh wording.")
+    assert pin_form(owner, skill).value("version") == ""
+    assert owner.run_of(give(seat=seat))["warnings"] == []
+    assert "Fresh wording." in model.text()
+    assert owner.get("seats", seat)["agent"]["pinned_skills"] == {}
+
+
+def test_a_stored_pin_of_a_version_that_is_gone_gets_the_latest_and_says_so(acme, owner, office, give, model):
+    skill = office.skill("tone", "Fresh wording.")
+    seat = office.seat(skills=["tone"])
+    with acme.scope():
+        Agent.objects.update(pinned_skills={"tone": 7})
+    run = owner.run_of(give(seat=seat))
+    assert "Fresh wording." in model.text()
+    assert [warning["code"] for warning in run["warnings"]] == ["skill_pin_lost"]
+    assert "version 7, which no longer exists" in owner.read(f"seats/{seat['id']}/")
+
+    pin_form(owner, skill).save(version="")
+    assert owner.get("seats", seat)["warnings"] == []
+
+
 def test_a_skill_with_only_a_draft_is_shown_as_left_out(owner, office):
     owner.add("skills", source="---\nname: tone\ndescription: About tone.\n---\nBe kind.", is_draft=True)
     seat = office.seat(skills=["tone"])
@@ -101,6 +132,17 @@ def test_a_skill_that_is_taken_away_loses_its_pin(owner, office):
     office.skill("tone")
     seat = office.seat(skills=["tone"], pinned_skills={"tone": 1})
     assert owner.change("seats", seat, agent={"skills": []})["agent"]["pinned_skills"] == {}
+
+
+def test_two_pins_of_one_skill_clash(owner, colleague, office):
+    skill = second_version(owner, office.skill("tone"))
+    seat = office.seat(skills=["tone"])
+    stale = pin_form(colleague, skill)
+    pin_form(owner, skill).save(version=1)
+    refused = stale.save(version=2)
+    assert "Theirs: <strong>Pinned to version 1" in refused.text
+    form_in(refused, "key").save()
+    assert owner.get("seats", seat)["agent"]["pinned_skills"] == {"tone": 2}
 
 
 def test_a_private_teams_seat_is_not_named_by_a_seat_that_delegates_to_it(acme, owner, office):
