@@ -16,7 +16,7 @@ from teamup.ground.jobs.queue import retry_job
 from teamup.ground.models import EgressAllowance, IdempotentRequest, Job, JournalChain, JournalEntry, Worker
 from teamup.ground.models.journal import Checkpoint
 from teamup.ground.outbound.addresses import revoke_endpoint
-from teamup.intake.models import Arrival, ImportedRow, Mailbox, Schedule, TableImport, Webhook
+from teamup.intake.models import Arrival, ErasedCard, ImportedRow, Mailbox, Schedule, TableImport, Webhook
 from teamup.memory.changes import update_memory
 from teamup.memory.models import Memory, MemoryVector
 from teamup.teams.changes import update_seat, update_team
@@ -38,7 +38,7 @@ for library_admin, model in (
     import_module(library_admin)
     admin.site.unregister(model)
 
-register_read_only(Attachment, TableImport, ImportedRow, Schedule, Webhook, Mailbox, Arrival)
+register_read_only(Attachment, TableImport, ImportedRow, Schedule, Webhook, Mailbox, Arrival, ErasedCard)
 register_read_only(MemoryVector, SeatToken, JournalChain, JournalEntry, Checkpoint, IdempotentRequest, Worker)
 
 

@@ -5,6 +5,8 @@ from teamup.ground.models import TenantModel, User
 from teamup.ground.web.links import org_url, public_link
 from teamup.teams.models import Seat, Team
 
+MAX_SOURCE_LENGTH = 200
+
 
 class TableImport(TenantModel):
     class Status(models.TextChoices):
@@ -27,6 +29,15 @@ class TableImport(TenantModel):
     status = models.CharField(max_length=10, choices=Status, default=Status.PREVIEW)
     total = models.PositiveIntegerField(default=0)
     done = models.PositiveIntegerField(default=0)
+    is_attended = models.BooleanField(
+        default=False, help_text="A person sees its preview, so a lesser doubt is asked about too."
+    )
+
+    # Settled when it starts.
+    sheet = models.CharField(max_length=255, blank=True)
+    header = models.JSONField(default=list, blank=True)
+    source = models.CharField(max_length=MAX_SOURCE_LENGTH, blank=True, help_text="Whose keys its rows have.")
+    other_sources = models.JSONField(default=list, blank=True, help_text="It updates their cards too.")
 
     def get_absolute_url(self) -> str:
         return org_url("table_import", self.pk)
@@ -50,6 +61,17 @@ class ImportedRow(TenantModel):
     outcome = models.CharField(max_length=10, choices=Outcome)
     note = models.TextField(blank=True)
     card_id = models.UUIDField(null=True)
+
+
+class ErasedCard(TenantModel):
+    """Enough to know an erased card when it comes again. It holds hashes, and none of the card's words."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    card_id = models.UUIDField(db_index=True)
+    source = models.CharField(max_length=MAX_SOURCE_LENGTH, blank=True)
+    key_hash = models.CharField(max_length=16, blank=True)
+    title_hash = models.CharField(max_length=16)
+    imported_title_hash = models.CharField(max_length=16, blank=True)
 
 
 class Source(TenantModel):
@@ -81,6 +103,11 @@ class Webhook(Source):
         STANDARD = "standard", "Standard Webhooks"
         GITHUB = "github", "GitHub"
 
+    class Problem(models.TextChoices):
+        WRONG_SIGNATURE = "wrong_signature"
+        UNREADABLE_SECRET = "unreadable_secret"
+        REFUSED_PAYLOAD = "refused_payload"
+
     signing = models.CharField(max_length=10, choices=Signing, default=Signing.STANDARD)
     encrypted_secret = models.TextField(editable=False)
     # Each is text in which {a.path} stands for a value of the payload.
@@ -92,6 +119,10 @@ class Webhook(Source):
     labels_template = models.CharField(max_length=200, blank=True)
     requester_template = models.CharField(max_length=200, blank=True)
     last_news = models.CharField(max_length=300, blank=True, editable=False)
+    problem = models.CharField(
+        max_length=20, choices=Problem, blank=True, editable=False, help_text="With the last delivery."
+    )
+    problem_at = models.DateTimeField(null=True, editable=False)
 
     # Known only to the call that made it.
     secret = ""
@@ -114,6 +145,9 @@ class Mailbox(Source):
     checked_at = models.DateTimeField(null=True, editable=False)
     failures = models.PositiveIntegerField(default=0, editable=False)
     error = models.CharField(max_length=300, blank=True, editable=False)
+    already_taken = models.PositiveIntegerField(
+        default=0, editable=False, help_text="Messages left out because another mailbox had taken them in."
+    )
 
     class Meta:
         verbose_name_plural = "mailboxes"
@@ -125,6 +159,12 @@ class Arrival(TenantModel):
     source_id = models.UUIDField()
     key_hash = models.CharField(max_length=64)
     work_item = models.ForeignKey(WorkItem, models.SET_NULL, null=True, related_name="+")
+    is_erased = models.BooleanField(default=False, help_text="Its card was erased.")
+
+    # For a message, whose arrival outlives its mailbox.
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+")
+    account_hash = models.CharField(max_length=64, blank=True, help_text="Of the mailbox's user name.")
 
     class Meta:
+        indexes = [models.Index(fields=["key_hash"], name="arrival_by_key")]
         constraints = [models.UniqueConstraint(fields=["source_id", "key_hash"], name="arrives_once")]
