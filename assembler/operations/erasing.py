@@ -1,12 +1,14 @@
 """Erases one work item with all that was made of it. The journal keeps its entries, without their content."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.db.models import Q
 
 from assembler.conversations.models import Conversation, Setup, Turn
-from assembler.operations.retention import forget_prompts
+from assembler.operations.memory_copies import erase_copies
 from assembler.runs import lifecycle
-from assembler.runs.models import UNFINISHED, MemoryUse, Run, run_id_of
+from assembler.runs.models import UNFINISHED, Run, run_id_of
 from governance.inbox.models import InboxItem
 from governance.proposals.lifecycle import NeedsReconciliation
 from governance.proposals.models import Proposal, Status
@@ -18,7 +20,7 @@ from teamup.ground.errors import Conflict
 from teamup.ground.journal.writer import record
 from teamup.ground.models import JournalEntry, Role
 from teamup.ground.rows import apply, locked
-from teamup.intake.models import ImportedRow
+from teamup.intake.erased import remember_as_erased
 from teamup.memory.changes import delete_memory, next_revision
 from teamup.memory.models import Memory
 
@@ -58,10 +60,12 @@ def _erase(actor: Actor, card: WorkItem) -> None:
     reviews = Review.objects.filter(proposal__in=proposals)
     taught = [review.taught for review in reviews if review.taught]
     remembered = [one.result["memory"] for one in proposals if one.action == "remember" and one.result]
-    memories = list(Memory.objects.filter(pk__in=[*taught, *remembered]))
+    # Some may have been deleted since, and still have copies.
+    memory_ids = [*taught, *map(UUID, remembered)]
+    memories = list(Memory.objects.filter(pk__in=memory_ids))
     rivals = Memory.objects.filter(rival__in=memories)
     subjects = [f"{row._meta.model_name}:{row.pk}" for row in (card, *runs, *proposals)]
-    subjects += [f"memory:{key}" for key in (*taught, *remembered)]
+    subjects += [f"memory:{key}" for key in memory_ids]
     for lesson in Memory.objects.filter(pk__in=reviews.filter(is_repeat=True).values("lesson")):
         lines = [line for line in lesson.context.split("\n") if line != card.title]
         apply(lesson, {"context": "\n".join(lines), "revision": next_revision(lesson)})
@@ -77,9 +81,8 @@ def _erase(actor: Actor, card: WorkItem) -> None:
     Conversation.objects.filter(pk__in=conversations).delete()
     Setup.objects.filter(pk__in=setups).delete()
     Proposal.objects.filter(pk__in=[one.pk for one in proposals]).delete()
-    ImportedRow.objects.filter(card_id=card.pk).delete()
-    uses = MemoryUse.objects.filter(memory_id__in=[one.pk for one in memories])
-    forget_prompts(Run.objects.filter(pk__in=uses.values("run")).exclude(finished_at=None))
+    remember_as_erased(card)
+    erase_copies(memory_ids, since=card.created_at)
     for memory in memories:
         delete_memory(actor=actor, memory=memory)
     delete_work_item(actor=actor, work_item=card)

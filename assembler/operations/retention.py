@@ -4,7 +4,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from assembler.conversations.models import Conversation, Item, Setup, Turn
@@ -26,11 +26,6 @@ def forget_old_transcripts() -> None:
     for organization in Organization.objects.exclude(transcript_days=None):
         with tenant_scope(organization):
             _forget(organization)
-
-
-def forget_prompts(runs: QuerySet[Run]) -> None:
-    Setup.objects.filter(pk__in=runs.values("setup")).update(instructions="")
-    runs.update(trace=None)
 
 
 def _forget(organization: Organization) -> None:
@@ -72,8 +67,8 @@ def _forget(organization: Organization) -> None:
 def _empty(keys: list[UUID]) -> int:
     runs, turns = Run.objects.filter(conversation__in=keys), Turn.objects.filter(conversation__in=keys)
     Setup.objects.filter(pk__in=turns.values("setup")).update(instructions="")
-    forget_prompts(runs)
-    runs.update(is_forgotten=True, input="", message="", output="", options={})
+    Setup.objects.filter(pk__in=runs.values("setup")).update(instructions="")
+    runs.update(is_forgotten=True, trace=None, input="", message="", output="", options={})
     runs.filter(work_item=None).update(title="An erased conversation")
     Question.objects.filter(run__in=runs).delete()
     DoorResponse.objects.filter(run__in=runs).delete()

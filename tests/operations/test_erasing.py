@@ -1,6 +1,7 @@
 import json
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ from tests.routes.world import World
 from tests.support.api import KEY
 from tests.support.cast import whole_database, work
 from tests.support.files import unzipped
-from tests.support.model import call
+from tests.support.model import Say, call
 from tests.support.receiver import HANG_UP
 
 
@@ -113,3 +114,85 @@ def test_a_pipelines_output_is_erased_with_its_steps(owner, office, give):
     with time_machine.travel(timezone.now() + timedelta(days=3)), operator_scope():
         forget_old_transcripts()
     assert [run["output"] for run in owner.all("runs")] == [""] * 3
+
+
+LESSON = 'Never name "Zebedee" in a refund.'
+
+
+@pytest.fixture
+def teacher(owner, give):
+    """A card whose review taught the lesson."""
+    card = give(call("comment", body="Hi"), card={"title": "Zebedee's refund"})
+    owner.reject(owner.held()[0], note=LESSON)
+    work()
+    return card
+
+
+def test_an_erased_lesson_leaves_the_prompt_of_a_run_that_then_goes_on(owner, office, give, model, teacher):
+    owner.add("memories", team=office.team["id"], text="A refund takes five days.")
+    other = give(call("comment", body="On its way"), "Done.", card={"title": "A refund"})
+    assert LESSON in owner.run_of(other)["prompt"]
+
+    owner.do("work-items", teacher, "erase")
+    assert "Zebedee" not in whole_database()
+    assert "A refund takes five days." in owner.run_of(other)["prompt"]
+    assert "[Erased]" in owner.read(f"runs/{owner.run_of(other)['id']}/")
+    owner.approve(owner.held()[0])
+    work()
+    assert owner.run_of(other)["status"] == "completed"
+    assert "Zebedee" not in model.text()
+
+
+@pytest.mark.parametrize("fate", ["kept", "reworded", "deleted"])
+def test_an_erased_lesson_leaves_prompts_searches_and_quotations(owner, give, teacher, fate):
+    search = call("search_memory", query="refund")
+    steps = (Say(f"I recall: {LESSON}", calls=(search,)), call("comment", body="Sent"), f"Kept to: {LESSON}")
+    other = give(*steps, autonomy="gated", card={"title": "A refund"})
+    assert "Zebedee" in json.dumps(owner.all("proposals", run=owner.run_of(other)["id"])[0]["result"])
+    (lesson,) = owner.all("memories")
+    if fate == "reworded":
+        owner.change("memories", lesson, text="Name nobody.")
+    elif fate == "deleted":
+        owner.delete("memories", lesson)
+
+    owner.do("work-items", teacher, "erase")
+    assert "Zebedee" not in whole_database()
+    assert owner.run_of(other)["output"] == "Kept to: [Erased]"
+
+
+def test_an_erased_memory_leaves_a_prompt_and_a_search_that_cut_it_short(owner, office, give, model):
+    card = give(call("remember", text="Zebedee had a refund. " * 180), "Done.", autonomy="autonomous")
+    office.connection = office.connect(model, context_tokens=2200, max_output_tokens=500)
+    other = give(
+        call("search_memory", query="refund"),
+        "Fine.",
+        card={"title": "A refund"},
+        actions=["search_memory", "write_document"],
+    )
+    assert "Cut to fit" in owner.run_of(other)["prompt"]
+    assert "Cut to fit" in model.requests[-1]["messages"][-1]["content"]
+    owner.do("work-items", card, "erase")
+    assert "Zebedee" not in whole_database()
+
+
+def test_an_erased_lesson_leaves_a_rehearsal(owner, office, give, model, teacher):
+    seat = office.seat("Refunds")
+    give(call("comment", body="Sent"), seat=seat, card={"title": "A refund"})
+    owner.approve(owner.held()[0])
+    work()
+    model.will(call("comment", body=f"As I was told: {LESSON}"))
+    rehearsal = owner.add("rehearsals", seat=seat["id"], connection=office.connection["id"])
+    work()
+    assert "Zebedee" in owner.read(f"rehearsals/{rehearsal['id']}/")
+    owner.do("work-items", teacher, "erase")
+    assert "Zebedee" not in whole_database()
+
+
+def test_an_erased_lesson_leaves_a_conflict_that_was_settled(owner, propose, teacher):
+    owner.reject(propose(), note='Always name "Zebedee" in a refund.')
+    (conflict,) = owner.open_items()
+    assert conflict["summary"] == LESSON
+    owner.submit(f"inbox/{conflict['id']}/", keep="both")
+    assert owner.open_items() == []
+    owner.do("work-items", teacher, "erase")
+    assert "Never name" not in whole_database()
