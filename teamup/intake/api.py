@@ -1,7 +1,8 @@
+from dataclasses import asdict
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -9,22 +10,41 @@ from rest_framework.response import Response
 
 from teamup.ground.api.fields import Base64Field, Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
-from teamup.ground.errors import Conflict
 from teamup.ground.models import Role
 from teamup.ground.secrets import MAX_SECRET_LENGTH
 from teamup.intake import importing
 from teamup.intake.decisions import import_decisions, read_decisions
-from teamup.intake.models import ImportedRow, Mailbox, Schedule, TableImport, Webhook
+from teamup.intake.health import State, health_of
+from teamup.intake.known_cards import sources_on_board
+from teamup.intake.models import (
+    MAX_SOURCE_LENGTH,
+    ImportedRow,
+    Mailbox,
+    Schedule,
+    Source,
+    TableImport,
+    Webhook,
+)
+from teamup.intake.row_changes import ChangeWording
 from teamup.intake.sources import delete_source, save_source, visible_sources
 from teamup.memory.api import MemorySerializer
 from teamup.teams.access import visible_seats, visible_teams
 
-_SOURCE_FIELDS = ("id", "team", "seat", "name", "is_enabled", "created_at")
+_SOURCE_FIELDS = ("id", "team", "seat", "name", "is_enabled", "health", "error", "created_at")
 
 
 class SourceSerializer(RowSerializer):
     team = Reference(visible_teams)
     seat = Reference(visible_seats, optional=True)
+    health = serializers.SerializerMethodField()
+    error = serializers.SerializerMethodField(help_text="Why it is failing or stopped. Otherwise empty.")
+
+    @extend_schema_field(serializers.ChoiceField(State.choices))
+    def get_health(self, source: Source) -> str:
+        return health_of(source).state.value
+
+    def get_error(self, source: Source) -> str:
+        return health_of(source).error
 
 
 class ScheduleSerializer(SourceSerializer):
@@ -51,7 +71,7 @@ class MailboxSerializer(SourceSerializer):
 
     class Meta:
         model = Mailbox
-        fields = (*_SOURCE_FIELDS, "url", "username", "password", "folder", "checked_at", "error")
+        fields = (*_SOURCE_FIELDS, "url", "username", "password", "folder", "checked_at", "already_taken")
 
 
 class SourceViewSet(Creates, Updates, Deletes):
@@ -93,6 +113,9 @@ def _words(help_text: str) -> serializers.DictField:
 
 
 class ImportChoicesSerializer(serializers.Serializer):
+    source = serializers.CharField(  # type: ignore[assignment]
+        required=False, allow_blank=True, max_length=MAX_SOURCE_LENGTH
+    )
     sheet = serializers.CharField(required=False)
     columns = _words("A header for each field.")
     statuses = _words("A column's key for each status.")
@@ -109,7 +132,8 @@ class TableImportSerializer(RowSerializer):
     class Meta:
         model = TableImport
         read_only_fields = ("id", "status", "total", "done", "created_at")
-        fields = (*read_only_fields, "team", "name", "content", "choices")
+        fields = (*read_only_fields, "team", "name", "content", "source", "choices")
+        extra_kwargs = {"source": {"help_text": "Whose keys its rows have. If empty, it is worked out."}}
 
 
 class ImportedRowSerializer(RowSerializer):
@@ -124,6 +148,14 @@ class DecisionFileSerializer(serializers.Serializer):
     content = Base64Field()
 
 
+def _take_choices(fields: dict[str, Any]) -> dict[str, Any]:
+    """`source` is one of them, and can also be given beside them."""
+    choices = dict(fields.pop("choices", {}))
+    if "source" in fields:
+        choices["source"] = fields.pop("source")
+    return choices
+
+
 class TableImportViewSet(Creates, Updates):
     serializer_class = TableImportSerializer
     visible = importing.visible_table_imports
@@ -132,28 +164,36 @@ class TableImportViewSet(Creates, Updates):
     fixed_fields = ("team", "name")
 
     def add(self, fields: dict[str, Any]) -> TableImport:
-        return importing.stage_table(actor=self.actor, **fields)
+        choices = _take_choices(fields)
+        return importing.stage_table(actor=self.actor, choices=choices, **fields)
 
     def change(self, row: TableImport, fields: dict[str, Any]) -> None:
-        importing.choose(actor=self.actor, staged=row, choices=row.choices | fields.get("choices", {}))
+        importing.choose(actor=self.actor, staged=row, choices=row.choices | _take_choices(fields))
 
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)
     def preview(self, request: Request, id: str) -> Response:
-        """The mapping, any open `questions`, the `counts` by outcome, and the `notes` by row."""
+        """The mapping, the `source`, any open `questions`, the `counts` by outcome, and by row the `notes`
+        and the `changes`, old beside new. `sources` are those on the board."""
         if (staged := self.get_object()).status != TableImport.Status.PREVIEW:
-            raise Conflict("This import has already started.")
+            raise importing.already_started(staged)
         shown = importing.preview(staged)
         mapping = shown.mapping
+        wording = ChangeWording(staged.team, shown.rows)
+        changed = [row for row in shown.rows if row.differences]
         return Response(
             {
-                **{
-                    name: getattr(mapping, name) for name in ("product", "columns", "date_order", "questions")
-                },
-                "statuses": {status: column.key for status, column in mapping.statuses.items()},
+                "product": mapping.product,
+                "columns": mapping.columns,
+                "date_order": mapping.date_order,
+                "questions": shown.questions,
+                "statuses": mapping.as_choices()["statuses"],
                 "people": {name: seat and str(seat.pk) for name, seat in mapping.people.items()},
+                "source": None if shown.source.question else shown.source.name,
+                "sources": sources_on_board(staged.team),
                 "counts": shown.counts,
                 "notes": {row.line: " ".join(row.notes) for row in shown.rows if row.notes},
+                "changes": {row.line: list(map(asdict, wording.changes_of(row))) for row in changed},
             }
         )
 

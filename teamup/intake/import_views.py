@@ -10,19 +10,19 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
-from teamup.ground.errors import Invalid
+from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.models import Role
 from teamup.ground.rows import find
-from teamup.ground.text import scrub
 from teamup.ground.web.downloads import csv_download
+from teamup.ground.web.edits import SHOWN_FIELD
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.intake import importing
 from teamup.intake.decisions import import_decisions, read_decisions
-from teamup.intake.mapping import FIELDS, MAX_DISTINCT
+from teamup.intake.mapping_form import MappingForm
 from teamup.intake.models import ImportedRow, TableImport
-from teamup.intake.tables import plain
+from teamup.intake.row_changes import ChangeWording
 from teamup.members.access import member_view
 from teamup.memory.models import Memory
 from teamup.teams.access import visible_teams
@@ -47,9 +47,10 @@ def table_import_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_shown_on(form):
             file = form.cleaned_data["file"]
-            return redirect(
-                importing.stage_table(actor=request.actor, team=team, name=file.name, content=file.read())
+            staged = importing.stage_table(
+                actor=request.actor, team=team, name=file.name, content=file.read(), is_attended=True
             )
+            return redirect(staged)
     earlier = importing.visible_table_imports(request.actor).filter(team=team).order_by("-pk")[:10]
     return page(request, "intake/upload.html", team=team, form=form, earlier=earlier)
 
@@ -57,47 +58,54 @@ def table_import_new(request: OrgRequest, team_id: UUID) -> HttpResponse:
 @member_view(Role.MEMBER)
 def table_import(request: OrgRequest, table_import_id: UUID) -> HttpResponseBase:
     staged = find(importing.visible_table_imports(request.actor), table_import_id)
-    if request.method == "POST":
-        if staged.status == Status.PREVIEW:
-            importing.choose(
-                actor=request.actor, staged=staged, choices=_choices(request.POST, staged.choices)
-            )
-        if "start" in request.POST:
-            importing.start_import(actor=request.actor, staged=staged)
-        return redirect(staged)
-    if staged.status != Status.PREVIEW:
+    if staged.status == Status.PREVIEW:
+        return _preview(request, staged)
+    if request.method != "POST":
         return _report(request, staged)
-    shown = importing.preview(staged)
-    mapping, board = shown.mapping, list(staged.team.columns.all())
+    try:
+        # A preview that was left open has `shown`. Only the report offers to go on after a failure.
+        if "start" not in request.POST or SHOWN_FIELD in request.POST:
+            raise importing.already_started(staged)
+        importing.start_import(actor=request.actor, staged=staged)
+    except Conflict as refusal:
+        messages.error(request, refusal.message)
+    return redirect(staged)
+
+
+def _preview(request: OrgRequest, staged: TableImport) -> HttpResponse:
+    form = MappingForm(posted(request), staged=staged)
+    if form.is_valid():
+        try:
+            _choose_and_start(request, staged, form)
+        except (Invalid, Conflict) as refusal:
+            messages.error(request, refusal.message)
+        return redirect(staged)
+    shown = importing.preview(staged, form.reading)
+    form.describe_source(shown.source)
+    wording = ChangeWording(staged.team, shown.rows)
+    # What needs a look goes first.
+    rows = sorted(shown.rows, key=lambda row: (not row.notes, not row.differences))[:SHOWN_ROWS]
     return page(
         request,
         "intake/preview.html",
         team=staged.team,
         staged=staged,
+        form=form,
         preview=shown,
-        fields=[(name, label, mapping.columns[name]) for name, (label, _) in FIELDS.items()],
-        headers=[name for name in dict.fromkeys(shown.table.header) if plain(name)],
-        statuses=list(mapping.statuses.items())[:MAX_DISTINCT],
-        people=list(mapping.people.items())[:MAX_DISTINCT],
-        board=board,
-        seats=list(staged.team.seats.select_related("member__user").order_by("name")),
-        rows=sorted(shown.rows, key=lambda row: not row.notes)[:SHOWN_ROWS],
+        rows=[(row, wording.changes_of(row)) for row in rows],
     )
 
 
-def _choices(asked: Any, before: dict[str, Any]) -> dict[str, Any]:
-    def pairs(words: str, values: str) -> dict[str, str]:
-        return dict(zip(map(scrub, asked.getlist(words)), map(scrub, asked.getlist(values)), strict=False))
-
-    if (sheet := scrub(asked.get("sheet", ""))) != scrub(asked.get("shown_sheet", "")):
-        return {"sheet": sheet}
-    order = asked.get("date_order") if asked.get("date_order") in ("dmy", "mdy") else ""
-    mapped = {
-        "columns": pairs("field", "header"),
-        "statuses": pairs("status", "column"),
-        "people": pairs("person", "seat"),
-    }
-    return before | mapped | {"date_order": order, "file_wins": "file_wins" in asked}
+def _choose_and_start(request: OrgRequest, staged: TableImport, form: MappingForm) -> None:
+    if form.changes:
+        importing.choose(actor=request.actor, staged=staged, choices=form.choices)
+    if "start" not in request.POST:
+        return
+    if form.was_out_of_date:
+        raise Conflict(
+            "The choices changed meanwhile, so nothing was imported. Look at them, and import again."
+        )
+    importing.start_import(actor=request.actor, staged=staged)
 
 
 def _report(request: OrgRequest, staged: TableImport) -> HttpResponseBase:
@@ -118,7 +126,8 @@ def _report(request: OrgRequest, staged: TableImport) -> HttpResponseBase:
         ]
         report = {
             "counts": dict(staged.rows.values_list("outcome").annotate(Count("pk"))),
-            "rows": rows[:SHOWN_ROWS],
+            "rows": [(row, []) for row in rows[:SHOWN_ROWS]],
+            "row_count": staged.done,
             "for_agents": importing.cards_for_agents(staged).values_list("pk", flat=True),
         }
     return page(request, "intake/report.html", team=staged.team, staged=staged, **report)

@@ -20,11 +20,16 @@ from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
-from teamup.ground.rows import apply, locked, transition
-from teamup.ground.text import one_line, scrub
+from teamup.ground.rows import apply, find, lock, locked, transition
+from teamup.ground.text import one_line, scrub, shorten
+from teamup.intake.comparing import baseline, compare
+from teamup.intake.earlier_imports import last_statuses_and_people, remembered_columns
+from teamup.intake.file_source import FileSource, find_source, settled_source
+from teamup.intake.known_cards import KnownCards
 from teamup.intake.mapping import KNOWN_HEADERS, Mapping, map_table
-from teamup.intake.models import ImportedRow, TableImport
-from teamup.intake.planning import Planned, baseline, compare, plan_rows
+from teamup.intake.matching import match_rows
+from teamup.intake.models import MAX_SOURCE_LENGTH, ImportedRow, TableImport
+from teamup.intake.planning import Planned, read_rows
 from teamup.intake.tables import Table, read_table
 from teamup.teams.access import of_visible_teams, require_works_on
 from teamup.teams.models import Seat, Team
@@ -35,10 +40,24 @@ Status, Outcome = TableImport.Status, ImportedRow.Outcome
 
 
 @dataclass(frozen=True)
+class Reading:
+    table: Table
+    mapping: Mapping
+    # The headers that a person chose, now or for an earlier file.
+    chosen_columns: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Preview:
     table: Table
     mapping: Mapping
+    source: FileSource
     rows: list[Planned]
+
+    @property
+    def questions(self) -> list[str]:
+        """What must be answered before the import can start."""
+        return [*self.mapping.questions, *filter(None, [self.source.question])]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -51,7 +70,13 @@ def visible_table_imports(actor: Actor) -> QuerySet[TableImport]:
 
 
 def stage_table(
-    *, actor: Actor, team: Team, name: str, content: bytes, choices: dict[str, Any] | None = None
+    *,
+    actor: Actor,
+    team: Team,
+    name: str,
+    content: bytes,
+    choices: dict[str, Any] | None = None,
+    is_attended: bool = False,
 ) -> TableImport:
     require_works_on(actor, team.pk)
     staged = TableImport(
@@ -59,44 +84,108 @@ def stage_table(
         started_by=actor.user,
         name=one_line(scrub(name), 255),
         content=content,
-        choices=_last_mapping(team) | (choices or {}),
+        is_attended=is_attended,
     )
-    _mapped(staged)
+    _try_choices(staged, last_statuses_and_people(team) | (choices or {}))
     staged.save()
     return staged
 
 
 def choose(*, actor: Actor, staged: TableImport, choices: dict[str, Any]) -> None:
     require_works_on(actor, staged.team_id)
-    staged.choices = choices
+    if staged.status != Status.PREVIEW:
+        raise already_started(staged)
+    before = staged.choices
+    _try_choices(staged, choices)
+    with transaction.atomic():
+        _lock_unchanged(staged, choices=before)
+        staged.save(update_fields=["choices", "source"])
+
+
+def read_staged(staged: TableImport) -> Reading:
+    sheet = staged.choices.get("sheet", "")
+    table = read_table(staged.name, bytes(staged.content), KNOWN_HEADERS, sheet=sheet)
+    columns = staged.choices.get("columns", {})
     if staged.status == Status.PREVIEW:
-        _mapped(staged)
-    if not TableImport.objects.filter(pk=staged.pk, status=Status.PREVIEW).update(choices=choices):
-        raise Conflict("This import has already started.")
+        columns = remembered_columns(staged, table) | columns
+    return Reading(table, map_table(table, staged.team, staged.choices | {"columns": columns}), columns)
 
 
-def preview(staged: TableImport) -> Preview:
-    table, mapping = _mapped(staged)
-    rows = plan_rows(table, mapping, staged.team)
+def preview(staged: TableImport, reading: Reading | None = None) -> Preview:
+    """`reading` saves reading the file again."""
+    reading = reading or read_staged(staged)
+    rows = read_rows(reading.table, reading.mapping)
+    known = KnownCards(staged.team)
+    source = find_source(staged, reading.table, rows, known)
+    match_rows(rows, known, source)
     for start in range(0, len(rows), BATCH):
         compare(rows[start : start + BATCH], file_wins=staged.choices.get("file_wins", False))
-    return Preview(table, mapping, rows)
+    return Preview(reading.table, reading.mapping, source, rows)
 
 
 def start_import(*, actor: Actor, staged: TableImport) -> None:
     require_works_on(actor, staged.team_id)
     if staged.status not in (Status.PREVIEW, Status.FAILED):
-        raise Conflict("This import has already started.")
-    table, mapping = _mapped(staged)
-    if mapping.questions:
-        raise Invalid(f"{staged.name}: {' '.join(mapping.questions)}", code="ambiguous")
+        raise already_started(staged)
+    on_board = TableImport.objects.filter(team=staged.team_id)
+    finished = on_board.filter(status=Status.DONE).count()
+    # One that goes on after a failure keeps what was settled for it.
+    settled = _settle(staged) if staged.status == Status.PREVIEW else {}
     with transaction.atomic():
         locked(staged.team)
-        if TableImport.objects.filter(team=staged.team_id, status=Status.RUNNING).exists():
+        _lock_unchanged(staged, choices=staged.choices)
+        if on_board.filter(status=Status.RUNNING).exists():
             raise Conflict("Another import is running on this board. Wait for it.")
-        transition(staged, Status.RUNNING, total=len(table.rows), started_by=actor.user)
+        if on_board.filter(status=Status.DONE).count() != finished:
+            raise Conflict("Another import has just changed this board. Look at the preview again.")
+        transition(staged, Status.RUNNING, started_by=actor.user, **settled)
         enqueue(IMPORT, import_id=str(staged.pk), author=actor.name)
         record(actor, "import.started", staged, name=staged.name, rows=staged.total)
+
+
+def already_started(staged: TableImport) -> Conflict:
+    by = f" {staged.started_by} started it." if staged.started_by else ""
+    return Conflict(f"This import has already started.{by}")
+
+
+def _try_choices(staged: TableImport, choices: dict[str, Any]) -> None:
+    """Sets them without saving, and refuses those that the file can't be read by."""
+    staged.source = one_line(choices.get("source", ""), MAX_SOURCE_LENGTH)
+    staged.choices = choices | {"source": staged.source}
+    if not staged.source:
+        del staged.choices["source"]
+    read_staged(staged)
+
+
+def _lock_unchanged(staged: TableImport, *, choices: dict[str, Any]) -> None:
+    """The file is read outside any lock, so a colleague can have come first."""
+    stored = find(lock(TableImport.objects.defer("content")), staged.pk)
+    if stored.status != staged.status:
+        raise already_started(stored)
+    if stored.choices != choices:
+        raise Conflict("Someone changed this import's choices at the same moment. Look at the preview again.")
+
+
+def _settle(staged: TableImport) -> dict[str, Any]:
+    """Its fields with every guess fixed, since the guesses would change as its own cards appear."""
+    reading = read_staged(staged)
+    table = reading.table
+    if reading.mapping.questions:
+        raise Invalid(f"{staged.name}: {' '.join(reading.mapping.questions)}", code="ambiguous")
+    source = find_source(staged, table, read_rows(table, reading.mapping), KnownCards(staged.team))
+    if source.question:
+        advice = (
+            f"Give “{source.doubted}” as its source to update those cards, or another name to add new ones."
+        )
+        raise Invalid(f"{staged.name}: {source.question} {advice}", code="ambiguous")
+    return {
+        "total": len(table.rows),
+        "sheet": shorten(table.sheet, 255),
+        "header": table.header,
+        "source": source.name,
+        "other_sources": list(source.others),
+        "choices": staged.choices | ({"columns": reading.chosen_columns} if reading.chosen_columns else {}),
+    }
 
 
 def cards_for_agents(staged: TableImport) -> QuerySet[WorkItem]:
@@ -116,9 +205,11 @@ def import_table(lease: Lease, *, import_id: str, author: str) -> None:
     if staged is None:
         return
     actor = replace(Actor.system(), name=author)
-    rows = _parents_first(plan_rows(*_mapped(staged), staged.team))
+    reading = read_staged(staged)
+    rows = read_rows(reading.table, reading.mapping)
+    match_rows(rows, KnownCards(staged.team), settled_source(staged))
     reported = set(staged.rows.values_list("line", flat=True))
-    rows = [row for row in rows if row.line not in reported]
+    rows = [row for row in _parents_first(rows) if row.line not in reported]
     for start in range(0, len(rows), BATCH):
         with transaction.atomic():
             lease.confirm()
@@ -144,7 +235,12 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
                 "position": bottom + len(fresh) + 1,
                 "column_id": first.pk,
             }
-            source = {"external_key": row.key, "imported": baseline(row.values), "author_name": actor.name}
+            source = {
+                "external_key": row.key,
+                "external_source": staged.source,
+                "imported": baseline(row.values),
+                "author_name": actor.name,
+            }
             made = WorkItem(pk=row.card_id, team=team, **source, **place | row.values)
             made.seat_id = made.seat_id or columns[made.column_id].seat_id
             fresh.append(made)
@@ -168,7 +264,7 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
         ImportedRow(
             table_import=staged,
             line=row.line,
-            title=row.title,
+            title="" if row.is_erased else row.title,
             outcome=row.outcome,
             note=" ".join(row.notes),
             card_id=None if row.outcome == Outcome.SKIPPED else row.card_id,
@@ -199,17 +295,6 @@ def _is_below(key: UUID | None, card: WorkItem) -> bool:
     return key is not None
 
 
-def _last_mapping(team: Team) -> dict[str, Any]:
-    """So that importing a file again does not undo what a person chose the first time."""
-    done = (
-        TableImport.objects.filter(team=team, status=Status.DONE)
-        .order_by("-pk")
-        .values_list("choices", flat=True)
-        .first()
-    )
-    return {name: chosen for name, chosen in (done or {}).items() if name in ("statuses", "people")}
-
-
 def _parents_first(rows: list[Planned]) -> list[Planned]:
     waiting = {row.card_id: row for row in rows}
     ordered: list[Planned] = []
@@ -220,13 +305,6 @@ def _parents_first(rows: list[Planned]) -> list[Planned]:
             above = waiting.pop(above.values.get("parent_id"), None)  # type: ignore[arg-type]
         ordered += reversed(line)
     return ordered
-
-
-def _mapped(staged: TableImport) -> tuple[Table, Mapping]:
-    table = read_table(
-        staged.name, bytes(staged.content), KNOWN_HEADERS, sheet=staged.choices.get("sheet", "")
-    )
-    return table, map_table(table, staged.team, staged.choices)
 
 
 @chore

@@ -54,20 +54,34 @@ class Mapping:
     # What must be answered before the import can start.
     questions: list[str]
 
+    def as_choices(self) -> dict[str, dict[str, str]]:
+        """Spelled as a person's choices are."""
+        return {
+            "columns": self.columns,
+            "statuses": {status: column.key for status, column in self.statuses.items()},
+            "people": {name: str(seat.pk) if seat else "" for name, seat in self.people.items()},
+        }
+
 
 def cells_of(table: Table, header: str) -> Callable[[list[str]], list[str]]:
     places = [place for place, name in enumerate(table.header) if header and plain(name) == plain(header)]
     return lambda cells: [cells[place] for place in places if place < len(cells) and cells[place]]
 
 
-def map_table(table: Table, team: Team, choices: dict[str, Any]) -> Mapping:
-    headers = {plain(name): name for name in reversed(table.header) if plain(name)}
-    guessed = {
+def guess_columns(table: Table) -> dict[str, str]:
+    headers = {plain(name): name for name in reversed(table.header)}
+    return {
         name: next((headers[one] for one in names.split() if one in headers), "")
         for name, (_, names) in FIELDS.items()
     }
-    columns = guessed | {
-        name: header for name, header in choices.get("columns", {}).items() if name in FIELDS
+
+
+def map_table(table: Table, team: Team, choices: dict[str, Any]) -> Mapping:
+    headers = {plain(name): name for name in reversed(table.header) if plain(name)}
+    columns = guess_columns(table) | {
+        name: headers.get(plain(header), header)
+        for name, header in choices.get("columns", {}).items()
+        if name in FIELDS
     }
     if missing := [header for header in columns.values() if header and plain(header) not in headers]:
         raise Invalid.field("columns", f"The file has no column “{missing[0]}”.")

@@ -40,6 +40,11 @@ class Table:
     # At the end of the header.
     unnamed_columns: int = 0
 
+    @property
+    def sheet(self) -> str:
+        """The one that was read. Empty for a CSV file."""
+        return self.sheets[0] if self.sheets else ""
+
 
 def plain(name: str) -> str:
     """A header or a status, without case, spacing or punctuation."""

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import Office
 from tests.support.browser import press, sign_in
-from tests.support.files import JIRA, skill_text, zipped
+from tests.support.files import JIRA, skill_text, workbook, zipped
 
 
 def upload(page, name, content):
@@ -61,3 +61,29 @@ def test_from_files_to_agents_at_work_on_the_backlog(browser, install, model):
     expect(page.locator(".inbox-row")).to_contain_text("Show the dock")
     assert "Start with the rider." in model.text()
     assert "its free places" in model.text()
+
+
+def test_a_second_sheet_with_the_same_ids_is_asked_about(browser, install, model):
+    page, api = browser.page(), install().serve().organization()
+    team = Office(api, model).team
+    sign_in(page, api)
+    book = workbook(Web=[["ID", "Title"], [1, "Login"]], Mobile=[["ID", "Title"], [1, "Push"]])
+    import_page = f"{api.url}/o/{api.slug}/teams/{team['id']}/import/"
+
+    page.goto(import_page)
+    upload(page, "Plan.xlsx", book)
+    press(page, "Import")
+    expect(page.get_by_text("No agent has been started.")).to_be_visible()
+
+    page.goto(import_page)
+    upload(page, "Plan.xlsx", book)
+    expect(page.get_by_text("1 unchanged")).to_be_visible()
+    with page.expect_navigation():
+        page.get_by_label("Sheet").select_option("Mobile")
+    expect(page.get_by_role("button", name="Import")).to_be_disabled()
+    expect(page.locator(".diff")).to_contain_text("Login → Push")
+    with page.expect_navigation():
+        page.get_by_label("Source").select_option(label="A new source")
+    press(page, "Import")
+    expect(page.get_by_text("No agent has been started.")).to_be_visible()
+    assert [card["title"] for card in api.all("work-items")] == ["Login", "Push"]
