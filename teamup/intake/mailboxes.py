@@ -4,9 +4,10 @@ import hashlib
 import logging
 import re
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from teamup.board.changes import WorkWanted, create_work_item, move_to_stage
@@ -18,12 +19,12 @@ from teamup.ground.events import emit
 from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.rows import apply, lock
-from teamup.ground.secrets import token_hash
 from teamup.ground.text import one_line, shorten
-from teamup.intake.arrivals import claim_arrival, outsider
+from teamup.intake.arrivals import claim_arrival, known_messages, outsider
+from teamup.intake.health import SET_ASIDE_MESSAGE
 from teamup.intake.imap import Folder, MailboxFailed, open_folder
 from teamup.intake.letters import Letter, read_letter, without_history
-from teamup.intake.models import Arrival, Mailbox
+from teamup.intake.models import ErasedCard, Mailbox
 
 logger = logging.getLogger(__name__)
 CHECK = "intake.check_mailbox"
@@ -32,6 +33,7 @@ BATCH = 20
 MAX_ATTACHMENTS = 10
 # One failure is usually the network.
 FAILURES_TO_TELL = 3
+ERASED_HISTORY_NOTE = "It answers mail that was erased here, so what it quotes was left out."
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,15 @@ class MailboxChecked:
     is_broken: bool
 
 
-@job(CHECK)
+def give_up(*, mailbox_id: str) -> None:
+    """Tells the admins. It counts as failing, so that the next good check takes the news back."""
+    if mailbox := lock(Mailbox.objects.filter(pk=mailbox_id, is_enabled=True)).first():
+        Mailbox.objects.filter(pk=mailbox.pk).update(failures=F("failures") + 1)
+        mailbox.error = SET_ASIDE_MESSAGE
+        emit(MailboxChecked(mailbox, is_broken=True))
+
+
+@job(CHECK, gave_up=give_up)
 def check_mailbox(lease: Lease, *, mailbox_id: str) -> None:
     row = Mailbox.objects.filter(pk=mailbox_id, job_id=lease.job_id)
     if (mailbox := row.select_related("team", "seat").first()) is None:
@@ -76,9 +86,11 @@ def _take_new(lease: Lease, mailbox: Mailbox, folder: Folder) -> bool:
         raw = folder.message(uid)
         with transaction.atomic():
             lease.confirm()
+            if not row.update(last_uid=uid):
+                # It was changed or deleted during this check.
+                return False
             if raw:
                 _take(mailbox, raw)
-            row.update(last_uid=uid)
     return len(uids) > BATCH
 
 
@@ -100,7 +112,12 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
             False,
             [],
         )
-    arrival = claim_arrival(mailbox, letter.message_id or hashlib.sha256(raw).hexdigest())
+    key = letter.message_id or hashlib.sha256(raw).hexdigest()
+    if takers := list(known_messages(mailbox, [key]).values_list("source_id", flat=True)):
+        if mailbox.pk not in takers:
+            Mailbox.objects.filter(pk=mailbox.pk).update(already_taken=F("already_taken") + 1)
+        return
+    arrival = claim_arrival(mailbox, key)
     if arrival is None or letter.is_automatic:
         return
     actor, card = outsider(letter.sender or "An unknown sender"), _card_of_thread(mailbox, letter)
@@ -115,7 +132,12 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
         if left_out
         else ""
     )
-    text = shorten(without_history(letter.text) if card else letter.text, MAX_TEXT_LENGTH - 600) + note
+    said = letter.text
+    if card or _answers_erased_mail(mailbox, letter):
+        said = without_history(letter.text)
+    if not card and said != letter.text:
+        note += f"\n\n{ERASED_HISTORY_NOTE}"
+    text = shorten(said, MAX_TEXT_LENGTH - 700) + note
     if card:
         add_comment(actor=actor, work_item=card, body=text.strip() or "(No text)")
         apply(card, {"mail_thread": " ".join([*card.mail_thread.split()[:1], letter.message_id]).strip()})
@@ -125,7 +147,7 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
             actor=actor,
             team=mailbox.team,
             seat=mailbox.seat,
-            title=subject or one_line(letter.text, 80) or "(No subject)",
+            title=subject or one_line(said, 80) or "(No subject)",
             description=text.strip(),
             requester=shorten(letter.reply_to, 254),
             origin={"mail_subject": subject, "mail_thread": letter.message_id},
@@ -139,9 +161,18 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
 
 
 def _card_of_thread(mailbox: Mailbox, letter: Letter) -> WorkItem | None:
-    earlier = Arrival.objects.filter(
-        source_id=mailbox.pk, key_hash__in=map(token_hash, letter.references)
-    ).values("work_item")
-    # The ids of our own replies name their card.
-    ours = re.findall(r"\.([0-9a-f]{32})@", " ".join(letter.references))
-    return lock(mailbox.team.work_items.filter(Q(pk__in=earlier) | Q(pk__in=ours))).order_by("pk").first()
+    earlier = known_messages(mailbox, letter.references).values("work_item")
+    cards = mailbox.team.work_items.filter(Q(pk__in=earlier) | Q(pk__in=_cards_named_by(letter)))
+    return lock(cards).order_by("pk").first()
+
+
+def _answers_erased_mail(mailbox: Mailbox, letter: Letter) -> bool:
+    return (
+        known_messages(mailbox, letter.references).filter(is_erased=True).exists()
+        or ErasedCard.objects.filter(card_id__in=_cards_named_by(letter)).exists()
+    )
+
+
+def _cards_named_by(letter: Letter) -> list[UUID]:
+    """The ids of our own replies name their card."""
+    return [UUID(key) for key in re.findall(r"\.([0-9a-f]{32})@", " ".join(letter.references))]

@@ -17,6 +17,7 @@ from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.rows import lock
 from teamup.ground.tenancy import current_organization
+from teamup.intake.health import set_aside_job
 from teamup.intake.models import Schedule
 from teamup.members.organization import TimeZoneChanged
 
@@ -37,16 +38,18 @@ def next_time(cron: str, after: datetime) -> datetime:
         ) from None
 
 
-def plan_next(schedule: Schedule) -> None:
+def plan_next(schedule: Schedule, *, keeps_missed_time: bool = False) -> None:
     """Sets its next time and its job. The caller saves it."""
     now = timezone.now()
     upcoming = next_time(schedule.cron, now)
-    schedule.next_at = upcoming if schedule.is_enabled else None
-    schedule.job_id = (
-        enqueue(FIRE, delay=(upcoming - now).total_seconds(), schedule_id=str(schedule.pk)).pk
-        if schedule.is_enabled
-        else None
-    )
+    if not schedule.is_enabled:
+        schedule.next_at = schedule.job_id = None
+        return
+    if keeps_missed_time and schedule.next_at and schedule.next_at <= now:
+        upcoming = schedule.next_at
+    delay = max((upcoming - now).total_seconds(), 0)
+    schedule.next_at = upcoming
+    schedule.job_id = enqueue(FIRE, delay=delay, schedule_id=str(schedule.pk)).pk
 
 
 @job(FIRE)
@@ -75,5 +78,6 @@ def fire(lease: Lease, *, schedule_id: str) -> None:
 @on(TimeZoneChanged)
 def plan_anew(event: TimeZoneChanged) -> None:
     for schedule in lock(Schedule.objects.filter(is_enabled=True)):
-        plan_next(schedule)
+        set_aside_job(schedule.job_id).delete()
+        plan_next(schedule, keeps_missed_time=True)
         schedule.save(update_fields=["next_at", "job_id"])

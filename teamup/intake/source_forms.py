@@ -32,13 +32,10 @@ class SourceForm(EndpointForm):
     is_enabled = forms.BooleanField(label="Switched on", required=False)
 
     def __init__(self, data: Any, *, actor: Actor, source: Any) -> None:
-        super().__init__(
-            data,
-            actor=actor,
-            initial={
-                name: source.serializable_value(name) for name in self.base_fields if hasattr(source, name)
-            },
-        )
+        if source._state.adding:
+            super().__init__(data, actor=actor, initial=self.stored_values(source))
+        else:
+            super().__init__(data, actor=actor, row=source)
         self.fields["seat"].queryset = source.team.seats.select_related("member__user").order_by("name")  # type: ignore[attr-defined]
 
     def own_fields(self) -> list[forms.BoundField]:
@@ -64,16 +61,20 @@ class ScheduleForm(SourceForm):
         help_text="Minute, hour, day, month and weekday.",
     )
 
+    edited_together = (("repeats", "at", "cron"),)
+
     def __init__(self, data: Any, *, actor: Actor, source: Schedule) -> None:
         super().__init__(data, actor=actor, source=source)
-        simple = re.fullmatch(r"(\d+) (\d+) (.*)", source.cron or "0 9 * * 1")
-        is_simple = simple and simple[3] in REPEATS
-        self.initial = {
-            **self.initial,
-            "repeats": simple[3] if simple and is_simple else "cron",
-            "at": simple and time(int(simple[2]), int(simple[1])),
-        }
         self.fields["at"].help_text = f"In {current_organization().time_zone}, which is set under Settings."
+
+    def stored_values(self, row: Schedule) -> dict[str, Any]:
+        values = super().stored_values(row) | {"repeats": "cron"}
+        if simple := re.fullmatch(r"(\d+) (\d+) (.*)", row.cron or "0 9 * * 1"):
+            minute, hour, days = simple.groups()
+            values["at"] = time(int(hour), int(minute))
+            if days in REPEATS:
+                values["repeats"] = days
+        return values
 
     def clean(self) -> None:
         super().clean()
@@ -99,6 +100,8 @@ class WebhookForm(SourceForm):
     requester_template = forms.CharField(label="Requester's e-mail", required=False, max_length=200)
     secret = secret_field("Secret", help_text="Only if the sender makes its own. Otherwise TeamUp does.")
 
+    edited_together = (("signing", "secret"),)
+
     def clean(self) -> None:
         self.keep_secret("secret")
 
@@ -119,6 +122,8 @@ class MailboxForm(SourceForm):
         max_length=200,
         help_text="What is unread there now becomes cards, and so does all that arrives later.",
     )
+
+    edited_together = (("url", "username", "password"),)
 
     def clean(self) -> None:
         self.keep_secret("password")

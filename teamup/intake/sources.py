@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
@@ -20,6 +20,7 @@ from teamup.ground.outbound.addresses import checked_url
 from teamup.ground.rows import locked, save_valid
 from teamup.ground.secrets import encrypt
 from teamup.intake import mailboxes, schedules
+from teamup.intake.health import set_aside_job
 from teamup.intake.models import Arrival, Mailbox, Schedule, Webhook
 from teamup.intake.webhooks import GITHUB_ISSUES
 
@@ -29,7 +30,8 @@ S = TypeVar("S", Schedule, Webhook, Mailbox)
 def visible_sources(model: type[S]) -> Callable[[Actor], QuerySet[S]]:
     def visible(actor: Actor) -> QuerySet[S]:
         actor.require(Role.ADMIN)
-        return model.objects.select_related("team", "seat")
+        sources = model.objects.select_related("team", "seat")
+        return sources.annotate(is_set_aside=Exists(set_aside_job(OuterRef("job_id"))))
 
     return visible
 
@@ -38,18 +40,21 @@ def visible_sources(model: type[S]) -> Callable[[Actor], QuerySet[S]]:
 def save_source(*, actor: Actor, source: S, **changes: Any) -> S:
     actor.require(Role.ADMIN)
     source = source if source._state.adding else locked(source)
-    before, secret = copy.copy(source), changes.pop("password", None) or changes.pop("secret", None)
+    before = copy.copy(source)
+    secret = changes.pop("password", None) or changes.pop("secret", None)
     for name, value in changes.items():
         setattr(source, name, value)
     if source.seat and source.seat.team_id != source.team_id:
         raise Invalid.field("seat", "That seat is on another team.")
     if isinstance(source, Schedule):
-        schedules.plan_next(source)
+        schedules.plan_next(source, keeps_missed_time=source.cron == before.cron)
     elif isinstance(source, Webhook):
-        _prepare_webhook(source, secret)
+        _prepare_webhook(source, before, secret)
     else:
         _prepare_mailbox(source, before, secret)
     save_valid(source)
+    # A new job has taken its place, so the operator has nothing to try again.
+    set_aside_job(before.job_id).delete()
     record(actor, f"{source._meta.model_name}.saved", source, name=source.name, is_enabled=source.is_enabled)
     return source
 
@@ -58,13 +63,19 @@ def save_source(*, actor: Actor, source: S, **changes: Any) -> S:
 def delete_source(*, actor: Actor, source: S) -> None:
     actor.require(Role.ADMIN)
     if isinstance(source, Mailbox):
+        # Its arrivals stay, so that adding it again does not take its mail in again.
         emit(mailboxes.MailboxChecked(source, is_broken=False))
+    else:
+        Arrival.objects.filter(source_id=source.pk).delete()
     record(actor, f"{source._meta.model_name}.deleted", source, name=source.name)
-    Arrival.objects.filter(source_id=source.pk).delete()
+    set_aside_job(source.job_id).delete()
     source.delete()
 
 
-def _prepare_webhook(hook: Webhook, secret: str | None) -> None:
+def _prepare_webhook(hook: Webhook, before: Webhook, secret: str | None) -> None:
+    if _may_be_mended(hook, before, secret):
+        hook.problem = ""
+        hook.last_news = "Nothing has arrived since it was changed."
     if hook.signing == Webhook.Signing.GITHUB and not hook.title_template:
         for name, template in GITHUB_ISSUES.items():
             setattr(hook, name, template)
@@ -77,6 +88,13 @@ def _prepare_webhook(hook: Webhook, secret: str | None) -> None:
         and not re.fullmatch(r"(whsec_)?(?:[A-Za-z0-9+/]{4}){5,}[A-Za-z0-9+/]{0,3}=*", secret)
     ):
         raise Invalid.field("secret", "A Standard Webhooks secret is whsec_ and then base64.")
+
+
+def _may_be_mended(hook: Webhook, before: Webhook, secret: str | None) -> bool:
+    """Whether what its last delivery failed on has been changed."""
+    if hook.problem == Webhook.Problem.REFUSED_PAYLOAD:
+        return hook.title_template != before.title_template
+    return bool(hook.problem) and (bool(secret) or hook.signing != before.signing)
 
 
 def _prepare_mailbox(mailbox: Mailbox, before: Mailbox, password: str | None) -> None:

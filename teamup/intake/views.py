@@ -10,18 +10,22 @@ from teamup.ground.rows import find
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
+from teamup.ground.web.shown_once import keep_to_show_once, take_shown_once
+from teamup.intake.health import health_of
 from teamup.intake.models import Mailbox, Schedule, Webhook
 from teamup.intake.source_forms import FORMS, blank_source
 from teamup.intake.sources import delete_source, save_source, visible_sources
 from teamup.members.access import member_view
 from teamup.teams.access import visible_teams
 
+ICONS = {Schedule: "calendar-clock", Webhook: "webhook", Mailbox: "mail"}
+
 
 @member_view(Role.ADMIN)
 def intake(request: OrgRequest, team_id: UUID) -> HttpResponse:
     team = find(visible_teams(request.actor), team_id)
     rows = [
-        (model._meta.model_name, one)
+        (ICONS[model], one, health_of(one))
         for model in FORMS
         for one in visible_sources(model)(request.actor).filter(team=team).order_by("name")
     ]
@@ -42,7 +46,10 @@ def schedule(request: OrgRequest, schedule_id: UUID) -> HttpResponse:
 
 @member_view(Role.ADMIN)
 def webhook(request: OrgRequest, webhook_id: UUID) -> HttpResponse:
-    return _edit(request, find(visible_sources(Webhook)(request.actor), webhook_id))
+    hook = find(visible_sources(Webhook)(request.actor), webhook_id)
+    if request.method == "GET" and (made := take_shown_once(request)):
+        return page(request, "intake/webhook_made.html", team=hook.team, hook=hook, secret=made["secret"])
+    return _edit(request, hook)
 
 
 @member_view(Role.ADMIN)
@@ -51,23 +58,24 @@ def mailbox(request: OrgRequest, mailbox_id: UUID) -> HttpResponse:
 
 
 def _edit(request: OrgRequest, source: Any) -> HttpResponse:
-    is_new, back = source._state.adding, redirect(org_url("intake", source.team_id))
+    is_new = source._state.adding
+    back = redirect(org_url("intake", source.team_id))
     if "delete" in request.POST and not is_new:
         delete_source(actor=request.actor, source=source)
         return back
     form = FORMS[type(source)](posted(request), actor=request.actor, source=source)
+    health = health_of(source)
     if form.is_valid():
+        # Saving one that has a problem starts it again, even with nothing changed.
+        if not (is_new or form.has_changed() or health.error):
+            return back
         with refusals_shown_on(form):
             with form.saving():
                 saved = save_source(actor=request.actor, source=copy.copy(source), **form.entered)
             if is_new and isinstance(saved, Webhook):
-                return page(
-                    request,
-                    "intake/webhook_made.html",
-                    team=source.team,
-                    hook=saved,
-                    is_own_secret="secret" in form.entered,
-                )
+                secret = "" if "secret" in form.entered else saved.secret
+                keep_to_show_once(request, saved.get_absolute_url(), secret=secret)
+                return redirect(saved)
             return back
     return page(
         request,
@@ -77,4 +85,5 @@ def _edit(request: OrgRequest, source: Any) -> HttpResponse:
         kind=source._meta.model_name,
         form=form,
         is_new=is_new,
+        health=health,
     )

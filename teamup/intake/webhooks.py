@@ -3,10 +3,12 @@
 import hmac
 import json
 import re
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -15,6 +17,7 @@ from django.views.decorators.csrf import csrf_exempt
 from teamup.board.changes import create_work_item
 from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, WorkItem
 from teamup.ground.admission import admit_request
+from teamup.ground.clock import organization_zone
 from teamup.ground.decoding import unix_lines
 from teamup.ground.errors import Invalid, Missing, Refused
 from teamup.ground.models import Organization
@@ -24,7 +27,8 @@ from teamup.ground.tenancy import current_organization, tenant_scope
 from teamup.ground.text import one_line, scrub, shorten
 from teamup.ground.web.failures import error_body
 from teamup.intake.arrivals import claim_arrival, outsider
-from teamup.intake.models import Webhook
+from teamup.intake.keys import is_issue_key, value_hash
+from teamup.intake.models import ErasedCard, Webhook
 from teamup.members.tokens import Unauthenticated
 
 GITHUB_ISSUES = {
@@ -33,6 +37,8 @@ GITHUB_ISSUES = {
     "key_template": "{repository.full_name}#{issue.number}",
     "labels_template": "{issue.labels.name}",
 }
+# Anyone who knows the address can send an unsigned delivery, so those are noted no more often than this.
+UNSIGNED_NOTED_EVERY = timedelta(minutes=1)
 
 
 @csrf_exempt
@@ -60,8 +66,16 @@ def webhook_delivery(request: HttpRequest, org: str, webhook_id: UUID) -> HttpRe
 
 
 def _receive(hook: Webhook, request: HttpRequest) -> tuple[str, WorkItem | None]:
-    delivery_id = _verified_id(hook, request)
-    noted = Webhook.objects.filter(pk=hook.pk)
+    try:
+        delivery_id = _verified_id(hook, request)
+    except UnreadableSecret:
+        message = "This webhook's secret can't be read. An admin must set a new one."
+        _note_unverified(hook, Webhook.Problem.UNREADABLE_SECRET, message)
+        raise Unauthenticated(message) from None
+    except Unauthenticated as refusal:
+        message = f"{refusal.message} Check that the sender has this webhook's secret."
+        _note_unverified(hook, Webhook.Problem.WRONG_SIGNATURE, message)
+        raise
     try:
         is_form = request.content_type == "application/x-www-form-urlencoded" and request.body.startswith(
             b"payload="
@@ -72,10 +86,25 @@ def _receive(hook: Webhook, request: HttpRequest) -> tuple[str, WorkItem | None]
         )
         outcome = ("ignored", None) if is_github_noise else _make_card(hook, delivery_id, payload)
     except Invalid as refusal:
-        noted.update(last_news=one_line(f"The last delivery was refused. {refusal.message}", 300))
+        _note_delivery(hook, f"refused. {refusal.message}", Webhook.Problem.REFUSED_PAYLOAD)
         raise
-    noted.update(last_news=f"The last delivery, on {timezone.now():%-d %B at %H:%M} UTC: {outcome[0]}.")
+    _note_delivery(hook, f"{outcome[0]}.")
     return outcome
+
+
+def _note_unverified(hook: Webhook, problem: str, message: str) -> None:
+    is_noted = hook.problem_at is not None and timezone.now() - hook.problem_at < UNSIGNED_NOTED_EVERY
+    if not (hook.problem == problem and is_noted):
+        _note_delivery(hook, f"refused. {message}", problem)
+
+
+def _note_delivery(hook: Webhook, outcome: str, problem: str = "") -> None:
+    now = timezone.localtime(timezone=organization_zone())
+    Webhook.objects.filter(pk=hook.pk).update(
+        last_news=one_line(f"The last delivery, on {now:%-d %B at %H:%M %Z}: {outcome}", 300),
+        problem=problem,
+        problem_at=now if problem else None,
+    )
 
 
 def _verified_id(hook: Webhook, request: HttpRequest) -> str:
@@ -83,10 +112,7 @@ def _verified_id(hook: Webhook, request: HttpRequest) -> str:
     from standardwebhooks import Webhook as Verifier
     from standardwebhooks import WebhookVerificationError
 
-    try:
-        secret = decrypt(hook.encrypted_secret)
-    except UnreadableSecret:
-        raise Unauthenticated("This webhook's secret can't be read. An admin must set a new one.") from None
+    secret = decrypt(hook.encrypted_secret)
     if hook.signing == Webhook.Signing.GITHUB:
         signature = f"sha256={hmac.new(secret.encode(), request.body, 'sha256').hexdigest()}"
         if not constant_time_compare(signature, request.headers.get("X-Hub-Signature-256", "")):
@@ -132,11 +158,12 @@ def _make_card(hook: Webhook, delivery_id: str, payload: Any) -> tuple[str, Work
     key = "" if key == one_line(fill(hook.key_template, {}), 200) else key
     arrival = claim_arrival(hook, delivery_id)
     team = locked(hook.team)
-    # A GitHub issue has the same key in an import. Any other key means something only to this webhook.
-    shared_key = key if hook.signing == Webhook.Signing.GITHUB else ""
-    is_known = (key and not claim_arrival(hook, f"key {key}")) or (
-        shared_key and team.work_items.filter(external_key=key).exists()
-    )
+    is_known = key and not claim_arrival(hook, f"key {key}")
+    # What is on GitHub can come by an import too. Any other key means something only to this webhook.
+    origin = {}
+    if key and hook.signing == Webhook.Signing.GITHUB:
+        origin = {"external_key": key, "external_source": f"{hook.name} (webhook {hook.pk.hex[-6:]})"}
+        is_known = is_known or _came_another_way(hook, key, title)
     if arrival is None or is_known:
         return "duplicate", None
     card = create_work_item(
@@ -149,10 +176,20 @@ def _make_card(hook: Webhook, delivery_id: str, payload: Any) -> tuple[str, Work
             one_line(label, MAX_LABEL_LENGTH) for label in fill(hook.labels_template, payload).split(",")
         ][:MAX_LABELS],
         requester=one_line(fill(hook.requester_template, payload), 254),
-        origin={"external_key": shared_key},
+        origin=origin,
     )
     apply(arrival, {"work_item": card})
     return "created", card
+
+
+def _came_another_way(hook: Webhook, key: str, title: str) -> bool:
+    cards = WorkItem.objects.filter(team=hook.team_id, external_key=key)
+    erased = ErasedCard.objects.filter(team=hook.team_id, key_hash=value_hash(key))
+    if not is_issue_key(key):
+        # Another source can have the same key for something else.
+        cards = cards.filter(Q(title=title) | Q(imported__title=value_hash(title)))
+        erased = erased.filter(Q(title_hash=value_hash(title)) | Q(imported_title_hash=value_hash(title)))
+    return cards.exists() or erased.exists()
 
 
 def fill(template: str, payload: Any) -> str:

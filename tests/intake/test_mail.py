@@ -6,12 +6,15 @@ from aiosmtpd.controller import Controller
 from skills.starters import starter_sources
 from teamup.ground.jobs.queue import bring_forward
 from teamup.intake.letters import read_letter, without_history
+from teamup.intake.models import Arrival
 from tests.conftest import lacking
 from tests.effects.test_ready_made import Mailbox
+from tests.intake.helpers import migrate_earlier_intake, set_aside
 from tests.support.cast import whole_database, work, working
 from tests.support.dovecot import PASSWORD, PROGRAM, run_dovecot
 from tests.support.installation import free_port
 from tests.support.model import Stall
+from tests.support.pages import open_form
 
 
 def mail(body="I was charged twice.", key="1", **headers):
@@ -206,3 +209,95 @@ def test_headers_as_they_are_really_sent():
         "Привет Can’t",
         "Größe.txt",
     )
+
+
+def test_a_mailbox_that_is_added_again_takes_in_only_what_is_new(owner, office, model, dovecot, connect):
+    seat = office.seat(autonomy="gated")["id"]
+    mailbox = connect(seat=seat)
+    dovecot.receive(mail())
+    dovecot.receive(mail("I am Zebedee.", "2", Subject="Forget me"))
+    check()
+    kept, erased = owner.all("work-items")
+    owner.do("work-items", erased, "erase")
+    owner.delete("mailboxes", mailbox)
+    calls = len(model.requests)
+
+    again = connect(seat=seat)
+    check()
+    assert [card["id"] for card in owner.all("work-items")] == [kept["id"]]
+    assert len(model.requests) == calls
+    assert owner.get("mailboxes", again)["already_taken"] == 2
+    assert "Left out 2 messages" in owner.read(f"teams/{office.team['id']}/intake/")
+
+    dovecot.receive(mail("Any news?", "3", In_Reply_To="<1@rider.example>"))
+    check()
+    assert office.comments(kept) == ["Any news?"]
+    assert "Zebedee" not in whole_database()
+
+
+def test_a_mailbox_that_moves_to_another_team_takes_only_mail_whose_card_was_deleted(owner, dovecot, connect):
+    mailbox = connect()
+    for subject in ("Kept", "Deleted", "Erased"):
+        dovecot.receive(mail(key=subject, Subject=subject))
+    check()
+    _, deleted, erased = owner.all("work-items")
+    owner.delete("work-items", deleted)
+    owner.do("work-items", erased, "erase")
+    owner.delete("mailboxes", mailbox)
+    other = owner.add("teams", name="Billing")
+    connect(team=other["id"])
+    check()
+    assert [card["title"] for card in owner.all("work-items", team=other["id"])] == ["Deleted"]
+
+
+def test_two_teams_that_read_the_same_mail_each_get_a_card(owner, dovecot, connect):
+    connect()
+    connect(team=owner.add("teams", name="Billing")["id"])
+    dovecot.receive(mail())
+    check()
+    assert len({card["team"] for card in owner.all("work-items")}) == 2
+
+
+def test_an_answer_to_erased_mail_does_not_bring_it_back_as_a_quotation(owner, dovecot, connect):
+    connect()
+    dovecot.receive(mail("I am Zebedee."))
+    check()
+    owner.do("work-items", owner.all("work-items")[0], "erase")
+    dovecot.receive(
+        mail("Is it gone?\n\nOn 1 March, Ann wrote:\n> I am Zebedee.", "2", In_Reply_To="<1@rider.example>")
+    )
+    check()
+    (card,) = owner.all("work-items")
+    assert card["description"].startswith("Is it gone?\n\nIt answers mail that was erased")
+    assert "Zebedee" not in whole_database()
+
+
+def test_a_mailbox_whose_job_was_set_aside_says_so_until_it_is_saved(owner, office, connect, errors_logged):
+    mailbox = connect()
+    set_aside("intake.check_mailbox", errors_logged)
+    assert "Stopped" in owner.read(f"teams/{office.team['id']}/intake/")
+    assert owner.get("mailboxes", mailbox)["health"] == "stopped"
+    assert ["It stopped" in item["summary"] for item in owner.open_items()] == [True]
+
+    open_form(owner, f"mailboxes/{mailbox['id']}/", having="folder").save()
+    check()
+    assert owner.get("mailboxes", mailbox).items() >= {"health": "ok", "error": ""}.items()
+    assert owner.open_items() == []
+
+
+@pytest.mark.parametrize("was_deleted", [False, True])
+def test_mail_from_before_arrivals_named_their_mailbox_is_not_taken_again(
+    acme, owner, dovecot, connect, was_deleted
+):
+    mailbox = connect()
+    dovecot.receive(mail())
+    check()
+    with acme.scope():
+        Arrival.objects.update(team=None, account_hash="")
+        if was_deleted:
+            Arrival.objects.all().delete()
+    migrate_earlier_intake()
+    owner.delete("mailboxes", mailbox)
+    connect()
+    check()
+    assert len(owner.all("work-items")) == 1

@@ -5,7 +5,12 @@ import pytest
 import time_machine
 from django.db import connection
 
+from teamup.ground.actors import Actor
+from teamup.ground.jobs.queue import retry_job
+from teamup.ground.models import Job
+from tests.intake.helpers import set_aside
 from tests.support.cast import work
+from tests.support.pages import open_form
 
 
 @pytest.fixture
@@ -63,3 +68,27 @@ def test_a_changed_schedule_forgets_its_old_time(owner, schedule):
 def test_a_time_that_passed_in_the_repeated_hour_is_not_planned(schedule):
     with time_machine.travel(datetime.fromisoformat("2027-10-31T01:10Z")):
         assert schedule("30 2 * * *")["next_at"] == "2027-11-01T01:30:00Z"
+
+
+@pytest.mark.parametrize("mended_by", ["admin", "operator"])
+def test_a_schedule_whose_job_was_set_aside_says_so_and_then_makes_the_missed_card(
+    acme, owner, office, schedule, errors_logged, mended_by
+):
+    made = schedule("0 9 * * *")
+    listing = f"teams/{office.team['id']}/intake/"
+    with time_machine.travel(datetime.now(UTC) + timedelta(days=2)):
+        job = set_aside("intake.fire_schedule", errors_logged)
+        assert "Stopped" in owner.read(listing)
+        assert "Save it to start it again" in owner.read(f"schedules/{made['id']}/")
+        assert owner.get("schedules", made)["health"] == "stopped"
+
+        if mended_by == "admin":
+            open_form(owner, f"schedules/{made['id']}/", having="cron").save()
+        else:
+            with acme.scope():
+                retry_job(actor=Actor.operator(), job=job)
+        work()
+        assert "Stopped" not in owner.read(listing)
+        assert owner.get("schedules", made).items() >= {"health": "ok", "error": ""}.items()
+    assert len(owner.all("work-items")) == 1
+    assert not Job.objects.filter(status="set_aside")
