@@ -5,6 +5,7 @@ from django import forms
 from skills.library.changes import SavedMeanwhile
 from skills.library.models import Skill
 from teamup.ground.web.edits import EditForm
+from teamup.ground.web.failures import request_limit
 from teamup.ground.web.forms import TextArea
 
 EXAMPLE = """\
@@ -51,7 +52,9 @@ class SkillForm(EditForm):
 
 class ImportForm(forms.Form):
     file = forms.FileField(
-        label="A file", required=False, help_text="A SKILL.md, or a zip of one or many skill folders."
+        label="A file",
+        required=False,
+        help_text=f"A SKILL.md, or a zip of one or many skill folders. Up to {request_limit()}.",
     )
     url = forms.CharField(
         label="Or a URL",

@@ -9,7 +9,7 @@ from skills.formats.front_matter import UnreadableSkill
 from skills.formats.skill_file import read_skill
 from skills.library import changes, importing
 from skills.library.forms import ImportForm, SkillForm
-from skills.library.models import Skill
+from skills.library.models import Skill, SkillVersion
 from skills.library.standing import standing_of
 from skills.starters import starter_sources
 from teamup.ground.decoding import text_or_none
@@ -48,8 +48,7 @@ def skill(request: OrgRequest, skill_id: UUID) -> HttpResponse:
             path=path,
             text=text_or_none(shown.read_files(path)[path]),
         )
-    # A draft is compared with what it would replace.
-    previous = found.latest if shown == found.draft and found.latest else history["previous"]
+    previous = _replaced_by(shown, found, history["versions"])
     before = (previous or shown).file_hashes
     return page(
         request,
@@ -62,6 +61,15 @@ def skill(request: OrgRequest, skill_id: UUID) -> HttpResponse:
         standings=[(version, standing_of(found, version)) for version in history["versions"]],
         files=[(path, before.get(path) != shown.file_hashes[path]) for path in shown.other_files],
     )
+
+
+def _replaced_by(shown: SkillVersion, found: Skill, versions: list[SkillVersion]) -> SkillVersion | None:
+    """What seats had before this version, or for the draft, what they have now. `versions` are newest first."""
+    if shown == found.draft and found.latest:
+        return found.latest
+    earlier = [version for version in versions if version.number < shown.number]
+    published = [version for version in earlier if not version.is_draft]
+    return next(iter(published or earlier), None)
 
 
 def _publish(request: OrgRequest, found: Skill, number: int) -> HttpResponse:
