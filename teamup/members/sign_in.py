@@ -40,6 +40,7 @@ class AccountAdapter(DefaultAccountAdapter):
         if message_template not in (
             "account/messages/logged_in.txt",
             "account/messages/logged_out.txt",
+            "mfa/messages/recovery_codes_generated.txt",
             "socialaccount/messages/account_connected.txt",
         ):
             super().add_message(request, level, message_template, *args, **kwargs)
