@@ -101,7 +101,7 @@ def _how_to_sign_in(request: HttpRequest, owner: User) -> str:
 
 
 def _warning_before_deactivating(actor: Actor, users: Iterable[User]) -> str:
-    if actor.user in users:
+    if any(user == actor.user for user in users):
         return "Your own account is among these. You are signed out, and only another operator can let you back in."
     return ""
 
