@@ -104,6 +104,8 @@ SENTENCES = {
     "attachment.added": "attached {name} to {key}",
     "member.added": "added {email} as {role}",
     "member.role_changed": "made {email} {role}",
+    "member.journal_granted": "let {email} read the journal",
+    "member.journal_revoked": "ended the access of {email} to the journal",
     "member.removed": "removed {email}",
     "invitation.sent": "invited {email} as {role}",
     "invitation.revoked": "revoked the invitation of {email}",
@@ -115,7 +117,7 @@ SENTENCES = {
 
 
 def who_and_what(entry: JournalEntry) -> tuple[str, str]:
-    content = _content(entry)
+    content = content_of(entry)
     words = {name: _worded(value) for name, value in content.items()}
     try:
         what = SENTENCES[entry.code].format_map(words)
@@ -136,7 +138,7 @@ def sentence(entry: JournalEntry) -> str:
     return " ".join(who_and_what(entry))
 
 
-def _content(entry: JournalEntry) -> dict[str, Any]:
+def content_of(entry: JournalEntry) -> dict[str, Any]:
     try:
         return {**json.loads(entry.content)}
     except (ValueError, TypeError):

@@ -72,7 +72,7 @@ def links_for(reader: Actor, entries: Iterable[JournalEntry]) -> dict[str, Link]
         name, _, key = entry.subject.partition(":")
         if name in subject_kinds:
             keys_by_kind[name].add(key)
-    links = {}
+    links: dict[str, Link] = {}
     for name, keys in keys_by_kind.items():
         kind = subject_kinds[name]
         with suppress(Forbidden):

@@ -13,13 +13,13 @@ from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal import exports, writer
 from teamup.ground.journal.checkpoints import make_checkpoints
 from teamup.ground.journal.verify import Unverified, verify
-from teamup.ground.models import JournalChain, Role
+from teamup.ground.models import JournalChain
 
 VERIFY = "audit.verify"
 
 
 def visible_verifications(actor: Actor) -> QuerySet[Verification]:
-    actor.require(Role.ADMIN)
+    actor.require_journal_access()
     return Verification.objects.all()
 
 

@@ -21,7 +21,7 @@ def arguments_in_brief(arguments: dict[str, Any]) -> str:
 
 
 def _flattened(arguments: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in arguments.items():
         if isinstance(value, dict):
             flat |= _flattened(value, f"{prefix}{name}.")

@@ -9,7 +9,6 @@ from rest_framework.response import Response
 from teamup.ground.api.views import OrganizationViewSet
 from teamup.ground.journal import exports, writer
 from teamup.ground.journal.checkpoints import make_checkpoints
-from teamup.ground.models import Role
 from teamup.ground.web.downloads import download
 
 _LINES = {(200, "application/jsonl"): OpenApiTypes.STR}
@@ -25,7 +24,7 @@ class JournalViewSet(OrganizationViewSet):
     @action(detail=False)
     def export(self, request: Request) -> HttpResponseBase:
         """Every entry as JSON Lines, chain by chain, and a seal."""
-        self.actor.require(Role.ADMIN)
+        self.actor.require_journal_access()
         return download(request._request, "journal.jsonl", exports.export_batches())
 
     @extend_schema(responses=JournalKeySerializer)
@@ -37,8 +36,8 @@ class JournalViewSet(OrganizationViewSet):
     @extend_schema(request=None, responses=_LINES)
     @action(detail=False, methods=["get", "post"])
     def checkpoints(self, request: Request) -> HttpResponseBase:
-        """Every checkpoint as JSON Lines. Posting first makes one of this moment."""
-        self.actor.require(Role.ADMIN)
+        """Every checkpoint as JSON Lines. An admin's post first makes one of this moment."""
+        self.actor.require_journal_access()
         if request.method == "POST":
             make_checkpoints(actor=self.actor)
         return download(request._request, "checkpoints.jsonl", exports.checkpoint_batches())
