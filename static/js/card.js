@@ -5,8 +5,11 @@ const fieldOf = (form) => form.querySelector(".field :is(input, select)");
 // The form whose own answer is being swapped in.
 let answered = null;
 
+// A select keeps the focus after a choice, and should still follow the card, as when an agent moves it on.
+const IN_HAND_FIELD = CSS.supports("selector(:open)") ? "input:focus, select:open" : ":focus";
+
 const isInUse = (form) =>
-  form.matches("[data-unsaved], .htmx-request") || fieldOf(form).matches(":focus") || isEdited(fieldOf(form));
+  form.matches("[data-unsaved], .htmx-request") || fieldOf(form).matches(IN_HAND_FIELD) || isEdited(fieldOf(form));
 const wasChangedSinceSent = (form) => fieldOf(form).value !== form.sentValue;
 
 Idiomorph.defaults.callbacks.beforeNodeMorphed = (node) => {
