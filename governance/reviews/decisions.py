@@ -325,4 +325,5 @@ def judge_sample(
     learn_from(actor, review, lesson_scope)
     if not is_fine and (rule := Rule.objects.filter(Q(pk=proposal.allowed_by), is_enabled=True).first()):
         end_rule(actor, rule, f"{actor.name} found a sample wrong. {note}".strip())
+    emit(Reviewed(proposal))
     return review

@@ -101,3 +101,13 @@ def test_the_figures_of_an_emptied_seat_still_open(owner, propose):
 
 def test_a_share_is_never_rounded_to_all_or_to_none():
     assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", "99%", "100%"]
+
+
+def test_a_bad_sample_withdraws_an_offer_whose_record_it_spoils(owner, propose):
+    owner.policy(bar_percent=50)
+    for number in range(3):
+        owner.approve(propose(f"Good {number}"))
+    assert owner.open_items(kind="rule_draft")
+    owner.rule("allow", sample_percent=100)
+    owner.do("proposals", propose("Wrong"), "spot-check", is_fine=False)
+    assert owner.open_items(kind="rule_draft") == []

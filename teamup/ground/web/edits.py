@@ -200,4 +200,4 @@ def _readable(field: forms.Field, texts: list[str]) -> str:
     if isinstance(field.widget, forms.CheckboxInput):
         return "ticked" if texts else "not ticked"
     labels = {str(value): str(label) for value, label in getattr(field, "choices", ())}
-    return ", ".join(labels.get(text, text) for text in texts)
+    return ", ".join(labels.get(text, text) for text in texts or [""])
