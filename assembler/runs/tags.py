@@ -11,6 +11,7 @@ from django.db.models.functions import RowNumber
 from assembler.conversations.changes import visible_conversations
 from assembler.conversations.models import Conversation
 from assembler.runs import timeline
+from assembler.runs.card_timeline import card_timeline
 from assembler.runs.changes import using_memory, visible_runs
 from assembler.runs.door.switch import is_door_open
 from assembler.runs.estimates import estimate
@@ -28,6 +29,7 @@ register.simple_tag(estimate, name="estimate")
 register.simple_tag(is_door_open, name="is_door_open")
 
 
+register.simple_tag(card_timeline)
 register.filter(run_label)
 register.filter(is_worth_retrying)
 

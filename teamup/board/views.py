@@ -167,7 +167,6 @@ def _card_page(
         attachments=card.attachments.defer("text").order_by("pk"),
         children=queries.visible_work_items(request.actor).filter(parent=card).order_by("number"),
         documents=card.documents.select_related("latest").order_by("pk"),
-        comments=card.comments.order_by("pk"),
     )
 
 
