@@ -132,6 +132,13 @@ OPEN_ROUTES = {
     "webhook_delivery",
 }
 
+# Their forms start with defaults or a choice, and only add a row or decide something. No stored value is in them.
+FORMS_THAT_ADD = {
+    *("budgets", "channel_new", "connection_new", "connector_new", "connector_action_new", "members"),
+    *("cards_assign", "columns", "memories", "skill_import_preview"),
+    *("rule_new", "seat_new", "similar", "skill_new", "source_new", "team_people", "tokens", "work_item_new"),
+}
+
 # The kind of id that a field takes, where that is not its name.
 FIELD_KINDS = {
     **each("parent after", "work_item"),

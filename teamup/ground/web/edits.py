@@ -11,7 +11,7 @@ A post with no hashes comes from a script, and is saved as it is.
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -147,13 +147,13 @@ class EditForm(forms.Form):
     def _editable_names(self) -> list[str]:
         return [name for name, field in self.fields.items() if not (field.disabled or field.widget.is_hidden)]
 
-    def _stored_hashes(self, values: dict[str, Any]) -> dict[str, str]:
+    def _stored_hashes(self, values: Mapping[str, Any]) -> dict[str, str]:
         return {name: _hash(self._stored_texts(name, values)) for name in self._editable_names()}
 
     def _typed_hashes(self) -> dict[str, str]:
         return {name: _hash(self._typed_texts(name)) for name in self._editable_names()}
 
-    def _stored_texts(self, name: str, values: dict[str, Any]) -> list[str]:
+    def _stored_texts(self, name: str, values: Mapping[str, Any]) -> list[str]:
         """What a browser would post for the field, if it showed this stored value."""
         field = self.fields[name]
         value = field.prepare_value(values.get(name, field.initial))
@@ -172,9 +172,9 @@ class EditForm(forms.Form):
     def _clash(self, name: str) -> Clash:
         field = self.fields[name]
         if isinstance(field.widget, forms.PasswordInput):
-            return Clash(self[name].label, theirs="the stored secret", yours="a new secret")
+            return Clash(str(self[name].label), theirs="the stored secret", yours="a new secret")
         theirs = _readable(field, self._stored_texts(name, self.initial))
-        return Clash(self[name].label, theirs=theirs, yours=_readable(field, self._typed_texts(name)))
+        return Clash(str(self[name].label), theirs=theirs, yours=_readable(field, self._typed_texts(name)))
 
 
 def hash_of_text(text: str) -> str:
