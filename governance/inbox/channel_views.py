@@ -60,7 +60,8 @@ def notifications(request: OrgRequest) -> HttpResponse:
     form = PreferenceForm(posted(request), row=channels.preference_of(request.actor))
     if form.is_valid():
         with refusals_shown_on(form), form.saving():
-            channels.set_preference(actor=request.actor, **form.changes)
+            if form.changes:
+                channels.set_preference(actor=request.actor, **form.changes)
             messages.success(request, "Saved.")
             return redirect(request.path)
     shown: dict[str, Any] = {}

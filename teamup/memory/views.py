@@ -73,9 +73,10 @@ def memory(request: OrgRequest, memory_id: UUID) -> HttpResponse:
     found = find(changes.visible_memories(request.actor), memory_id)
     form = MemoryForm(posted(request), memory=found)
     if form.is_valid():
-        with refusals_shown_on(form), form.saving():
+        with refusals_shown_on(form):
             if form.changes:
-                changes.update_memory(actor=request.actor, memory=found, **form.changes)
+                with form.saving():
+                    changes.update_memory(actor=request.actor, memory=found, **form.changes)
             messages.success(request, "Saved.")
             return redirect(org_url("memories", found.team_id))
     may_change = changes.may_change(request.actor, found)
