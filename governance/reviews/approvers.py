@@ -16,6 +16,7 @@ from teamup.members.models import Membership
 from teamup.teams.models import TeamMember
 
 MAX_NAMED = 5
+_WAY_ON = "An admin can add a reviewer to the team, or change whom the rule names."
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,10 @@ class ApprovalsNeeded:
     def sentence(self) -> str:
         count = f"{self.missing}{' more' if self.given else ''} approval{'s' if self.missing > 1 else ''}"
         if not self.candidates:
-            return f"It needs {count}, and nobody is left who may give one. An admin must change the rule."
+            return f"It needs {count}, and nobody is left who may give one. {_WAY_ON}"
         names = [str(member.user) for member in self.candidates]
         if self.is_out_of_reach:
-            return (
-                f"It needs {count}, and only {', '.join(names)} may give one. An admin must change the rule."
-            )
+            return f"It needs {count}, and only {', '.join(names)} may give one. {_WAY_ON}"
         if len(names) > MAX_NAMED:
             names = [*names[:MAX_NAMED], f"{len(names) - MAX_NAMED} more"]
         last_joint = "and" if len(self.candidates) == self.missing else "or"
