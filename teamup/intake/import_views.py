@@ -68,7 +68,7 @@ def table_import(request: OrgRequest, table_import_id: UUID) -> HttpResponseBase
             raise importing.already_started(staged)
         importing.start_import(actor=request.actor, staged=staged)
     except Conflict as refusal:
-        messages.error(request, refusal.message)
+        messages.error(request, refusal.for_people)
     return redirect(staged)
 
 
@@ -78,7 +78,7 @@ def _preview(request: OrgRequest, staged: TableImport) -> HttpResponse:
         try:
             _choose_and_start(request, staged, form)
         except (Invalid, Conflict) as refusal:
-            messages.error(request, refusal.message)
+            messages.error(request, refusal.for_people)
         return redirect(staged)
     shown = importing.preview(staged, form.reading)
     form.describe_source(shown.source)
@@ -152,7 +152,7 @@ def decisions_import(request: OrgRequest, team_id: UUID) -> HttpResponse:
             for one in read_decisions(file.name or "", file.read())
         ]
     except Invalid as refusal:
-        problem = refusal.message
+        problem = refusal.for_people
     known = set(
         Memory.objects.filter(team=team, text__in=[one.text for one in found]).values_list("text", flat=True)
     )
