@@ -40,3 +40,10 @@ def test_a_refusal_for_another_cause_still_keeps_the_colleagues_change(owner, of
     form_in(refused, "name").save(name="Mobile")
     team = owner.get("teams", office.team)
     assert (team["name"], team["description"]) == ("Mobile", "Ships the app")
+
+
+def test_a_key_kept_from_a_refusal_never_goes_to_a_colleagues_new_address(owner, office, other_model):
+    form = open_form(owner, f"settings/models/{office.connection['id']}/", "model")
+    refused = form.save(api_key="sk-for-the-old-address", context_tokens="many")
+    owner.change("model-connections", office.connection, base_url=other_model.url, api_key="sk-theirs")
+    assert "Someone changed this meanwhile" in form_in(refused, "model").save(context_tokens="9000").text

@@ -76,6 +76,13 @@ class EndpointForm(EditForm):
             if self.private_endpoint:
                 allow_endpoint(actor=self.actor, host=self.private_endpoint[0], port=self.private_endpoint[1])
 
+    def _typed_texts(self, name: str) -> list[str]:
+        """A secret that was kept from a refused post is still this person's change."""
+        is_secret = isinstance(self.fields[name].widget, forms.PasswordInput)
+        if is_secret and self.data.get("sealed_key"):
+            return ["kept"]
+        return super()._typed_texts(name)
+
     def _unsealed(self, sealed: str) -> str:
         try:
             sealed_for, _, secret = decrypt(sealed).partition(" ")
