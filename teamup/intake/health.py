@@ -57,8 +57,9 @@ def health_of(source: Source) -> Health:
     if isinstance(source, Schedule):
         return Health(State.OK, "Next", source.next_at)
     if isinstance(source, Webhook):
-        state = State.FAILING if source.problem else State.OK
-        return Health(state, source.last_news or "Nothing has arrived yet.")
+        if source.problem:
+            return Health(State.FAILING, source.last_news, source.problem_at)
+        return Health(State.OK, source.last_news or "Nothing has arrived yet.")
     assert isinstance(source, Mailbox)
     return _mailbox_health(source)
 

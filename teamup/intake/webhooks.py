@@ -86,25 +86,27 @@ def _receive(hook: Webhook, request: HttpRequest) -> tuple[str, WorkItem | None]
         )
         outcome = ("ignored", None) if is_github_noise else _make_card(hook, delivery_id, payload)
     except Invalid as refusal:
-        _note_delivery(hook, f"refused. {refusal.message}", Webhook.Problem.REFUSED_PAYLOAD)
+        _note_refusal(hook, Webhook.Problem.REFUSED_PAYLOAD, refusal.message)
         raise
-    _note_delivery(hook, f"{outcome[0]}.")
+    _note_success(hook, outcome[0])
     return outcome
 
 
 def _note_unverified(hook: Webhook, problem: str, message: str) -> None:
     is_noted = hook.problem_at is not None and timezone.now() - hook.problem_at < UNSIGNED_NOTED_EVERY
     if not (hook.problem == problem and is_noted):
-        _note_delivery(hook, f"refused. {message}", problem)
+        _note_refusal(hook, problem, message)
 
 
-def _note_delivery(hook: Webhook, outcome: str, problem: str = "") -> None:
+def _note_refusal(hook: Webhook, problem: str, message: str) -> None:
+    news = one_line(f"The last delivery was refused. {message}", 300)
+    Webhook.objects.filter(pk=hook.pk).update(last_news=news, problem=problem, problem_at=timezone.now())
+
+
+def _note_success(hook: Webhook, outcome: str) -> None:
     now = timezone.localtime(timezone=organization_zone())
-    Webhook.objects.filter(pk=hook.pk).update(
-        last_news=one_line(f"The last delivery, on {now:%-d %B at %H:%M %Z}: {outcome}", 300),
-        problem=problem,
-        problem_at=now if problem else None,
-    )
+    news = f"The last delivery, on {now:%-d %B at %H:%M %Z}: {outcome}."
+    Webhook.objects.filter(pk=hook.pk).update(last_news=news, problem="", problem_at=None)
 
 
 def _verified_id(hook: Webhook, request: HttpRequest) -> str:

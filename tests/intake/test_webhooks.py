@@ -5,8 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from standardwebhooks import Webhook
 
 from tests.support.api import local_client
@@ -158,14 +156,13 @@ def test_a_wrongly_signed_delivery_shows_until_it_is_mended(owner, office, githu
 
 def test_unsigned_deliveries_write_once_a_minute(github):
     hook = github()
-    with (
-        time_machine.travel(datetime.now(UTC), tick=False) as clock,
-        CaptureQueriesContext(connection) as queries,
-    ):
-        for _ in range(2):
-            assert {post(hook, "{}", {}).status_code for _ in range(10)} == {401}
-            clock.shift(timedelta(minutes=1))
-    assert sum(query["sql"].startswith(("UPDATE", "INSERT")) for query in queries) == 2
+    states = set()
+    with time_machine.travel(datetime.now(UTC), tick=False) as clock:
+        for _ in range(12):
+            assert post(hook, "{}", {}).status_code == 401
+            states.add(whole_database())
+            clock.shift(timedelta(seconds=10))
+    assert len(states) == 2
 
 
 def test_a_new_webhook_does_not_bring_back_an_erased_issue(owner, github):
