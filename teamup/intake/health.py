@@ -26,9 +26,9 @@ class State(models.TextChoices):
 class Health:
     state: State
     message: str = ""
-    # A time that ends the message, as in “Next in 2h”.
+    # These two are read together, as in “Next in 2h”.
+    moment_words: str = ""
     moment: datetime | None = None
-    remark: str = ""
 
     @property
     def error(self) -> str:
@@ -55,10 +55,10 @@ def health_of(source: Source) -> Health:
     if getattr(source, "is_set_aside", False):
         return Health(State.STOPPED, SET_ASIDE_MESSAGE)
     if isinstance(source, Schedule):
-        return Health(State.OK, "Next", source.next_at)
+        return Health(State.OK, moment_words="Next", moment=source.next_at)
     if isinstance(source, Webhook):
         if source.problem:
-            return Health(State.FAILING, source.last_news, source.problem_at)
+            return Health(State.FAILING, source.last_news, "It came", source.problem_at)
         return Health(State.OK, source.last_news or "Nothing has arrived yet.")
     assert isinstance(source, Mailbox)
     return _mailbox_health(source)
@@ -70,5 +70,5 @@ def _mailbox_health(mailbox: Mailbox) -> Health:
     if mailbox.checked_at is None:
         return Health(State.OK, "Connecting…")
     count = mailbox.already_taken
-    remark = f"Left out {count:,} message{pluralize(count)} that had been taken in before." if count else ""
-    return Health(State.OK, "Read", mailbox.checked_at, remark)
+    left_out = f"Left out {count:,} message{pluralize(count)} that had been taken in before." if count else ""
+    return Health(State.OK, left_out, "Read", mailbox.checked_at)

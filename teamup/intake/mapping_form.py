@@ -116,7 +116,7 @@ class MappingForm(EditForm):
         self.fields["source"] = _choice(
             "Source",
             [("", "Automatic"), *self.source_options],
-            help_text="A key updates only a card from the same source.",
+            help_text="Each source has its own keys.",
         )
         self.fields["sheet"] = _choice("Sheet", [(name, name) for name in table.sheets])
         self.fields["date_order"] = _choice("Dates have", DATE_ORDERS)
