@@ -67,11 +67,12 @@ class WorkItemSerializer(RowSerializer):
         model = WorkItem
         fields = (
             *("id", "team", "key", "title", "description", "status", "position", "parent", "seat"),
-            *("labels", "priority", "due_on", "requester", "external_key", "has_outside_text"),
+            *("labels", "priority", "due_on", "requester", "has_outside_text"),
+            *("external_key", "external_source"),
             *("has_plain_description", "author_name", "created_at", "updated_at"),
         )
         read_only_fields = (
-            *("position", "external_key", "has_outside_text", "has_plain_description"),
+            *("position", "external_key", "external_source", "has_outside_text", "has_plain_description"),
             *("author_name", "updated_at"),
         )
         validators = ()
