@@ -3,7 +3,6 @@ from typing import ClassVar, Self
 from django.db import models
 from django.utils import timezone
 
-from teamup.ground.db.prepared import PreparedManager
 from teamup.ground.models import Role, TenantModel, User
 from teamup.ground.models.tenant import TenantManager
 from teamup.ground.secrets import decrypt
@@ -19,7 +18,7 @@ class Membership(TenantModel):
 
     objects: ClassVar[TenantManager[Self]] = TenantManager()
     # For finding out which tenant a person may enter.
-    before_tenant: ClassVar[PreparedManager[Self]] = PreparedManager()
+    before_tenant: ClassVar[models.Manager[Self]] = models.Manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "user"], name="member_once")]
@@ -65,7 +64,7 @@ class ApiToken(TenantModel):
     last_used_at = models.DateTimeField(null=True, blank=True)
 
     objects: ClassVar[TenantManager[Self]] = TenantManager()
-    before_tenant: ClassVar[PreparedManager[Self]] = PreparedManager()
+    before_tenant: ClassVar[models.Manager[Self]] = models.Manager()
 
     # The token itself, known only to the call that made it.
     secret = ""

@@ -3,7 +3,6 @@ from typing import ClassVar, Self
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
-from teamup.ground.db.prepared import PreparedManager
 from teamup.ground.models import Role, TenantModel
 from teamup.ground.models.accounts import slug_validator
 from teamup.ground.models.tenant import TenantManager
@@ -113,7 +112,7 @@ class SeatToken(TenantModel):
     last_used_at = models.DateTimeField(null=True, blank=True)
 
     objects: ClassVar[TenantManager[Self]] = TenantManager()
-    before_tenant: ClassVar[PreparedManager[Self]] = PreparedManager()
+    before_tenant: ClassVar[models.Manager[Self]] = models.Manager()
 
     def __str__(self) -> str:
         return f"Token of {self.seat}"

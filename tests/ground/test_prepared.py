@@ -1,163 +1,138 @@
 """Queries that run from SQL written once must give what Django's own give."""
 
-from datetime import date
+import re
+import sys
+from uuid import UUID, uuid4
 
 import pytest
-from django.db import connection, connections, transaction
-from django.db.models import Q
+from django.db import connection, connections
+from django.db.models import Model, QuerySet
 from django.db.utils import ConnectionHandler
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from django.utils import timezone
 
-from teamup.board.models import Comment, Priority, WorkItem
+from teamup.board.models import Comment, WorkItem
+from teamup.ground.db.prepared import PreparedQuery, prepared
+from teamup.ground.db.row_writes import insert_rows, update_row
 from teamup.ground.models import Organization, User
 from teamup.ground.tenancy import ScopeError, operator_scope
 from teamup.members.models import Membership
 from teamup.teams.models import Seat, Team
+from tests.routes.test_every_route import ROUTES
+from tests.routes.world import World
 from tests.support.api import Office
-from tests.support.cast import Company
+from tests.support.cast import Company, work
+from tests.support.model import call
+from tests.support.receiver import connect_crm
+
+PACKAGES = ("teamup.", "skills.", "governance.", "assembler.")
 
 
-def ordinary(rows):
-    assert rows.query is not None
-    assert rows.recipe is None
-    return rows
+@prepared
+def titles_of(number):
+    return WorkItem.objects.filter(number=number).values_list("title", flat=True)
 
 
-def plain(rows):
-    return [
-        (
-            vars(row) | {"_state": None},
-            {name: one and one.pk for name, one in row._state.fields_cache.items()},
-        )
-        if isinstance(row, WorkItem)
-        else row
-        for row in rows
-    ]
+@prepared
+def first_cards():
+    return WorkItem.objects.order_by("position").values_list("title", "number")[:25]
 
 
-def test_any_chain_of_calls_gives_what_django_gives(acme, office, model):
-    seat = office.seat()
-    top = office.card(title="a'%s", priority="high", labels=["x"], due_on="2027-01-02")
-    office.say(office.card(seat, "b", parent=top["id"]), "Hello")
-    office.card(title="b", parent=top["id"], priority="low")
-    Office(Company("globex").owner, model).card(title="b")
-    with acme.scope():
-        cards = list(WorkItem.objects.order_by("pk"))
-    terms = st.sampled_from(
-        [
-            *(
-                ("title", "b"),
-                ("title", "a'%s"),
-                ("number__gt", 1),
-                ("number", "2"),
-                ("number__in", [3, 1, 3]),
-                ("number__in", []),
-            ),
-            *(
-                ("parent", cards[0]),
-                ("parent", None),
-                ("parent_id", top["id"]),
-                ("parent__title", "a'%s"),
-                ("pk__in", {one.pk for one in cards[1:]}),
-            ),
-            *(
-                ("seat__isnull", False),
-                ("seat__name", "Writer"),
-                ("children__title", "b"),
-                ("comments__body", "Hello"),
-                ("has_outside_text", False),
-            ),
-            *(
-                ("priority", Priority.HIGH),
-                ("priority", ""),
-                ("priority__in", (Priority.LOW, "")),
-                ("created_at__lte", cards[1].created_at),
-            ),
-            *(
-                ("pk__in", "commented"),
-                ("title__contains", "%"),
-                ("title__contains", "_"),
-                ("title__startswith", "a"),
-                ("due_on", date(2027, 1, 2)),
-                ("parent__in", [None, cards[0].pk]),
-            ),
-        ]
-    )
-    conditions = st.recursive(
-        terms, lambda inner: st.tuples(st.sampled_from("&|~"), inner, inner), max_leaves=3
-    )
-    calls = st.one_of(
-        st.tuples(st.sampled_from(["filter", "exclude"]), conditions),
-        st.sampled_from(
-            [("select_related", "seat__team"), ("select_related", "parent"), ("defer", "description")]
-        ),
-    )
-    endings = st.sampled_from(
-        [
-            lambda rows: plain(rows.order_by("-number")),
-            lambda rows: plain(rows.order_by("title", "pk")[:2]),
-            lambda rows: plain(filter(None, [rows.first()])),
-            lambda rows: sorted(rows.values_list("number", "labels", "due_on", "seat__name", "created_at")),
-            lambda rows: sorted(rows.values_list("pk", flat=True)),
-            lambda rows: rows.exists(),
-            lambda rows: (
-                rows.update(title="c", labels=["y"], parent=None),
-                plain(ordinary(WorkItem.objects.order_by("pk"))),
-            ),
-        ]
-    )
-    prepared_count = 0
+@prepared
+def card_by_id(card_id):
+    return WorkItem.objects.filter(pk=card_id).values_list("title", "number")
 
-    def as_q(condition):
-        if len(condition) == 2:
-            name, value = condition
-            return Q(
-                **{
-                    name: Comment.objects.filter(body="Hello").values("work_item")
-                    if value == "commented"
-                    else value
-                }
-            )
-        left, right = map(as_q, condition[1:])
-        return {"&": left & right, "|": left | right, "~": ~left}[condition[0]]
 
-    @settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
-    @given(st.lists(calls, max_size=3), endings, st.booleans())
-    def compare(chain, ending, is_operator):
-        nonlocal prepared_count
-        results = []
-        for rows in (ordinary(WorkItem.objects.all()), WorkItem.objects.all()):
-            with operator_scope() if is_operator else acme.scope(), transaction.atomic():
-                for method, argument in chain:
-                    rows = getattr(rows, method)(argument if isinstance(argument, str) else as_q(argument))
-                prepared_count += rows.recipe is not None
-                results.append(ending(rows))
-                transaction.set_rollback(True)
-        assert results[0] == results[1]
+def comparable(found):
+    if isinstance(found, list):
+        return [comparable(one) for one in found]
+    if not isinstance(found, Model):
+        return found
+    related = {name: one and one.pk for name, one in found._state.fields_cache.items()}
+    return vars(found) | {"_state": None}, related
 
-    compare()
-    assert prepared_count > 150
+
+def declared_queries():
+    modules = [module for name, module in sys.modules.items() if name.startswith(PACKAGES)]
+    return {one for module in modules for one in vars(module).values() if isinstance(one, PreparedQuery)}
+
+
+def test_every_prepared_query_gives_what_django_gives(db, model, receiver, monkeypatch):
+    """Each is also run plainly, with the arguments and the rows of a real day's work."""
+    compared = set()
+
+    def beside(method, plainly):
+        def both(query, *arguments):
+            found = method(query, *arguments)
+            assert comparable(found) == comparable(plainly(query.build(*arguments))), query.build
+            compared.add(query)
+            return found
+
+        monkeypatch.setattr(PreparedQuery, method.__name__, both)
+
+    beside(PreparedQuery.all, list)
+    beside(PreparedQuery.first, lambda rows: next(iter(rows[:1]), None))
+    beside(PreparedQuery.exists, lambda rows: rows.exists())
+    for slug in ("globex", "acme"):
+        world = World(slug, model)
+    member = world.company.hire("reviewer")
+    world.owner.add("team-members", team=world.ids["team"], member=str(member.member.pk), is_reviewer=True)
+    for person in (world.owner, member):
+        for route in ROUTES:
+            if route.method == "GET":
+                route.ask(person, world.ids)
+    member.approve(member.held()[0])
+    work()
+    connect_crm(world.owner, receiver, name="billing")
+    model.will(call("billing__send", text="Hello"))
+    world.office.card(world.office.seat("Sender", actions=["billing__send"], skills=["spec"]))
+    work()
+    world.owner.approve(world.owner.held()[-1])
+    work()
+
+    never_run = [query.build.__name__ for query in declared_queries() - compared]
+    assert sorted(never_run) == []
 
 
 def test_one_statement_serves_each_tenant_its_own_rows_and_none_without_one(acme, office, model):
     globex = Company("globex")
     office.card(title="Ours")
     Office(globex.owner, model).card(title="Theirs")
-    titles = WorkItem.objects.filter(number=1).values_list("title", flat=True)
     for company, title in ((acme, "Ours"), (globex, "Theirs"), (acme, "Ours")):
         with company.scope():
-            assert list(titles.all()) == [title]
+            assert titles_of.all(1) == [title]
+    with operator_scope():
+        assert sorted(titles_of.all(1)) == ["Ours", "Theirs"]
     with pytest.raises(ScopeError):
-        list(titles.all())
+        titles_of.all(1)
+
+
+def test_a_row_in_hand_is_not_written_into_another_tenant(acme, office):
+    office.card()
+    with acme.scope():
+        card = WorkItem.objects.get()
+    with Company("globex").scope():
+        for write in (lambda: update_row(card, ["title"]), lambda: insert_rows(Comment(work_item=card))):
+            with pytest.raises(ScopeError):
+                write()
+
+
+@pytest.mark.parametrize("frozen", [{"created_at__lt": timezone.now()}, {"pk": uuid4()}])
+def test_a_query_that_would_freeze_a_time_or_an_id_is_refused(acme, frozen):
+    with acme.scope(), pytest.raises(TypeError, match="Make it an argument"):
+        prepared(lambda: WorkItem.objects.filter(**frozen)).all()
+
+
+def test_the_tenant_manager_is_plain_django():
+    assert type(WorkItem.objects.all()).__mro__[1] is QuerySet
+    assert not [name for name in vars(type(WorkItem.objects.all())) if re.fullmatch("_[a-z].*", name)]
 
 
 def test_no_kept_plan_reads_a_whole_organization_to_find_a_row_or_a_page(postgresql, acme, office):
     card = office.card()
     with acme.scope(), connection.cursor() as cursor:
         for _ in range(3):
-            assert WorkItem.objects.values_list("title", "number").get(pk=card["id"])
-            assert list(WorkItem.objects.order_by("position").values_list("title", "number")[:25])
+            assert card_by_id.first(UUID(card["id"]))
+            assert first_cards.all()
         cursor.execute(
             "SELECT name, statement FROM pg_prepared_statements WHERE statement ~ '^SELECT \\S+title\" AS \\S+ \\S+number'"
         )

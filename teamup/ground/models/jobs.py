@@ -3,7 +3,6 @@ from typing import ClassVar, Self
 from django.db import models
 from django.utils import timezone
 
-from teamup.ground.db.prepared import PreparedManager
 from teamup.ground.models.accounts import Organization
 from teamup.ground.models.base import Row
 
@@ -27,7 +26,7 @@ class Job(Row):
     attempts = models.PositiveIntegerField(default=0)
     last_error = models.CharField(max_length=200, blank=True)
 
-    objects: ClassVar[PreparedManager[Self]] = PreparedManager()
+    objects: ClassVar[models.Manager[Self]] = models.Manager()
 
     class Meta:
         base_manager_name = "objects"

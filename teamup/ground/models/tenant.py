@@ -7,11 +7,10 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from django.core.exceptions import FullResultSet
 from django.db import models
-from django.db.models.expressions import Col
 
-from teamup.ground.db.prepared import PreparedManager, PreparedQuerySet
 from teamup.ground.models.accounts import Organization
 from teamup.ground.models.base import Row
+from teamup.ground.models.index_hints import names_its_rows
 from teamup.ground.tenancy import ScopeError, current_organization, in_operator_scope
 
 M = TypeVar("M", bound="TenantModel")
@@ -27,45 +26,23 @@ class InScope(models.Lookup):
             raise FullResultSet
         column, params = compiler.compile(self.lhs)
         tenant = self.lhs.output_field.get_db_prep_value(current_organization().pk, connection)
-        sql = f"{column} = %s"
-        if connection.vendor == "sqlite":
-            # It keeps no statistics, and would otherwise take the organization's index to be a selective one.
-            sql = f"likely({sql})"
-        elif _names_its_rows(compiler.query):
-            # No index can serve this spelling. A plan made while the organization was small, or for an
-            # average one, could otherwise read all of its rows to find one.
-            sql = f"({sql}) IS TRUE"
-        return sql, (*params, tenant)
+        return f"{column} = %s", (*params, tenant)
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        """It keeps no statistics, and would otherwise take the organization's index to be a selective one."""
+        sql, params = self.as_sql(compiler, connection)
+        return f"likely({sql})", params
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        """No index can serve `IS TRUE`. A plan made for a small organization could read a large one whole."""
+        sql, params = self.as_sql(compiler, connection)
+        return f"({sql}) IS TRUE" if names_its_rows(compiler.query) else sql, params
 
 
-def _names_its_rows(query: Any) -> bool:
-    """Whether a condition gives the rows' ids, or what they belong to, in a column that has an index."""
-    return any(
-        getattr(condition, "lookup_name", "") in ("exact", "in")
-        and not hasattr(condition.rhs, "get_compiler")
-        and isinstance(condition.lhs, Col)
-        and condition.lhs.alias == query.base_table
-        and condition.lhs.target in _narrow_keys(query.model)
-        for condition in query.where.children
-    )
-
-
-@cache
-def _narrow_keys(model: Any) -> set[Any]:
-    """Not a team or a seat, which can own most of an organization's rows."""
-    leading = {index.fields[0] for index in model._meta.indexes if index.fields and not index.condition}
-    return {
-        field
-        for field in model._meta.concrete_fields
-        if (field.unique or field.db_index or field.name in leading)
-        and field.name not in ("organization", "team", "seat")
-    }
-
-
-class TenantQuerySet(PreparedQuerySet[M]):
+class TenantQuerySet(models.QuerySet[M]):
     def bulk_create(self, objs: Iterable[M], *args: Any, **kwargs: Any) -> list[M]:
         rows = list(objs)
-        _check_writes(rows)
+        check_writes(rows)
         return super().bulk_create(rows, *args, **kwargs)
 
     def update(self, **values: Any) -> int:
@@ -81,12 +58,12 @@ class TenantQuerySet(PreparedQuerySet[M]):
         return super().update(**values)
 
 
-class TenantManager(PreparedManager[M]):
-    queryset_class = TenantQuerySet
+class TenantManager(models.Manager[M]):
+    # As `Manager.from_queryset` sets it.
+    _queryset_class = TenantQuerySet
 
-    @staticmethod
-    def narrow(rows: models.QuerySet[Any]) -> models.QuerySet[Any]:
-        return rows.filter(InScope(models.F("organization_id"), True))
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().filter(InScope(models.F("organization_id"), True))
 
 
 class TenantModel(Row):
@@ -100,15 +77,15 @@ class TenantModel(Row):
         base_manager_name = "objects"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        _check_writes([self], kwargs.get("update_fields"))
+        check_writes([self], kwargs.get("update_fields"))
         super().save(*args, **kwargs)
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
-        _check_writes([self], only=())
+        check_writes([self], only=())
         return super().delete(*args, **kwargs)
 
 
-def _check_writes(rows: Iterable[TenantModel], only: Collection[str] | None = None) -> None:
+def check_writes(rows: Iterable[TenantModel], only: Collection[str] | None = None) -> None:
     unloaded: dict[tuple[type[TenantModel], Any], set[Any]] = defaultdict(set)
     for row in rows:
         if not in_operator_scope():

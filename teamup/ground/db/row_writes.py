@@ -1,0 +1,67 @@
+"""Inserts and updates of rows in hand, from SQL that was written once. They send no signals."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+from teamup.ground.db import compiling
+from teamup.ground.db.compiling import Slot, Statement
+from teamup.ground.db.prepared import MAX_LISTED
+from teamup.ground.models import TenantModel
+from teamup.ground.models.tenant import check_writes
+from teamup.ground.tenancy import in_operator_scope
+
+
+def insert_rows(*rows: Model) -> None:
+    """All of one model."""
+    if not rows:
+        return
+    model: Any = type(rows[0])
+    if len(rows) > MAX_LISTED:
+        model._default_manager.bulk_create(rows, batch_size=500)
+        return
+    _check_tenant(rows, None)
+    columns = model._meta.concrete_fields
+    _insert(model, len(rows)).execute([value for row in rows for value in _values(row, columns)])
+    for row in rows:
+        row._state.adding = False
+        row._state.db = DEFAULT_DB_ALIAS
+
+
+def update_row(row: Model, names: Collection[str], *, if_status: str | None = None) -> bool:
+    """Saves these fields. False if the row is gone, or no longer has that status."""
+    model: Any = type(row)
+    columns = tuple(map(model._meta.get_field, names))
+    _check_tenant([row], names)
+    condition = {"pk": row.pk} if if_status is None else {"pk": row.pk, "status": if_status}
+    if in_operator_scope():
+        values = {column.attname: getattr(row, column.attname) for column in columns}
+        return bool(model._default_manager.filter(**condition).update(**values))
+    statement = _update(model, columns, tuple(condition))
+    return bool(statement.execute([*_values(row, columns), *map(compiling.as_parameter, condition.values())]))
+
+
+def _check_tenant(rows: Sequence[Any], only: Collection[str] | None) -> None:
+    if isinstance(rows[0], TenantModel):
+        check_writes(rows, only)
+
+
+def _values(row: Model, columns: Sequence[Any]) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [column.get_db_prep_save(getattr(row, column.attname), connection) for column in columns]
+
+
+@lru_cache(maxsize=512)
+def _insert(model: Any, count: int) -> Statement:
+    return compiling.insert(model, count)
+
+
+@lru_cache(maxsize=1024)
+def _update(model: Any, columns: tuple[Any, ...], condition: tuple[str, ...]) -> Statement:
+    values = {column.name: Slot(place) for place, column in enumerate(columns)}
+    where = {name: Slot(len(columns) + place) for place, name in enumerate(condition)}
+    with compiling.for_any_tenant():
+        return compiling.update(model._default_manager.filter(**where), values)
