@@ -1,13 +1,20 @@
 """The steps that change functions share: find, lock, validate, save and change status."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from copy import copy
+from functools import cache
+from typing import Any, TypeVar, cast
+from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
 from django.utils.text import slugify
 
+from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import PreparedQuery, prepared
+from teamup.ground.db.row_writes import insert_rows, update_row
+from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Conflict, Invalid, Missing
 from teamup.ground.ids import parse_id
 from teamup.ground.text import text_problem
@@ -31,6 +38,19 @@ def find(rows: models.QuerySet[M], key: object) -> M:
     raise Missing
 
 
+def finder(visible: Callable[[Actor], models.QuerySet[M]]) -> Callable[[Actor, object], M]:
+    """`find` among the rows that an actor can see, as a prepared query."""
+    by_id = prepared(lambda actor, row_id: visible(actor).filter(pk=row_id))
+
+    def find_visible(actor: Actor, key: object) -> M:
+        row_id = parse_id(key)
+        if row_id and (row := by_id.first(actor, row_id)):
+            return row
+        raise Missing
+
+    return find_visible
+
+
 def lock(rows: models.QuerySet[M]) -> models.QuerySet[M]:
     # NO KEY lets other transactions go on inserting rows that point at these.
     return rows.select_for_update(no_key=True, of=("self",))
@@ -38,8 +58,19 @@ def lock(rows: models.QuerySet[M]) -> models.QuerySet[M]:
 
 def locked(row: M, *related: str) -> M:
     """The row as it is now, held until the transaction ends."""
-    rows = lock(row.__class__._default_manager.all())
-    return find(rows.select_related(*related) if related else rows, row.pk)
+    found = _lock_by_id(row.__class__, related).first(row.pk)
+    if found is None:
+        raise Missing
+    return cast(M, found)
+
+
+@cache
+def _lock_by_id(model: Any, related: tuple[str, ...]) -> PreparedQuery[[UUID], Any]:
+    def by_id(row_id: UUID) -> models.QuerySet[Any]:
+        rows = lock(model._default_manager.filter(pk=row_id)).order_by()
+        return rows.select_related(*related) if related else rows
+
+    return prepared(by_id)
 
 
 def validate(row: models.Model, only: Iterable[str] | None = None) -> None:
@@ -75,6 +106,13 @@ def save_valid(row: M, *, unique: str = "", only: list[str] | None = None) -> M:
     return row
 
 
+def insert_valid(row: M) -> M:
+    """Like `save_valid`, from prepared SQL, for the rows that every run adds."""
+    validate(row)
+    insert_rows(row)
+    return row
+
+
 def apply(row: models.Model, changes: Mapping[str, Any], *, unique: str = "") -> list[str]:
     """Saves the values that differ, and returns their names."""
     changed = [name for name, value in changes.items() if getattr(row, name) != value]
@@ -87,13 +125,25 @@ def apply(row: models.Model, changes: Mapping[str, Any], *, unique: str = "") ->
 
 def transition(row: Any, status: str, **fields: Any) -> None:
     """Changes status along the model's TRANSITIONS. The row count settles a race."""
-    name = row._meta.verbose_name
+    _check_transition(row, status)
+    changed = copy(row)
+    for name, value in {"status": status, **fields}.items():
+        setattr(changed, name, value)
+    if not update_row(changed, ["status", *fields], if_status=row.status):
+        raise Conflict(f"This {row._meta.verbose_name} was just changed by someone else.")
+    for name, value in {"status": status, **fields}.items():
+        setattr(row, name, value)
+
+
+def transition_later(row: Any, status: str, **fields: Any) -> None:
+    """The same for a row whose lock is held, written with its other changes in the unit of work."""
+    _check_transition(row, status)
+    update_later(row, status=status, **fields)
+
+
+def _check_transition(row: Any, status: str) -> None:
     if status not in row.TRANSITIONS.get(row.status, ()):
-        raise Conflict(f"This {name} is {row.status}, so it can't become {status}.")
-    if not type(row).objects.filter(pk=row.pk, status=row.status).update(status=status, **fields):
-        raise Conflict(f"This {name} was just changed by someone else.")
-    for field, value in {"status": status, **fields}.items():
-        setattr(row, field, value)
+        raise Conflict(f"This {row._meta.verbose_name} is {row.status}, so it can't become {status}.")
 
 
 def free_slug(rows: models.QuerySet[Any], name: str, *, fallback: str, field: str = "slug") -> str:

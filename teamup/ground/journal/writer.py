@@ -12,6 +12,8 @@ from django.db import connection, models
 from django.utils import timezone
 
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
+from teamup.ground.db.unit_of_work import insert_later, update_later
 from teamup.ground.journal import format
 from teamup.ground.models import JournalChain, JournalEntry
 from teamup.ground.rows import lock
@@ -27,12 +29,30 @@ def _load_key(text: str) -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(base64.urlsafe_b64decode(text))
 
 
+@prepared
+def _locked_chain(name: str) -> models.QuerySet[JournalChain]:
+    return lock(JournalChain.objects.filter(name=name))
+
+
 def lock_chain(name: str) -> JournalChain:
     """Holds the chain until the transaction ends, starting it if it is new."""
-    held, key = connection.locked_rows, ("chain", database_setting(), name)  # type: ignore[attr-defined]
-    if key not in held:
-        held[key] = lock(JournalChain.objects.all()).get_or_create(name=name)[0]
-    return cast(JournalChain, held[key])
+    locked_rows = connection.locked_rows  # type: ignore[attr-defined]
+    key = _memo_key(name)
+    if key not in locked_rows:
+        chain = _locked_chain.first(name) or lock(JournalChain.objects.all()).get_or_create(name=name)[0]
+        locked_rows[key] = chain
+    return cast(JournalChain, locked_rows[key])
+
+
+def start_chain(name: str) -> None:
+    """For the chain of something that this transaction has just made, which nobody else can know of."""
+    chain = JournalChain(name=name)
+    insert_later(chain)
+    connection.locked_rows[_memo_key(name)] = chain  # type: ignore[attr-defined]
+
+
+def _memo_key(name: str) -> tuple[str, ...]:
+    return ("chain", database_setting(), name)
 
 
 def record(
@@ -70,9 +90,10 @@ def record(
     entry.content_hash = format.content_hash(entry.salt, content)
     entry.hash = format.entry_hash(_signed_part(entry))
     entry.signature = base64.b64encode(signing_key().sign(bytes.fromhex(entry.hash))).decode()
-    entry.save()
-    head.length, head.head, head.is_ended = head.length + 1, entry.hash, ends_chain and head.name != own_chain
-    JournalChain.objects.filter(pk=head.pk).update(length=head.length, head=head.head, is_ended=head.is_ended)
+    insert_later(entry)
+    update_later(
+        head, length=head.length + 1, head=entry.hash, is_ended=ends_chain and head.name != own_chain
+    )
     return entry
 
 
