@@ -3,14 +3,14 @@ from typing import Any
 from django.contrib import admin
 
 from assembler.agents.models import Agent, Delegation, PipelineStep
-from assembler.budgets.models import Budget, Charge, Reservation
+from assembler.budgets.models import Budget, Charge, ParentPayer, Reservation
 from assembler.conversations.models import Conversation, Item, Setup, Turn
+from assembler.door.models import DoorResponse, OpenAIDoor
 from assembler.learning.models import Embeddings, Example, Rehearsal, Trial
 from assembler.providers.changes import update_connection
 from assembler.providers.models import ModelConnection, ProviderSession, SessionDeletion
 from assembler.providers.sessions import abandon_deletion, hurry_deletion
 from assembler.runs.changes import cancel_run
-from assembler.runs.door.models import DoorResponse, OpenAIDoor
 from assembler.runs.models import MemoryUse, Question, Run
 from assembler.sample.models import SampleCompany
 from teamup.ground.actors import Actor
@@ -21,7 +21,7 @@ register_read_only(Example, Rehearsal, Trial)
 register_read_only(Embeddings, MemoryUse, Question, OpenAIDoor, DoorResponse, SampleCompany)
 
 
-register_read_only(Budget, Reservation, Charge, ProviderSession)
+register_read_only(Budget, ParentPayer, Reservation, Charge, ProviderSession)
 
 
 @admin.register(SessionDeletion)

@@ -3,10 +3,10 @@
 from assembler.agents import models as agents
 from assembler.budgets import models as budgets
 from assembler.conversations import models as conversations
+from assembler.door import models as door
 from assembler.learning import models as learning
 from assembler.providers import models as providers
 from assembler.runs import models as runs
-from assembler.runs.door import models as door
 from assembler.sample import models as sample
 
 __all__ = ["agents", "budgets", "conversations", "door", "learning", "providers", "runs", "sample"]

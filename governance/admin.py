@@ -1,12 +1,12 @@
 from governance.audit.models import Verification
 from governance.connectors.models import Connector, ConnectorAction, ConsentRequest
 from governance.gate.models import ReviewPolicy, Rule, Stop
-from governance.inbox.models import Channel, InboxItem, Notification, Preference
+from governance.inbox.models import Channel, DonePart, InboxItem, Notification, Preference
 from governance.insights.models import Replay
 from governance.proposals.models import Dispatch, Proposal
 from governance.reviews.models import Review
 from teamup.ground.admin.base import register_read_only
 
-register_read_only(InboxItem, Proposal, Dispatch, Review, Stop, Verification)
+register_read_only(DonePart, InboxItem, Proposal, Dispatch, Review, Stop, Verification)
 register_read_only(Rule, ReviewPolicy, Replay, Channel, Preference, Notification)
 register_read_only(Connector, ConnectorAction, ConsentRequest)

@@ -1,7 +1,6 @@
-from teamup.apps import SubjectsConfig
+from teamup.apps import WiredConfig
 
 
-class SkillsConfig(SubjectsConfig):
+class SkillsConfig(WiredConfig):
     default = True
     name = "skills"
-    registering_modules = ("library.importing",)

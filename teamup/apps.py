@@ -3,28 +3,16 @@ from importlib import import_module
 from django.apps import AppConfig
 
 
-class SubjectsConfig(AppConfig):
-    """An app whose subjects fill registries: jobs, event receivers, actions, inbox kinds."""
+class WiredConfig(AppConfig):
+    """An app with a `wiring.py`, which lists its receivers, jobs, chores, actions and inbox kinds."""
 
     default = False
-    registering_modules: tuple[str, ...] = ()
 
     def ready(self) -> None:
-        for module in self.registering_modules:
-            import_module(f"{self.name}.{module}")
+        import_module(f"{self.name}.wiring").wire()
 
 
-class TeamupConfig(SubjectsConfig):
+class TeamupConfig(WiredConfig):
     default = True
     name = "teamup"
     verbose_name = "Workplace"
-    registering_modules = (
-        "ground.mail",
-        "ground.journal.checkpoints",
-        "ground.api.idempotency",
-        "members.sign_in",
-        "board.columns",
-        "board.bulk",
-        "intake.importing",
-        "intake.sources",
-    )

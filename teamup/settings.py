@@ -163,6 +163,7 @@ TEMPLATES = [
                 "proposals": "governance.proposals.tags",
                 "agents": "assembler.agents.tags",
                 "runs": "assembler.runs.tags",
+                "door": "assembler.door.tags",
                 "sample": "assembler.sample.tags",
                 "operations": "assembler.operations.tags",
             },

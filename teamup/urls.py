@@ -215,11 +215,11 @@ pages = [
             "runs/<uuid:run_id>/retry/": "run_retry",
             "runs/<uuid:run_id>/events/": "run_events",
             "cards/<uuid:work_item_id>/run/": "run_start",
-            "settings/openai-door/": "door_switch",
         },
     ),
+    *views("assembler.door.views", {"settings/openai-door/": "door_switch"}),
     *views(
-        "assembler.runs.chat_views",
+        "assembler.chat.views",
         {
             "seats/<uuid:seat_id>/chat/": "chat_new",
             "conversations/<uuid:conversation_id>/": "conversation",
@@ -295,7 +295,7 @@ for collection, viewset in {
     "examples": "assembler.learning.api:ExampleViewSet",
     "comments": "teamup.board.api:CommentViewSet",
     "documents": "teamup.board.api:DocumentViewSet",
-    "memories": "governance.reviews.api:LessonViewSet",
+    "memories": "governance.lessons.api:LessonViewSet",
     "recall": "assembler.learning.api:RecallViewSet",
     "rules": "governance.gate.api:RuleViewSet",
     "replays": "governance.insights.api:ReplayViewSet",
@@ -316,9 +316,9 @@ for collection, viewset in {
     "charges": "assembler.budgets.api:ChargeViewSet",
     "seats": "assembler.agents.api:SeatViewSet",
     "runs": "assembler.operations.api:RestorableRunViewSet",
-    "questions": "assembler.runs.api:QuestionViewSet",
-    "conversations": "assembler.runs.conversation_api:ConversationViewSet",
-    "settings": "assembler.runs.door.api:SettingsViewSet",
+    "questions": "assembler.questions.api:QuestionViewSet",
+    "conversations": "assembler.chat.api:ConversationViewSet",
+    "settings": "assembler.door.api:SettingsViewSet",
 }.items():
     api.register(collection, resolve_name(viewset), basename=f"api-{collection}")
 
@@ -365,7 +365,7 @@ urlpatterns = [
         },
     ),
     path("o/<slug:org>/", include(pages)),
-    path("api/v1/orgs/<slug:org>/openai/", include("assembler.runs.door.api")),
+    path("api/v1/orgs/<slug:org>/openai/", include("assembler.door.api")),
     path("api/v1/orgs/<slug:org>/", include(api.urls)),
     path("api/schema/", SpectacularJSONAPIView.as_view(), name="api_schema"),
     path("favicon.ico", RedirectView.as_view(url="/static/logo.svg"), name="favicon"),

@@ -1,5 +1,6 @@
 """A seat and what fills it are saved together."""
 
+from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 from django.db import transaction
@@ -14,6 +15,7 @@ from skills.library.models import Skill, SkillVersion
 from skills.starters import starter_sources
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
+from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, locked, save_valid
@@ -53,6 +55,13 @@ class SeatFields(TypedDict, total=False):
     outside_agent: OutsideAgentFields | None
     agent: AgentFields | None
     pipeline: list[Seat] | None
+
+
+@dataclass(frozen=True)
+class AgentChanged:
+    """It has another model or fallback."""
+
+    seat: Seat
 
 
 def seats_with_agents(actor: Actor) -> QuerySet[Seat]:
@@ -135,6 +144,7 @@ def _set_agent(actor: Actor, seat: Seat, fields: AgentFields) -> None:
             pk__in=filter(None, [agent.model_connection_id, agent.fallback_connection_id])
         )
         sessions.release(seat=seat, connection__in=unused)
+        emit(AgentChanged(seat))
     if "delegates" in fields and set(fields["delegates"]) != set(agent.delegates):
         if seat in fields["delegates"]:
             raise Invalid.field("agent.delegates", "An agent can't delegate to itself.")

@@ -6,12 +6,14 @@ Runs and pages both ask here, so that a page shows what the next run will get.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+
 from assembler.agents.models import Agent
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.line import api_key_of
 from assembler.providers.models import ModelConnection
-from governance.gate.configurations import configuration_sources
 from skills.library.models import Skill, SkillVersion
+from teamup.ground.db.prepared import prepared
 from teamup.ground.journal.format import digest
 from teamup.teams.models import Seat
 
@@ -43,9 +45,14 @@ class SeatSkill:
         return None
 
 
-def skills_by_key(keys: Sequence[str] | None = None) -> dict[str, Skill]:
+@prepared
+def _skills(keys: Sequence[str] | None) -> QuerySet[Skill]:
     skills = Skill.objects.select_related("latest__skill")
-    return {skill.key: skill for skill in (skills if keys is None else skills.filter(key__in=keys))}
+    return skills if keys is None else skills.filter(key__in=keys)
+
+
+def skills_by_key(keys: Sequence[str] | None = None) -> dict[str, Skill]:
+    return {skill.key: skill for skill in _skills.all(keys)}
 
 
 def skills_of(agent: Agent, known: Mapping[str, Skill] | None = None) -> list[SeatSkill]:
@@ -91,6 +98,3 @@ def _can_be_called(connection: ModelConnection) -> bool:
         return not lacks_key(connection)
     except ProviderFailure:
         return False
-
-
-configuration_sources[Seat.Filler.AGENT] = configuration_of_next_run

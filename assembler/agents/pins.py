@@ -6,7 +6,6 @@ from assembler.agents.changes import change_seat
 from assembler.agents.models import Agent
 from skills.library.changes import SkillDeleted
 from teamup.ground.actors import Actor
-from teamup.ground.events import on
 from teamup.ground.models import Role
 from teamup.ground.rows import find, lock, locked
 from teamup.teams.models import Seat
@@ -29,7 +28,6 @@ def pin_skill(*, actor: Actor, agent: Agent, key: str, number: int | None) -> No
     change_seat(actor=actor, seat=agent.seat, agent={"pinned_skills": pins})
 
 
-@on(SkillDeleted)
 def forget_pins(event: SkillDeleted) -> None:
     """A skill that is imported again counts its versions from 1, so an old number would name other words."""
     agents = Agent.objects.select_related("seat")

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assembler.budgets import changes, usage
-from assembler.budgets.ledger import up_to_date
+from assembler.budgets.counting import up_to_date
 from assembler.budgets.models import Budget, Charge
 from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Collection, Creates, Deletes, Updates

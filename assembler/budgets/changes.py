@@ -6,13 +6,14 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from assembler.budgets.ledger import BUDGET_KIND, WARN_AT, WARNING_KIND, up_to_date
+from assembler.budgets.counting import up_to_date
+from assembler.budgets.ledger import BUDGET_KIND, WARN_AT, WARNING_KIND
 from assembler.budgets.models import Budget
 from assembler.providers.changes import ConnectionChanged
 from governance.inbox.items import close_as_decided, close_item
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
-from teamup.ground.events import emit, on
+from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, locked, save_valid
@@ -75,7 +76,6 @@ def acknowledge_warning(*, actor: Actor, budget_id: UUID) -> None:
     close_as_decided(WARNING_KIND, budget_id, outcome="seen", actor=actor)
 
 
-@on(ConnectionChanged)
 def count_again_at_the_new_price(event: ConnectionChanged) -> None:
     Budget.objects.filter(unit=Budget.Unit.USD).update(counted_from=None)
 

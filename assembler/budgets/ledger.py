@@ -1,4 +1,4 @@
-"""Reserves a call's worst case before it is made, and settles afterwards. Callers are in a transaction."""
+"""Reserves a call's worst case before it is made, and charges it afterwards. Callers are in a transaction."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -11,18 +11,20 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from assembler.budgets.models import Budget, Charge, ModelCall, Reservation
-from assembler.budgets.prices import cost_of, priced, worst_cost
+from assembler.budgets.counting import reserved_from, up_to_date
+from assembler.budgets.models import Budget, Charge, ModelCall, ParentPayer, Reservation
+from assembler.budgets.prices import cost_of, worst_cost
 from assembler.providers.exchange import Reply
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from governance.inbox.items import open_item_once
+from teamup.ground.db.prepared import prepared
+from teamup.ground.db.row_writes import insert_rows
+from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Conflict
-from teamup.ground.events import on
-from teamup.ground.jobs.registry import chore
 from teamup.ground.rows import lock
 from teamup.ground.tenancy import tenant_scope
 from teamup.members.changes import OrganizationDeleted
@@ -33,8 +35,6 @@ WARNING_KIND = "budget_warning"
 WARN_AT = Decimal("0.8")
 # With less room than this for a reply, a call would only be wasted.
 LEAST_REPLY_TOKENS = 64
-# A call that settles just as a budget is made could be missed, so a new budget counts afresh for a while.
-_NEW_FOR = timedelta(seconds=10)
 
 
 @dataclass(frozen=True)
@@ -80,29 +80,58 @@ class Crowded(Conflict):
 class Allowance:
     reservation: Reservation
     # The budget that lowered the output limit, if one did.
-    held_by: Budget | None
+    shortened_by: Budget | None
+
+
+@prepared
+def _locked_budgets(payers: Sequence[UUID]) -> QuerySet[Budget]:
+    applying = Q(team=None, seat=None) | Q(team__in=payers) | Q(seat__in=payers)
+    return lock(Budget.objects.filter(applying)).order_by("pk")
+
+
+@prepared
+def _reservation(reservation_id: UUID) -> QuerySet[Reservation]:
+    return Reservation.objects.filter(pk=reservation_id)
+
+
+def lock_budgets(payers: Sequence[UUID]) -> list[Budget]:
+    """Those that these teams and seats spend from, each with what it has spent in this period."""
+    budgets = _locked_budgets.all(payers)
+    for budget in budgets:
+        before = (budget.counted_from, budget.spent)
+        if (up_to_date(budget).counted_from, budget.spent) != before:
+            _keep_count(budget)
+    return budgets
 
 
 def reserve(
-    spender: Spender, connection: ModelConnection, *, input_tokens: int, output_tokens: int
+    spender: Spender,
+    connection: ModelConnection,
+    *,
+    input_tokens: int,
+    output_tokens: int,
+    budgets: Sequence[Budget] | None = None,
 ) -> Allowance:
-    """The strictest budget wins. The last call that fits gets a shorter reply."""
-    budgets, held_by = _lock_budgets(spender.payers), None
+    """The strictest budget wins. The last call that fits gets a shorter reply.
+
+    A caller that has already locked the spender's budgets passes them.
+    """
+    budgets = lock_budgets(spender.payers) if budgets is None else budgets
+    least_reply = min(output_tokens, LEAST_REPLY_TOKENS)
     for budget in budgets:
-        need = partial(_worst, budget, connection, input_tokens)
-        if need(min(output_tokens, LEAST_REPLY_TOKENS)) > budget.limit - budget.spent:
+        if _worst_case(budget, connection, input_tokens, least_reply) > budget.limit - budget.spent:
             raise OverBudget(budget)
+    shortened_by = None
     for budget in budgets:
-        need, reserved = (
-            partial(_worst, budget, connection, input_tokens),
-            _total(budget, Reservation.objects.all()),
-        )
+        need = partial(_worst_case, budget, connection, input_tokens)
+        reserved = reserved_from(budget)
         left = budget.limit - budget.spent - reserved
         if need(output_tokens) > left:
             if reserved:
                 raise Crowded
-            output_tokens, held_by = bisect_right(range(output_tokens), left, key=need) - 1, budget
-    reservation = Reservation.objects.create(
+            output_tokens = bisect_right(range(output_tokens), left, key=need) - 1
+            shortened_by = budget
+    reservation = Reservation(
         source=spender.source,
         payers=" ".join(map(str, spender.payers)),
         team_id=spender.team.pk if spender.team else None,
@@ -116,90 +145,76 @@ def reserve(
         output_tokens=output_tokens,
         cost=worst_cost(connection, input_tokens, output_tokens),
     )
-    return Allowance(reservation, held_by)
+    insert_rows(reservation)
+    if parents := set(spender.payers) - {reservation.team_id, reservation.seat_id}:
+        rows = [ParentPayer(source=spender.source, payer_id=key) for key in parents]
+        ParentPayer.objects.bulk_create(rows, ignore_conflicts=True)
+    return Allowance(reservation, shortened_by)
 
 
-def settle(
-    reservation: Reservation, connection: ModelConnection, outcome: Reply | ProviderFailure
+def is_reserved(reservation: Reservation) -> bool:
+    """Whether it is still to be charged."""
+    return _reservation.exists(reservation.pk)
+
+
+def charge_call(
+    reservation: Reservation,
+    connection: ModelConnection,
+    outcome: Reply | ProviderFailure,
+    *,
+    budgets: Sequence[Budget] | None = None,
 ) -> Charge | None:
+    """Replaces the reservation by what the call cost. None if it cost nothing, or was charged as lost."""
     if outcome.usage:
-        return _charge(reservation, **asdict(outcome.usage), cost=cost_of(connection, outcome.usage))
+        cost = cost_of(connection, outcome.usage)
+        return _charge(reservation, budgets, **asdict(outcome.usage), cost=cost)
     if isinstance(outcome, Reply) or outcome.may_be_billed:
-        return _charge(reservation, is_estimate=True)
-    Reservation.objects.filter(pk=reservation.pk).delete()
+        return _charge(reservation, budgets, is_estimate=True)
+    _reservation.delete(reservation.pk)
     return None
 
 
-def settle_lost(**which: Any) -> list[Charge]:
+def charge_lost_calls(source: str, *, budgets: Sequence[Budget] | None = None) -> list[Charge]:
     """For calls whose worker died. They may well have been made."""
-    charges = [_charge(reservation, is_estimate=True) for reservation in Reservation.objects.filter(**which)]
+    lost = Reservation.objects.filter(source=source)
+    charges = [_charge(reservation, budgets, is_estimate=True) for reservation in lost]
     return [charge for charge in charges if charge]
 
 
-def up_to_date(budget: Budget) -> Budget:
-    """Adds up the ledger again if the kept total is not for this period. It saves nothing."""
-    if budget.counted_from != budget.starts_at or timezone.now() < budget.created_at + _NEW_FOR:
-        charges = Charge.objects.filter(created_at__gte=budget.starts_at)
-        budget.has_warned &= budget.counted_from == budget.starts_at
-        budget.counted_from = budget.starts_at
-        budget.spent = _total(budget, charges)
-        budget.unpriced_calls = 0
-        if budget.unit == Budget.Unit.USD:
-            _add_unpriced(budget, charges.filter(cost=None, payers__contains=budget.payer))
-    return budget
-
-
-def _add_unpriced(budget: Budget, charges: QuerySet[Charge]) -> None:
-    """Calls made before a price was entered count at that price."""
-    if charges.exists():
-        sums = priced(charges).aggregate(spent=Sum("usd", default=0), calls=Count("pk", filter=Q(usd=None)))
-        budget.spent += round(sums["spent"], 9)
-        budget.unpriced_calls = sums["calls"]
-
-
-def _charge(reservation: Reservation, **facts: Any) -> Charge | None:
-    budgets = _lock_budgets(reservation.payers.split())
-    if not Reservation.objects.filter(pk=reservation.pk).delete()[0]:
+def _charge(reservation: Reservation, budgets: Sequence[Budget] | None, **facts: Any) -> Charge | None:
+    if budgets is None:
+        budgets = lock_budgets([UUID(key) for key in reservation.payers.split()])
+    if not _reservation.delete(reservation.pk):
         return None
-    planned = {
-        field.name: getattr(reservation, field.name)
-        for field in ModelCall._meta.local_fields
-        if field.editable
-    }
-    charge = Charge.objects.create(**planned | facts)
+    shared_fields = [field.name for field in ModelCall._meta.local_fields if field.editable]
+    charge = Charge(**{name: getattr(reservation, name) for name in shared_fields} | facts)
+    insert_rows(charge)
     for budget in budgets:
-        is_money = budget.unit == Budget.Unit.USD
-        budget.spent += (charge.cost or 0) if is_money else charge.input_tokens + charge.output_tokens
-        budget.unpriced_calls += is_money and charge.cost is None
-        if not budget.has_warned and budget.spent >= budget.limit * WARN_AT:
-            budget.has_warned = True
-            open_item_once(WARNING_KIND, budget.pk, title="A budget is 80% spent", summary=str(budget))
-        _keep_count(budget)
+        _spend(budget, charge)
     return charge
 
 
-def _lock_budgets(payers: Sequence[UUID | str]) -> list[Budget]:
-    applying = Budget.objects.filter(Q(team=None, seat=None) | Q(team__in=payers) | Q(seat__in=payers))
-    budgets = list(lock(applying).order_by("pk"))
-    for budget in budgets:
-        before = (budget.counted_from, budget.spent)
-        if (up_to_date(budget).counted_from, budget.spent) != before:
-            _keep_count(budget)
-    return budgets
+def _spend(budget: Budget, charge: Charge) -> None:
+    if budget.unit == Budget.Unit.TOKENS:
+        budget.spent += charge.input_tokens + charge.output_tokens
+    elif charge.cost is None:
+        budget.unpriced_calls += 1
+    else:
+        budget.spent += charge.cost
+    if not budget.has_warned and budget.spent >= budget.limit * WARN_AT:
+        budget.has_warned = True
+        open_item_once(WARNING_KIND, budget.pk, title="A budget is 80% spent", summary=str(budget))
+    _keep_count(budget)
 
 
 def _keep_count(budget: Budget) -> None:
-    budget.save(update_fields=["counted_from", "spent", "unpriced_calls", "has_warned"])
+    counted = ("counted_from", "spent", "unpriced_calls", "has_warned")
+    update_later(budget, **{name: getattr(budget, name) for name in counted})
 
 
-def _total(budget: Budget, calls: QuerySet[Any]) -> Decimal:
-    amount = F("cost") if budget.unit == Budget.Unit.USD else F("input_tokens") + F("output_tokens")
-    return round(
-        Decimal(calls.filter(payers__contains=budget.payer).aggregate(total=Sum(amount))["total"] or 0), 9
-    )
-
-
-def _worst(budget: Budget, connection: ModelConnection, input_tokens: int, output_tokens: int) -> Decimal:
+def _worst_case(
+    budget: Budget, connection: ModelConnection, input_tokens: int, output_tokens: int
+) -> Decimal:
     if budget.unit == Budget.Unit.TOKENS:
         return Decimal(input_tokens + output_tokens)
     if (cost := worst_cost(connection, input_tokens, output_tokens)) is None:
@@ -207,14 +222,12 @@ def _worst(budget: Budget, connection: ModelConnection, input_tokens: int, outpu
     return cost
 
 
-@chore
-def settle_abandoned() -> None:
+def charge_abandoned_calls() -> None:
     long_ago = timezone.now() - timedelta(seconds=settings.TEAMUP_MODEL_DEADLINE_SECONDS * 2)
     for reservation in Reservation.objects.filter(created_at__lt=long_ago).select_related("organization"):
         with tenant_scope(reservation.organization), transaction.atomic():
-            settle_lost(pk=reservation.pk)
+            _charge(reservation, None, is_estimate=True)
 
 
-@on(OrganizationDeleted)
 def delete_ledger(event: OrganizationDeleted) -> None:
     Charge.objects.all().delete()

@@ -32,10 +32,10 @@ def metered_call(
         )
     except ProviderFailure as failure:
         with transaction.atomic():
-            ledger.settle(reservation, connection, failure)
+            ledger.charge_call(reservation, connection, failure)
         raise
     with transaction.atomic():
-        return reply, ledger.settle(reservation, connection, reply)
+        return reply, ledger.charge_call(reservation, connection, reply)
 
 
 def try_connection(*, actor: Actor, connection: ModelConnection) -> Reply:

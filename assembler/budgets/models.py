@@ -1,5 +1,6 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 from django.core.validators import MinValueValidator
 from django.db import models
@@ -40,8 +41,12 @@ class Budget(TenantModel):
 
     @property
     def payer(self) -> str:
-        """Matches the `payers` of whatever spends from it. The organization's matches all."""
-        return str(self.seat_id or self.team_id or "")
+        """The id of its seat or its team. Empty for the organization's."""
+        return str(self.payer_id or "")
+
+    @property
+    def payer_id(self) -> UUID | None:
+        return self.seat_id or self.team_id
 
     @property
     def percent(self) -> int:
@@ -86,6 +91,19 @@ class ModelCall(TenantModel):
 
     class Meta:
         abstract = True
+
+
+class ParentPayer(TenantModel):
+    """A team or a seat of a run above this source, whose budgets the source's calls spend from too."""
+
+    source = models.CharField(max_length=80)
+    payer_id = models.UUIDField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "payer_id"], name="parent_payer_once")]
+
+    def __str__(self) -> str:
+        return f"{self.payer_id} pays for {self.source}"
 
 
 class Reservation(ModelCall):

@@ -6,7 +6,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from assembler.budgets import changes, usage
-from assembler.budgets.ledger import up_to_date
+from assembler.budgets.counting import up_to_date
 from assembler.budgets.models import Budget
 from teamup.ground.actors import Actor
 from teamup.ground.models import Role

@@ -7,12 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assembler.budgets.metering import try_connection
+from assembler.connections.outages import settle_outage
 from assembler.providers import changes
 from assembler.providers.calling import list_models
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from assembler.providers.presets import provider_choices
-from assembler.runs.outages import settle_outage
 from teamup.ground.api.fields import FailureSerializer, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.errors import Conflict

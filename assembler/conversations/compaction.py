@@ -52,7 +52,7 @@ def plan_compaction(
     if not is_due or all(map(_is_persons, units[start:end])):
         return None
 
-    lines = [f"Summary of what came before: {history.summary.data['text']}"] if history.summary else []
+    lines = [f"Summary of what came before: {history.summary.text}"] if history.summary else []
     room = reader_budget - count_tokens(INSTRUCTIONS + "".join(lines)) - 50
     for place in range(start, end):
         line = as_transcript(units[place], max(room, 100) if place == start else reader_budget)

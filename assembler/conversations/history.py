@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from assembler.conversations.models import Conversation, Item
 from assembler.providers.exchange import Message, ToolCall
 from assembler.providers.tokens import count_tokens, cut_to, fair_shares, fenced
+from teamup.ground.db.prepared import prepared
 from teamup.ground.text import BadJSON, parse_json
 
 # What a provider adds around each message.
@@ -21,11 +25,11 @@ class History:
 
     @property
     def covered_until(self) -> int:
-        return self.summary.data["covers_until"] if self.summary else 0
+        return self.summary.as_summary().covers_until if self.summary else 0
 
     def messages(self) -> list[Message]:
         lead = (
-            [Message("user", "So far, in summary:\n" + fenced("summary", self.summary.data["text"]))]
+            [Message("user", "So far, in summary:\n" + fenced("summary", self.summary.text))]
             if self.summary
             else []
         )
@@ -78,13 +82,25 @@ def _squeezed(messages: list[Message], budget: int) -> list[Message]:
     ]
 
 
+@prepared
+def _items_from(conversation_id: UUID, number: int) -> QuerySet[Item]:
+    items = Item.objects.filter(conversation=conversation_id, number__gte=number)
+    return items.select_related("turn").order_by("number")
+
+
+def recent_items(conversation: Conversation) -> list[Item]:
+    """Those that no summary stands in for."""
+    return _items_from.all(conversation.pk, conversation.history_start) if conversation.length else []
+
+
 def read_history(conversation: Conversation) -> History:
-    summary, units = None, list[list[Item]]()
-    for item in (
-        conversation.items.filter(number__gte=conversation.history_start)
-        .select_related("turn")
-        .order_by("number")
-    ):
+    return history_of(recent_items(conversation))
+
+
+def history_of(items: Iterable[Item]) -> History:
+    summary = None
+    units: list[list[Item]] = []
+    for item in items:
         last = units[-1][-1] if units else None
         if item.kind == Item.Kind.SUMMARY:
             summary = item
@@ -100,42 +116,45 @@ def _same_turn(last: Item, item: Item) -> bool:
 
 
 def tokens_of(items: Iterable[Item]) -> int:
-    return sum(
-        count_tokens(item.data.get("text") or item.data.get("arguments", "")) + _FRAMING_TOKENS
-        for item in items
-    )
+    return sum(count_tokens(_words_of(item)) + _FRAMING_TOKENS for item in items)
+
+
+def _words_of(item: Item) -> str:
+    return item.as_call().arguments if item.kind == Item.Kind.CALL else item.text
 
 
 def as_messages(items: Iterable[Item]) -> list[Message]:
     messages: list[Message] = []
     for item in items:
-        data, state = item.data, item.turn.provider_state if item.turn else None
+        state = item.turn.provider_state if item.turn else None
         if item.kind == Item.Kind.MESSAGE:
-            messages.append(Message(data["role"], data["text"], state=state))
+            messages.append(Message(item.data["role"], item.text, state=state))
         elif item.kind == Item.Kind.RESULT:
+            result = item.as_result()
             messages.append(
-                Message(
-                    "tool", data["text"], call_id=data["id"], name=data["name"], is_error=data["is_error"]
-                )
+                Message("tool", result.text, call_id=result.id, name=result.name, is_error=result.is_error)
             )
         else:
             said = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant")
-            call = ToolCall(data["id"], data["name"] or "unnamed", _replayable(data["arguments"]))
+            stored = item.as_call()
+            call = ToolCall(stored.id, stored.name or "unnamed", _replayable(stored.arguments))
             messages.append(replace(said, calls=(*said.calls, call), state=state))
     return messages
 
 
 def as_transcript(unit: list[Item], max_tokens: int) -> str:
-    speakers = {Item.Kind.CALL: "Agent called", Item.Kind.RESULT: "Result of"}
-    lines = [
-        f"{speakers[Item.Kind(item.kind)]} {item.data['name']}: {item.data.get('text') or item.data['arguments']}"
-        if item.kind in speakers
-        else f"{'Person' if item.role == 'user' else 'Agent'}: {item.data['text']}"
-        for item in unit
-    ]
-    return "\n".join(
-        cut_to(line, max_tokens // len(lines)) if tokens_of(unit) > max_tokens else line for line in lines
-    )
+    lines = [f"{_speaker_of(item)}: {_words_of(item)}" for item in unit]
+    if tokens_of(unit) > max_tokens:
+        lines = [cut_to(line, max_tokens // len(lines)) for line in lines]
+    return "\n".join(lines)
+
+
+def _speaker_of(item: Item) -> str:
+    if item.kind == Item.Kind.CALL:
+        return f"Agent called {item.as_call().name}"
+    if item.kind == Item.Kind.RESULT:
+        return f"Result of {item.as_result().name}"
+    return "Person" if item.role == "user" else "Agent"
 
 
 def _replayable(arguments: str) -> str:

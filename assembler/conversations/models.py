@@ -1,7 +1,11 @@
+from uuid import UUID
+
 from django.db import models
 
 from teamup.board.models import WorkItem
+from teamup.ground.ids import parse_id
 from teamup.ground.models import TenantModel, User, VerbatimJSONField
+from teamup.ground.records import Record
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
@@ -67,6 +71,35 @@ class Turn(TenantModel):
     )
 
 
+class CallData(Record):
+    """It has one of `proposal`, `repeats` and `error`."""
+
+    id: str
+    name: str
+    # As the model wrote them, which may not be JSON.
+    arguments: str
+    proposal: str | None = None
+    # The proposal that the same call became before.
+    repeats: str | None = None
+    error: str | None = None
+
+
+class ResultData(Record):
+    # Its call's.
+    id: str
+    name: str
+    text: str
+    is_error: bool
+
+
+class SummaryData(Record):
+    text: str
+    # It covers the items before this number.
+    covers_until: int
+    # Items from this number on are still shown whole.
+    keep_from: int
+
+
 class Item(TenantModel):
     """Appended and never changed. docs/conversations.md lists each kind's data."""
 
@@ -94,4 +127,39 @@ class Item(TenantModel):
 
     @property
     def role(self) -> str:
+        """Of a message: "user" or "assistant"."""
         return self.data.get("role", "")
+
+    @property
+    def text(self) -> str:
+        """A call has none."""
+        return self.data.get("text", "")
+
+    @property
+    def proposal_id(self) -> UUID | None:
+        """What a call became, or an answer that was proposed as the primary action."""
+        return parse_id(self.data["proposal"]) if "proposal" in self.data else None
+
+    @property
+    def step(self) -> int | None:
+        """Which of its run's replies a model's message is."""
+        return self.data.get("step")
+
+    @property
+    def is_paused(self) -> bool:
+        """The provider paused a long turn, and the model goes on when it is asked again."""
+        return bool(self.data.get("is_paused"))
+
+    @property
+    def is_final_answer(self) -> bool:
+        """True only of the last item of a turn, since a message can also lead up to calls."""
+        return self.turn_id is not None and self.role == "assistant" and not self.is_paused
+
+    def as_call(self) -> CallData:
+        return CallData.stored(self.data)
+
+    def as_result(self) -> ResultData:
+        return ResultData.stored(self.data)
+
+    def as_summary(self) -> SummaryData:
+        return SummaryData.stored(self.data)

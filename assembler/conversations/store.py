@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import transaction
 
 from assembler.conversations.models import Conversation, Item
+from teamup.ground.db.row_writes import insert_rows, update_if
 from teamup.ground.errors import Conflict, Invalid, Missing
 from teamup.ground.rows import apply
 
@@ -64,20 +65,17 @@ def append(
         if item.turn_id:
             fields["last_turn_id"] = item.turn_id
         if item.kind == Item.Kind.SUMMARY:
-            fields["history_start"] = item.data["keep_from"]
-    row = Conversation.objects.filter(pk=conversation.pk)
+            fields["history_start"] = item.as_summary().keep_from
     # The refusals are raised outside, so it needs no savepoint.
     with transaction.atomic(savepoint=False):
-        if is_written := revision == conversation.revision and row.filter(revision=revision).update(**fields):
-            Item.objects.bulk_create(items, batch_size=500)
-    if not is_written:
-        current = row.values_list("revision", flat=True).first()
-        if current is None:
-            raise Missing
-        cause = StaleRevision(revision, current)
-        raise ConversationLocked(f"The conversation has changed. {cause}") from cause
-    for name, value in fields.items():
-        setattr(conversation, name, value)
+        if revision == conversation.revision and update_if(conversation, fields, revision=revision):
+            insert_rows(*items)
+            return
+    current = Conversation.objects.filter(pk=conversation.pk).values_list("revision", flat=True).first()
+    if current is None:
+        raise Missing
+    cause = StaleRevision(revision, current)
+    raise ConversationLocked(f"The conversation has changed. {cause}") from cause
 
 
 def merged_state(state: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,25 +9,23 @@ from assembler.budgets import ledger
 from assembler.budgets.ledger import Spender
 from assembler.learning.models import Embeddings
 from assembler.providers.calling import call_embeddings
-from assembler.providers.changes import ConnectionChanged
 from assembler.providers.exchange import Reply
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
 from assembler.providers.tokens import count_tokens
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Conflict, Invalid
-from teamup.ground.events import on
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job, Role
 from teamup.ground.rows import save_valid
 from teamup.ground.tenancy import current_organization
-from teamup.memory.changes import MemoryWritten, next_revision
+from teamup.memory.changes import next_revision
 from teamup.memory.models import Memory, MemoryVector
 from teamup.memory.ranking import Meaning
-from teamup.memory.recall import EmbeddingsDown, embedders
+from teamup.memory.recall import EmbeddingsDown
 from teamup.teams.models import Team
 
 EMBED = "learning.embed"
@@ -39,8 +37,13 @@ BATCH_SECONDS = 60
 RETRY_SECONDS = 60
 
 
+@prepared
+def _embeddings() -> QuerySet[Embeddings]:
+    return Embeddings.objects.select_related("connection")
+
+
 def current_embeddings() -> Embeddings | None:
-    return Embeddings.objects.select_related("connection").first()
+    return _embeddings.first()
 
 
 def unembedded(space: str) -> QuerySet[Memory]:
@@ -67,19 +70,11 @@ def embed_query(team_id: UUID, query: str) -> Meaning | None:
     return Meaning(chosen.connection.speaker, numbers, chosen.least_similarity)
 
 
-embedders.append(embed_query)
-
-
 def embed_what_is_new(event: object) -> None:
     if Embeddings.objects.exists():
         _queue()
 
 
-on(MemoryWritten)(embed_what_is_new)
-on(ConnectionChanged)(embed_what_is_new)
-
-
-@job(EMBED, calls_model=True)
 def embed_memories(lease: Lease) -> None:
     """One batch at a time, so that a long backlog holds no worker."""
     chosen = current_embeddings()
@@ -96,7 +91,7 @@ def embed_memories(lease: Lease) -> None:
     except EmbeddingsDown:
         raise Later(RETRY_SECONDS) from None
     for memory, numbers in zip(memories, vectors, strict=True):
-        with transaction.atomic():
+        with lease.transaction():
             if Memory.objects.filter(pk=memory.pk, text=memory.text).update(revision=next_revision(memory)):
                 MemoryVector.objects.update_or_create(
                     memory=memory, defaults={"space": chosen.connection.speaker, "numbers": numbers}
@@ -134,7 +129,7 @@ def _embed(connection: ModelConnection, spender: Spender, texts: list[str], seco
     except ProviderFailure as failure:
         outcome = failure
     with transaction.atomic():
-        ledger.settle(reservation, connection, outcome)
+        ledger.charge_call(reservation, connection, outcome)
     if isinstance(outcome, ProviderFailure):
         connection.note_failure(outcome.code)
         raise EmbeddingsDown

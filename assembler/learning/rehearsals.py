@@ -20,18 +20,17 @@ from assembler.prompts.fitting import Part
 from assembler.providers.exchange import Message, Request, ToolCall
 from assembler.providers.failures import ProviderFailure
 from assembler.providers.models import ModelConnection
-from assembler.runs.models import Run, behind
+from assembler.runs.models import Run, with_source
 from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, Call, Risk, find_action
+from governance.lessons.edits import edit_distance
 from governance.proposals.models import Decision, Proposal
 from governance.reviews.decisions import require_reviewer
-from governance.reviews.edits import edit_distance
 from skills.library.models import SkillVersion
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid, Refused
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
@@ -137,7 +136,6 @@ def start_afresh(actor: Actor, *, rehearsal_id: str) -> None:
     Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=None)
 
 
-@job(REHEARSE, gave_up=give_up, start_afresh=start_afresh, calls_model=True)
 def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
     trial = (
         Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False)
@@ -145,7 +143,8 @@ def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
         .first()
     )
     if trial is None:
-        Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
+        with lease.transaction():
+            Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
         return
     trial.cost = Decimal(0)
     try:
@@ -162,7 +161,8 @@ def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
     outcome = {
         name: getattr(trial, name) for name in ("action", "arguments", "distance", "tokens", "cost", "error")
     }
-    Trial.objects.filter(pk=trial.pk).update(is_done=True, **outcome)
+    with lease.transaction():
+        Trial.objects.filter(pk=trial.pk).update(is_done=True, **outcome)
     raise Later(0)
 
 
@@ -232,7 +232,7 @@ def _arguments(call: ToolCall) -> Arguments:
 
 def _task_of(proposal: Proposal) -> str:
     """A later run on a card was told only what was new, so what the earlier ones were told comes first."""
-    run = Run.objects.filter(behind(proposal.source)).first()
+    run = Run.objects.filter(with_source(proposal.source)).first()
     told = (
         Run.objects.filter(conversation=run.conversation_id, pk__lte=run.pk)
         .order_by("pk")

@@ -8,15 +8,17 @@ from assembler.learning.models import Rehearsal
 from assembler.learning.rehearsals import visible_rehearsals
 from assembler.providers.changes import visible_connections
 from assembler.providers.models import ModelConnection
+from assembler.questions.changes import visible_questions
 from assembler.runs.changes import visible_runs
 from assembler.runs.models import Question, Run
-from assembler.runs.questions import visible_questions
 from governance.audit.subjects import link_entries_to
 from teamup.ground.web.links import org_url
 
-link_entries_to(Budget, "Budget", visible_budgets)
-link_entries_to(Conversation, "Chat", visible_conversations)
-link_entries_to(ModelConnection, "Model", visible_connections)
-link_entries_to(Question, "Run", visible_questions, lambda row: org_url("run", row.run_id))
-link_entries_to(Rehearsal, "Rehearsal", visible_rehearsals)
-link_entries_to(Run, "Run", visible_runs)
+
+def register_audit_links() -> None:
+    link_entries_to(Budget, "Budget", visible_budgets)
+    link_entries_to(Conversation, "Chat", visible_conversations)
+    link_entries_to(ModelConnection, "Model", visible_connections)
+    link_entries_to(Question, "Run", visible_questions, lambda row: org_url("run", row.run_id))
+    link_entries_to(Rehearsal, "Rehearsal", visible_rehearsals)
+    link_entries_to(Run, "Run", visible_runs)

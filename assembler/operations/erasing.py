@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from assembler.conversations.models import Conversation, Setup, Turn
 from assembler.operations.memory_copies import erase_copies
-from assembler.runs import lifecycle
+from assembler.runs.engine import lifecycle
 from assembler.runs.models import UNFINISHED, Run, run_id_of
 from governance.inbox.models import InboxItem
 from governance.proposals.lifecycle import NeedsReconciliation
@@ -30,7 +30,7 @@ def erase_work_item(*, actor: Actor, work_item: WorkItem) -> None:
     # By itself, so that the runs stay cancelled even if the rest must be tried again.
     with transaction.atomic():
         for run in locked(work_item).runs.filter(status__in=UNFINISHED).order_by("pk"):
-            lifecycle.stop(actor, lifecycle.hold(run), f"{actor.name} is erasing the card.")
+            lifecycle.stop(actor, run, f"{actor.name} is erasing the card.")
     with transaction.atomic():
         _erase(actor, locked(work_item, "team"))
 

@@ -19,8 +19,8 @@ from assembler.providers import sessions
 from assembler.providers.tokens import CUT_MARK, fenced
 from assembler.runs.models import MemoryUse, Run
 from governance.inbox.models import InboxItem
+from governance.lessons.conflicts import CONFLICT_KIND
 from governance.proposals.models import Proposal
-from governance.reviews.lessons import CONFLICT_KIND
 from teamup.ground.models import JournalEntry
 from teamup.ground.rows import in_batches
 from teamup.ground.text import one_line
@@ -112,7 +112,7 @@ def _erase_from_searches(wordings: set[str], since: datetime) -> set[UUID]:
     conversations = set()
     for items in in_batches(results):
         for item in items:
-            if (told := _search_without(item.data["text"], wordings)) != item.data["text"]:
+            if (told := _search_without(item.text, wordings)) != item.text:
                 Item.objects.filter(pk=item.pk).update(data=item.data | {"text": told})
                 conversations.add(item.conversation_id)
     return conversations

@@ -6,18 +6,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from assembler.runs.lifecycle import ADVANCE
+from assembler.runs.engine.job_kinds import ADVANCE
 from assembler.runs.models import UNFINISHED, Run
 from governance.gate.models import Stop
 from governance.gate.stops import StopLifted, stop
 from governance.inbox.items import close_item, open_item_once
-from governance.inbox.kinds import Next, Shown, inbox_kind
+from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
 from governance.proposals.execution import carry_out
-from governance.proposals.lifecycle import held_still, leave_unconfirmed
+from governance.proposals.lifecycle import leave_unconfirmed
 from governance.proposals.models import FAILURE_KIND, INBOX_KIND, Proposal, Status
+from governance.proposals.source import lock_proposal
 from teamup.ground.actors import Actor
-from teamup.ground.events import on
 from teamup.ground.jobs.queue import bring_forward
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job, Organization, Role
@@ -26,16 +26,15 @@ from teamup.ground.web.pages import OrgRequest
 
 RESTORE_KIND = "restore"
 SHOWN_RUNS = 50
-_RESTORED = "restored from a backup of"
 
 
 @transaction.atomic
 def quarantine(backed_up_at: datetime) -> str:
     actor, organization = Actor.operator(), current_organization()
-    since = f"{_RESTORED} {backed_up_at:%-d %B %Y, %H:%M} UTC"
+    since = f"restored from a backup of {backed_up_at:%-d %B %Y, %H:%M} UTC"
     # It replaces any earlier stop, which the end of a suspension could lift.
     Stop.objects.filter(team=None, seat=None).delete()
-    stop(actor=actor, reason=f"It was {since}.")
+    stop(actor=actor, reason=f"TeamUp was {since}.", cause=Stop.Cause.RESTORE)
     Job.objects.filter(organization=organization, status=Job.Status.RUNNING).update(
         status=Job.Status.QUEUED, due_at=timezone.now()
     )
@@ -45,10 +44,12 @@ def quarantine(backed_up_at: datetime) -> str:
     # Their runs end, which would record a held one beside them as never started.
     beside = outside.filter(status=Status.HELD, source__in=under_way.values("source"))
     doubtful = [*beside.order_by("pk"), *under_way.order_by("pk")]
-    for proposal in doubtful:
-        leave_unconfirmed(held_still(proposal), f"TeamUp was {since}. This may have been sent after that.")
-    for source, batch in dict.fromkeys((one.source, one.batch) for one in doubtful):
-        carry_out(source, batch)
+    for stale in doubtful:
+        with lock_proposal(stale) as (_, proposal):
+            leave_unconfirmed(proposal, f"TeamUp was {since}. This may have been sent after that.")
+    for stale in {(one.source, one.batch): one for one in doubtful}.values():
+        with lock_proposal(stale) as (source, proposal):
+            carry_out(source, proposal.batch)
     _warn_reviewers(outside, f"TeamUp was {since}. Check that this was not approved and sent after that.")
     if held := held_runs().count():
         _ask_admins(f"TeamUp was {since}.")
@@ -59,19 +60,14 @@ def quarantine(backed_up_at: datetime) -> str:
     return f"unconfirmed effects: {len(doubtful):,}; held runs: {held:,}"
 
 
-@on(StopLifted)
 def hold_what_arrived_meanwhile(event: StopLifted) -> None:
     """Schedules and mailboxes go on from the backup, so they bring again what may have been done since."""
-    if not event.stop.reason.startswith(f"It was {_RESTORED}"):
+    if event.stop.cause != Stop.Cause.RESTORE:
         return
     arrived = Run.objects.filter(status__in=UNFINISHED, created_at__gte=event.stop.created_at)
-    unasked = [
-        key
-        for key, origin in arrived.values_list("pk", "origin")
-        if not origin["asked_by"].startswith("person:")
-    ]
+    unasked = [key for key, origin in arrived.values_list("pk", "origin") if not origin.was_asked_by_person]
     if Run.objects.filter(pk__in=unasked).update(is_held=True):
-        _ask_admins(event.stop.reason.replace("It was", "TeamUp was", 1))
+        _ask_admins(event.stop.reason)
 
 
 def _warn_reviewers(outside: QuerySet[Proposal], warning: str) -> None:
@@ -107,7 +103,6 @@ def release_runs(*, actor: Actor, run: Run | None = None) -> None:
         close_item(RESTORE_KIND, organization.pk, outcome="released", by=actor.name)
 
 
-@inbox_kind(RESTORE_KIND)
 def restore_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if request.method == "POST":
         release_runs(actor=request.actor)

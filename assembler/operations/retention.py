@@ -8,20 +8,18 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from assembler.conversations.models import Conversation, Item, Setup, Turn
+from assembler.door.models import DoorResponse
 from assembler.learning.models import Rehearsal
 from assembler.providers import sessions
-from assembler.runs.door.models import DoorResponse
 from assembler.runs.models import Question, Run
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.jobs.registry import chore
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Organization
 from teamup.ground.rows import in_batches, lock
 from teamup.ground.tenancy import tenant_scope
 
 
-@chore
 def forget_old_transcripts() -> None:
     for organization in Organization.objects.exclude(transcript_days=None):
         with tenant_scope(organization):

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Exists, QuerySet
+
 from assembler.agents.configuration import skills_of
-from assembler.agents.models import Agent
+from assembler.agents.models import Agent, Delegation
 from assembler.prompts.fitting import Part, fit
 from assembler.providers.models import ModelConnection
 from assembler.providers.tokens import count_tokens
 from governance.actions.registry import actions_of
 from skills.library.models import SkillVersion
+from teamup.board.queries import columns_of
+from teamup.ground.db.prepared import prepared
 from teamup.memory.models import Memory
 from teamup.memory.recall import in_use_by, recall
+from teamup.teams.models import Seat
 
 logger = logging.getLogger(__name__)
 RECALLED_MEMORIES = 3
@@ -58,6 +63,23 @@ class Prompt:
     warnings: list[dict[str, str]]
 
 
+@prepared
+def _seats_of(team_id: UUID, agent_id: UUID) -> QuerySet[Seat, Any]:
+    """Each slug comes with whether the agent has any delegate, to save a query."""
+    seats = Seat.objects.filter(team=team_id).order_by("pk")
+    return seats.values_list("slug", Exists(Delegation.objects.filter(agent=agent_id)))
+
+
+@prepared
+def _memories_in_use(team_id: UUID) -> QuerySet[Memory]:
+    return in_use_by(team_id)
+
+
+@prepared
+def _pinned_memories(team_id: UUID) -> QuerySet[Memory]:
+    return in_use_by(team_id).filter(is_pinned=True).order_by("pk")
+
+
 def assemble(
     agent: Agent, task: Task, connection: ModelConnection, trying: SkillVersion | None = None
 ) -> Prompt:
@@ -67,9 +89,13 @@ def assemble(
     skills = [
         trying if trying and one.skill_id == trying.skill_id else one for one in _skills(agent, warnings)
     ]
-    memories = [one for one in _recall(agent, task.query, warnings) if one.pk not in task.withheld]
+    seats = _seats_of.all(agent.seat.team_id, agent.pk)
+    has_delegates = any(found for _, found in seats)
+    recalled = _recall(agent, task.query, warnings)
+    memories = [one for one in recalled if one.pk not in task.withheld]
+    seat_parts = _seat_parts(agent, [slug for slug, _ in seats], agent.delegates if has_delegates else [])
     # What changes least comes first, so that providers can cache the prefix.
-    system = [*_seat_parts(agent), *_skill_parts(agent, skills), *_memory_parts(memories)]
+    system = [*seat_parts, *_skill_parts(agent, skills), *_memory_parts(memories)]
     if task.instructions:
         system.append(
             Part(
@@ -105,7 +131,9 @@ def _skills(agent: Agent, warnings: list[dict[str, str]]) -> list[SkillVersion]:
 
 def _recall(agent: Agent, query: str, warnings: list[dict[str, str]]) -> list[Memory]:
     try:
-        pinned = list(in_use_by(agent.seat.team_id).filter(is_pinned=True).order_by("pk"))
+        if not _memories_in_use.exists(agent.seat.team_id):
+            return []
+        pinned = _pinned_memories.all(agent.seat.team_id)
         found = recall(agent.seat.team_id, query, limit=RECALLED_MEMORIES + len(pinned))
     except Exception:
         logger.exception("Recall failed for the team %s.", agent.seat.team_id)
@@ -123,16 +151,15 @@ def _recall(agent: Agent, query: str, warnings: list[dict[str, str]]) -> list[Me
     return [*pinned, *[one for one in found if not one.is_pinned][:RECALLED_MEMORIES]]
 
 
-def _seat_parts(agent: Agent) -> list[Part]:
-    seat, team = agent.seat, agent.seat.team
+def _seat_parts(agent: Agent, slugs: list[str], delegates: list[Seat]) -> list[Part]:
+    seat = agent.seat
+    team = seat.team
     lines = [f"You are {seat.name}, on the team {team.name}. {team.description}".strip()]
     if "update_work_item" in seat.actions:
-        lines.append(f"The board's columns: {', '.join(team.columns.values_list('key', flat=True))}.")
-        lines.append(
-            f"The team's seats: {', '.join(team.seats.order_by('pk').values_list('slug', flat=True))}."
-        )
+        lines.append(f"The board's columns: {', '.join(column.key for column in columns_of.all(team.pk))}.")
+        lines.append(f"The team's seats: {', '.join(slugs)}.")
     if "delegate" in seat.actions:
-        helpers = ", ".join(f"{helper.slug} ({helper.name})" for helper in agent.delegates)
+        helpers = ", ".join(f"{helper.slug} ({helper.name})" for helper in delegates)
         lines.append(f"You may delegate to: {helpers or 'nobody'}.")
     parts = [Part("seat", seat.name, "\n".join(lines))]
     if agent.instructions:

@@ -7,8 +7,6 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import F
-from django.db.models.signals import pre_delete
-from django.dispatch import receiver
 from django.utils import timezone
 
 from assembler.providers.exchange import Request
@@ -18,9 +16,7 @@ from assembler.providers.models import ModelConnection, ProviderSession, Session
 from assembler.providers.presets import PRESETS
 from teamup.ground.actors import Actor
 from teamup.ground.db.connections import release_connection
-from teamup.ground.events import on
 from teamup.ground.jobs.queue import bring_forward, enqueue
-from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.outbound.addresses import endpoint_of, organization_allowances
@@ -94,7 +90,6 @@ def find_by_attempt(line: Line, attempt_id: UUID) -> list[str]:
 
 
 # A signal, so that no cascade (a seat, a team, a connection, an organization) can skip it.
-@receiver(pre_delete, sender=ProviderSession)
 def queue_deletion(instance: ProviderSession, **details: Any) -> None:
     connection = instance.connection
     deletion = SessionDeletion.objects.create(
@@ -110,17 +105,14 @@ def queue_deletion(instance: ProviderSession, **details: Any) -> None:
         enqueue(DELETE, delay=0 if instance.session_id else LISTING_LAG_SECONDS, deletion_id=str(deletion.pk))
 
 
-@on(OrganizationDeleting)
 def release_with_organization(event: OrganizationDeleting) -> None:
     release()
 
 
-@on(SeatVacated)
 def release_with_seat(event: SeatVacated) -> None:
     release(seat=event.seat)
 
 
-@chore
 def release_abandoned() -> None:
     """Sessions for one call, whose worker died."""
     old = ProviderSession.objects.filter(
@@ -131,17 +123,20 @@ def release_abandoned() -> None:
             release(pk=session.pk)
 
 
-@job(DELETE)
 def delete_at_provider(lease: Lease, *, deletion_id: str) -> None:
     row = SessionDeletion.objects.filter(pk=deletion_id)
     if (deletion := row.first()) is None:
         return
-    if not (code := _delete(deletion)):
-        row.delete()
-    elif code == "invalid_provider_session_id":
-        row.update(attempts=F("attempts") + 1, error_code=code, encrypted_api_key="")
-    else:
-        row.update(attempts=F("attempts") + 1, error_code=code)
+    code = _delete(deletion)
+    is_hopeless = code == "invalid_provider_session_id"
+    with lease.transaction():
+        if not code:
+            row.delete()
+        elif is_hopeless:
+            row.update(attempts=F("attempts") + 1, error_code=code, encrypted_api_key="")
+        else:
+            row.update(attempts=F("attempts") + 1, error_code=code)
+    if code and not is_hopeless:
         raise Later(backoff(deletion.attempts + 3))
 
 

@@ -10,16 +10,16 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from assembler.runs import changes, questions
+from assembler.runs import changes
 from assembler.runs.estimates import estimate
 from assembler.runs.following import run_events
-from assembler.runs.models import MAX_ANSWER_LENGTH, Question, Run
+from assembler.runs.models import Run
 from teamup.board.api import WorkItemViewSet
 from teamup.board.bulk import assign_many
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.schema import EVENT
-from teamup.ground.api.views import Collection, Creates
+from teamup.ground.api.views import Creates
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.web.streams import stream_batches
@@ -123,33 +123,6 @@ class RunViewSet(Creates):
         """Its saved items, the text being written and each change of status, until it ends."""
         return stream_batches(
             request._request, run_events(self.actor, self.get_object()), content_type="text/event-stream"
-        )
-
-
-class QuestionSerializer(RowSerializer):
-    class Meta:
-        model = Question
-        fields = ("id", "team", "run", "question", "status", "answer", "answered_by", "created_at")
-
-
-class AnswerSerializer(serializers.Serializer):
-    answer = serializers.CharField(max_length=MAX_ANSWER_LENGTH)
-
-
-class QuestionViewSet(Collection):
-    serializer_class = QuestionSerializer
-    visible = questions.visible_questions
-    write_role = Role.MEMBER
-    filters = ("run", "team", "status")
-
-    @extend_schema(request=AnswerSerializer)
-    @action(detail=True, methods=["post"])
-    def answer(self, request: Request, id: str) -> Response:
-        question = self.get_object()
-        return Response(
-            self.present(
-                questions.answer_question(actor=self.actor, question=question, **self.parse(AnswerSerializer))
-            )
         )
 
 

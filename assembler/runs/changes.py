@@ -8,17 +8,19 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from assembler.conversations import store
-from assembler.conversations.changes import take_conversation
 from assembler.conversations.models import Conversation, Item
 from assembler.providers.models import ModelConnection
-from assembler.runs import hops, lifecycle, pipelines
-from assembler.runs.doubts import is_blocked
+from assembler.runs.conversation_locks import take_conversation
+from assembler.runs.engine import hops, lifecycle, pipelines
+from assembler.runs.engine.step import lock_run
+from assembler.runs.engine.unconfirmed import is_blocked
 from assembler.runs.models import HOP_LIMIT_KIND, UNFINISHED, MemoryUse, Run, Trigger
 from assembler.runs.unfinished_work import is_worth_retrying
 from governance.inbox.items import close_as_decided, close_item
 from governance.proposals.lifecycle import NeedsReconciliation
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.actors import Actor
+from teamup.ground.db.row_writes import insert_rows
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.journal.writer import record
 from teamup.ground.rows import apply, locked
@@ -57,6 +59,17 @@ def start_run(*, actor: Actor, work_item: WorkItem, retry_of: Run | None = None)
     return _queue_on_card(actor, card, seat, Trigger.ASSIGNMENT, retry_of=retry_of, checkpoints=steps)
 
 
+def start_on_new_card(actor: Actor, card: WorkItem, seat: Seat) -> Run:
+    """It has no conversation, no run and no unknown outcome yet, so none is looked for."""
+    conversation = Conversation(team=card.team, work_item=card, seat=seat)
+    insert_rows(conversation)
+    steps = pipelines.first_checkpoints(seat, None) if seat.filler == Seat.Filler.PIPELINE else []
+    run = _new_run(
+        actor, seat, conversation, Trigger.ASSIGNMENT, work_item=card, title=card.title, checkpoints=steps
+    )
+    return lifecycle.queue(actor, run)
+
+
 def answer_mention(*, actor: Actor, comment: Comment, seat: Seat, retry_of: Run | None = None) -> Run:
     """Under the card's lock. If the seat is busy with this card, the run waits its turn."""
     fields = {"comment": comment, "message": comment.body, "retry_of": retry_of}
@@ -82,10 +95,12 @@ def chat(
         raise Invalid.field("conversation", "This conversation belongs to another team than that seat.")
     if not items and not conversation.length:
         raise Invalid.field("input", "Say something first.")
+    if is_blocked(None, conversation.pk):
+        raise NeedsReconciliation
     said = (
         retry_of.message
         if retry_of
-        else next((item.data["text"] for item in reversed(items) if item.role == "user"), "")
+        else next((item.text for item in reversed(items) if item.role == "user"), "")
     )
     title = "A response that is not stored" if options.get("is_unstored") else one_line(said, 120) or "Chat"
     apply(
@@ -99,7 +114,6 @@ def chat(
     return lifecycle.queue(actor, run)
 
 
-@transaction.atomic
 def retry_run(*, actor: Actor, run: Run, only_if_undone: bool = False) -> Run:
     """A new run on the same conversation. What the old one did or had rejected is not proposed again.
 
@@ -110,7 +124,11 @@ def retry_run(*, actor: Actor, run: Run, only_if_undone: bool = False) -> Run:
         raise Conflict(
             "Only a run that stopped short, has no parent, and still has its seat and card, can be tried again."
         )
-    run = lifecycle.hold(run)
+    with lock_run(run) as step:
+        return _retry(actor, step.run, only_if_undone)
+
+
+def _retry(actor: Actor, run: Run, only_if_undone: bool) -> Run:
     if Run.objects.filter(retry_of=run).exists():
         raise Conflict("This run was already tried again.", code="already_retried")
     if only_if_undone and not is_worth_retrying(run):
@@ -131,36 +149,43 @@ def retry_run(*, actor: Actor, run: Run, only_if_undone: bool = False) -> Run:
     )
 
 
-@transaction.atomic
+def start_afresh(actor: Actor, *, run_id: str) -> str | None:
+    """For an operator who tries a run's job again, after it was set aside and the run failed."""
+    run = Run.objects.filter(pk=run_id).first()
+    if run is None or not run.is_finished:
+        return None
+    *_, outermost = run.lineage()
+    retry_run(actor=actor, run=outermost, only_if_undone=True)
+    return "its run had failed, so a new run has taken up the work."
+
+
 def cancel_run(*, actor: Actor, run: Run) -> Run:
     require_works_on(actor, run.team_id)
-    run = lifecycle.hold(run)
-    if run.is_finished:
-        raise Conflict(f"This run has already finished: it is {run.status}.", code="run_finished")
-    lifecycle.stop(actor, run, f"Cancelled by {actor.name}.")
-    return run
+    with lock_run(run) as step:
+        if step.run.is_finished:
+            raise Conflict(f"This run has already finished: it is {step.run.status}.", code="run_finished")
+        return lifecycle.stop(actor, step.run, f"Cancelled by {actor.name}.")
 
 
-@transaction.atomic
 def dismiss_hop_limit(*, actor: Actor, run: Run) -> None:
     require_works_on(actor, run.team_id)
-    run = lifecycle.hold(run)
-    if run.error_code != "hop_limit":
-        raise Conflict("This run did not stop at the hop limit.")
-    close_as_decided(HOP_LIMIT_KIND, run.pk, outcome="dismissed", actor=actor)
-    record(actor, "run.left_stopped", run, chain=run.source)
+    with lock_run(run) as step:
+        if step.run.error_code != "hop_limit":
+            raise Conflict("This run did not stop at the hop limit.")
+        close_as_decided(HOP_LIMIT_KIND, run.pk, outcome="dismissed", actor=actor)
+        record(actor, "run.left_stopped", run, chain=run.source)
 
 
 def _queue_on_card(actor: Actor, card: WorkItem, seat: Seat, trigger: Trigger, **fields: Any) -> Run:
     conversation, _ = Conversation.objects.get_or_create(team=card.team, work_item=card, seat=seat)
+    if is_blocked(card.pk):
+        raise NeedsReconciliation
     return lifecycle.queue(
         actor, _new_run(actor, seat, conversation, trigger, work_item=card, title=card.title, **fields)
     )
 
 
 def _new_run(actor: Actor, seat: Seat, conversation: Conversation, trigger: Trigger, **fields: Any) -> Run:
-    if is_blocked(conversation.work_item_id, conversation.pk):
-        raise NeedsReconciliation
     inherited = hops.inherited(actor, fields.get("work_item"))
     run = Run(
         team=seat.team,
@@ -173,8 +198,11 @@ def _new_run(actor: Actor, seat: Seat, conversation: Conversation, trigger: Trig
     )
     if run.retry_of:
         # Pressing "Try again" reviews nothing, so it lifts no ceiling.
-        run.origin |= {
-            name: run.retry_of.origin[name]
-            for name in ("ceiling", "ceilings", "read_outside_text", "first_asked_by")
-        }
+        before = run.retry_of.origin
+        run.origin = run.origin.replace(
+            ceiling=before.ceiling,
+            ceilings=before.ceilings,
+            read_outside_text=before.read_outside_text,
+            first_asked_by=before.first_asked_by,
+        )
     return run

@@ -10,3 +10,10 @@ class RunFailed(Exception):
         self.message = message
         # Set if it would fail any run on this connection.
         self.connection = connection
+
+
+class Postpone(Exception):
+    """The run's job is rescheduled, so that no worker sleeps."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds

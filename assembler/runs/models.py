@@ -5,10 +5,12 @@ from django.db import models
 
 from assembler.conversations.models import Conversation, Setup
 from assembler.providers.models import ModelConnection
+from governance.actions.origin import Origin
 from governance.proposals.models import Proposal
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.ids import parse_id
 from teamup.ground.models import TenantModel
+from teamup.ground.records import Record, RecordField
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
@@ -41,6 +43,36 @@ ACTIVE = (Status.RUNNING, Status.WAITING)
 UNFINISHED = (Status.QUEUED, *ACTIVE)
 
 
+class Refusal(models.TextChoices):
+    """Why a run that completed left its work undone."""
+
+    REJECTED = "rejected"
+    SENT_BACK = "sent_back", "Sent back"
+    NO_EFFECT = "no_effect", "A change failed, or was not allowed"
+
+
+class Options(Record):
+    """What a caller of the OpenAI door set for one run."""
+
+    instructions: str = ""
+    max_output_tokens: int | None = None
+    # Its words are erased when it ends.
+    is_unstored: bool = False
+
+
+class Limits(Record):
+    """The agent's limits, as they were when the run started."""
+
+    steps: int
+    tokens: int
+    seconds: int
+    # None once summarizing has failed.
+    compact_after_turns: int | None
+    compact_overlap: int
+    # For one tool result.
+    result_tokens: int
+
+
 class Run(TenantModel):
     TRANSITIONS = {
         Status.QUEUED: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
@@ -62,11 +94,13 @@ class Run(TenantModel):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
     trigger = models.CharField(max_length=12, choices=Trigger)
     message = models.TextField(blank=True, help_text="The comment, chat message or delegated task.")
-    options = models.JSONField(default=dict, help_text="What the caller set for this run alone.")
+    options: Options = RecordField(  # type: ignore[assignment]
+        Options, default=dict, help_text="What the caller set for this run alone."
+    )
     comment = models.ForeignKey(Comment, models.SET_NULL, null=True, related_name="+")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
-    origin = models.JSONField()
+    origin: Origin = RecordField(Origin)  # type: ignore[assignment]
     first_cause_id = models.UUIDField(
         null=True, help_text="The run that began a chain of agents starting agents."
     )
@@ -99,7 +133,7 @@ class Run(TenantModel):
     fallback_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
     summary_connection = models.ForeignKey(ModelConnection, models.SET_NULL, null=True, related_name="+")
     model = models.CharField(max_length=200, blank=True)
-    limits = models.JSONField(default=dict)
+    limits: Limits = RecordField(Limits, default=dict)  # type: ignore[assignment]
     result = models.JSONField(
         null=True, help_text="The primary action, its risk and the skill that names it."
     )
@@ -107,6 +141,7 @@ class Run(TenantModel):
     warnings = models.JSONField(default=list)
     output = models.TextField(blank=True)
     refusal = models.TextField(blank=True, help_text="Why its work did not take effect, though it completed.")
+    refusal_code = models.CharField(max_length=10, choices=Refusal, blank=True)
     made_good_at = models.DateTimeField(
         null=True, help_text="When a reviewer's second try did what the run had left undone."
     )
@@ -164,6 +199,10 @@ class Run(TenantModel):
         return str(self.steps)
 
     @property
+    def is_pipeline(self) -> bool:
+        return bool(self.checkpoints)
+
+    @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
 
@@ -175,7 +214,7 @@ class Run(TenantModel):
         if self.parent_id or self.is_forgotten or self.seat_id is None:
             return False
         if self.trigger == Trigger.CHAT:
-            return not self.options.get("is_unstored")
+            return not self.options.is_unstored
         # The comment that asked for it may have been deleted.
         has_lost_comment = self.trigger == Trigger.MENTION and self.comment_id is None
         return self.work_item_id is not None and not has_lost_comment
@@ -235,6 +274,6 @@ def run_id_of(source: str) -> UUID | None:
     return parse_id(source.removeprefix("run:"))
 
 
-def behind(source: str) -> models.Q:
+def with_source(source: str) -> models.Q:
     """Matches the run that has this source, if a run does."""
     return models.Q(pk=run_id_of(source))

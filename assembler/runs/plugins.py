@@ -68,6 +68,11 @@ def _load(path: str) -> Any:
         ) from None
 
 
+def may_write(hook: str) -> bool:
+    """Whether any plugin but the log has this hook."""
+    return any(type(plugin) is not RunLog and hasattr(plugin, hook) for plugin in plugins())
+
+
 def notify(hook: str, run: Run, *arguments: Any) -> None:
     """Calls every plugin, even after one has failed. Then raises the first error, as the run's."""
     failure = None

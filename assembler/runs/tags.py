@@ -13,11 +13,11 @@ from assembler.conversations.models import Conversation
 from assembler.runs import timeline
 from assembler.runs.card_timeline import card_timeline
 from assembler.runs.changes import using_memory, visible_runs
-from assembler.runs.door.switch import is_door_open
 from assembler.runs.estimates import estimate
-from assembler.runs.models import ACTIVE, UNFINISHED, Run, Status, Trigger, behind
+from assembler.runs.models import ACTIVE, UNFINISHED, Run, Status, Trigger, with_source
 from assembler.runs.unfinished_work import is_worth_retrying
 from assembler.runs.wording import LABEL_FIELDS, run_label
+from governance.inbox.models import InboxItem
 from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
 from teamup.teams.models import Seat
@@ -26,7 +26,6 @@ register = template.Library()
 register.simple_tag(timeline.waiting_item, name="waiting_item")
 register.simple_tag(timeline.pipeline_steps, name="pipeline_steps")
 register.simple_tag(estimate, name="estimate")
-register.simple_tag(is_door_open, name="is_door_open")
 
 
 register.simple_tag(card_timeline)
@@ -96,7 +95,7 @@ def recent_chats(actor: Actor, seat: Seat) -> list[Conversation]:
 
 @register.simple_tag
 def run_behind(source: str) -> Run | None:
-    return Run.objects.filter(behind(source)).defer("input", "trace", "output").first()
+    return Run.objects.filter(with_source(source)).defer("input", "trace", "output").first()
 
 
 @register.simple_tag
@@ -120,3 +119,13 @@ def doing(run: Run) -> str:
 def retry_of(run: Run) -> Run | None:
     """The run that tried this one again."""
     return _light(Run.objects.filter(retry_of=run)).first() if run.can_be_retried else None
+
+
+@register.inclusion_tag("runs/some.html")
+def waiting_runs(item: InboxItem) -> dict[str, Any]:
+    """Those that wait for the budget or the price that an inbox item is about."""
+    if not item.is_open:
+        return {}
+    runs = Run.objects.filter(status=Status.WAITING, waits_on=item.subject_id)
+    shown = runs.select_related("work_item__team").order_by("pk")[:10]
+    return {"runs": shown, "run_count": runs.count(), "state": "waiting"}

@@ -25,8 +25,8 @@ def timeline(run: Run) -> list[dict[str, Any]]:
         .prefetch_related("dispatches")
     }
     # What an executed question or delegation led to, by the id in its result.
-    sequels = {str(one.pk): one for one in (*run.questions.all(), *run.children.all())}
-    inbox_items = items_about([*proposals, *sequels])
+    awaited = {str(one.pk): one for one in (*run.questions.all(), *run.children.all())}
+    inbox_items = items_about([*proposals, *awaited])
     executed = JournalEntry.objects.filter(
         chain=run.source, code__in=("proposal.executed", "effect.finished")
     ).order_by("position")
@@ -36,21 +36,23 @@ def timeline(run: Run) -> list[dict[str, Any]]:
         Item.objects.filter(run_id=run.pk, turn__isnull=False).select_related("turn").order_by("number")
     ):
         turn = turns.setdefault(item.turn_id, {"turn": item.turn, "text": "", "calls": []})
-        key = item.data.get("proposal")
-        if item.kind != Item.Kind.CALL:
-            turn |= {"text": item.data["text"], "is_summary": item.kind == Item.Kind.SUMMARY}
-        if item.kind == Item.Kind.CALL or key in proposals:
-            result = getattr(proposals.get(key), "result", None) or {}
-            question, child = (sequels.get(result.get(name, "")) for name in ("question", "run"))
-            inbox_item = inbox_items.get(str(question.pk) if question else key)
-            linked = {"proposal": proposals.get(key), "inbox_item": inbox_item, "receipt": receipts.get(key)}
+        is_call = item.kind == Item.Kind.CALL
+        key = str(item.proposal_id)
+        proposal = proposals.get(key)
+        if not is_call:
+            turn |= {"text": item.text, "is_summary": item.kind == Item.Kind.SUMMARY}
+        if is_call or proposal:
+            result = (proposal.result or {}) if proposal and proposal.sequel else {}
+            question = awaited.get(result.get("question", ""))
             turn["calls"].append(
                 {
                     **item.data,
-                    **linked,
+                    "proposal": proposal,
+                    "inbox_item": inbox_items.get(str(question.pk) if question else key),
+                    "receipt": receipts.get(key),
                     "question": question,
-                    "child": child,
-                    "is_text": item.kind != Item.Kind.CALL,
+                    "child": awaited.get(result.get("run", "")),
+                    "is_text": not is_call,
                 }
             )
     return list(turns.values())

@@ -4,7 +4,6 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from assembler.runs import changes, following
-from assembler.runs.door.switch import set_door
 from assembler.runs.models import Status
 from assembler.runs.timeline import remedy, timeline
 from teamup.board.queries import visible_work_items
@@ -61,9 +60,3 @@ def run_events(request: OrgRequest, run_id: UUID) -> HttpResponseBase:
         request.actor, find(changes.visible_runs(request.actor), run_id), until_it_waits=True
     )
     return stream_batches(request, events, content_type="text/event-stream")
-
-
-@member_view(Role.ADMIN, post_only=True)
-def door_switch(request: OrgRequest) -> HttpResponse:
-    set_door(actor=request.actor, is_open="open" in request.POST)
-    return go_back(request)

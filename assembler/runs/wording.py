@@ -1,6 +1,6 @@
 """A run's state, as people read it. The board, the card, the chat and the run's page take their words from here."""
 
-from assembler.runs.models import Run, Status
+from assembler.runs.models import Refusal, Run, Status
 from governance.proposals.models import Status as ProposalStatus
 from governance.proposals.wording import finding_sentence
 from teamup.ground.web.labels import Label
@@ -8,7 +8,7 @@ from teamup.ground.web.labels import Label
 # What `run_label` reads, for a list that loads nothing else.
 LABEL_FIELDS = (
     *("status", "cancel_reason", "is_held", "job_id", "failed_calls", "waits_on", "model_connection"),
-    *("needs_person", "error_message", "refusal", "made_good_at", "doubt"),
+    *("needs_person", "error_message", "refusal", "refusal_code", "made_good_at", "doubt"),
 )
 
 
@@ -41,7 +41,7 @@ def _finished_label(run: Run) -> Label:
     if run.status == Status.CANCELLED:
         return Label("Cancelled", "", run.cancel_reason)
     if run.refusal:
-        return Label("Rejected" if run.refusal.startswith("Rejected") else "Not done", "bad", run.refusal)
+        return Label("Rejected" if run.refusal_code == Refusal.REJECTED else "Not done", "bad", run.refusal)
     return Label("Completed", "good")
 
 

@@ -20,7 +20,6 @@ from teamup.board.changes import create_work_item
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Missing
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.models import Organization, Role, User
 from teamup.ground.rows import apply, locked
@@ -65,12 +64,10 @@ def reset_sample(*, actor: Actor) -> Organization:
     return open_sample(actor=actor)
 
 
-@job("sample.build")
 def build(lease: Lease) -> None:
     """One stage at a time, each once the agents have done what the last one gave them."""
     if not Run.objects.filter(status__in=(Status.QUEUED, Status.RUNNING)).exists():
-        with transaction.atomic():
-            lease.confirm()
+        with lease.transaction():
             sample = SampleCompany.objects.get()
             if sample.stages_done == len(STAGES):
                 apply(sample, {"ready_at": timezone.now()})

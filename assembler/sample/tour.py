@@ -29,7 +29,7 @@ def current_step(sample: SampleCompany) -> Step:
         return Step(1, item=InboxItem.objects.filter(status=InboxItem.Status.OPEN).order_by("pk").first())
     lesson, team_id = str(latest.lesson_id), latest.proposal.team_id
     for run in Run.objects.filter(team=team_id, created_at__gt=latest.created_at).order_by("pk")[:20]:
-        if run.started_at is None or lesson in run.origin["memories"]:
+        if run.started_at is None or lesson in run.origin.memories:
             return Step(3, run=run)
     unassigned = WorkItem.objects.filter(team=team_id, seat=None, parent=None, column__stage=Stage.TODO)
     scored = [

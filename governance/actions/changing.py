@@ -36,7 +36,7 @@ def _refuse_blanks(call: Call) -> None:
     from_text=lambda answer, card: {"body": answer},
 )
 def comment(call: Call) -> dict[str, Any]:
-    added = writing.add_comment(actor=call.actor, work_item=call.card, body=call.arguments["body"])
+    added = writing.comment_on_locked_card(call.actor, call.card, call.arguments["body"])
     return {"comment": str(added.pk), "work_item": call.card.key}
 
 

@@ -1,13 +1,11 @@
-from dataclasses import dataclass, field
-from typing import Any
-
+from teamup.ground.records import Record
 from teamup.teams.models import Autonomy, Seat, lower_autonomy
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Record):
     """Where a proposal comes from. It is all that the gate knows of the run behind it."""
 
+    # An actor's label, such as "person:ID".
     asked_by: str = ""
     asked_by_name: str = ""
     # Whoever asked first, however many agents have handed the work on since.
@@ -17,17 +15,21 @@ class Origin:
     # The most autonomy that it may act with, whatever its seat has.
     ceiling: str = Autonomy.AUTONOMOUS.value
     # What the ceiling is the lowest of: the autonomy of each seat that passed the work down, by its id.
-    ceilings: dict[str, str] = field(default_factory=dict)
+    ceilings: dict[str, str] = {}
     read_outside_text: bool = False
     # Each skill's key, with the id of the version that was used.
-    skills: dict[str, str] = field(default_factory=dict)
-    memories: list[str] = field(default_factory=list)
+    skills: dict[str, str] = {}
+    memories: list[str] = []
     # Of the model, the instructions and the skill versions.
     configuration_hash: str = ""
 
-    def passed_down_by(self, seat: Seat) -> dict[str, Any]:
-        """The fields that differ for work that this seat hands to another."""
-        return {
-            "ceiling": lower_autonomy(self.ceiling, seat.autonomy),
-            "ceilings": {**(self.ceilings or {"": self.ceiling}), str(seat.pk): seat.autonomy},
-        }
+    @property
+    def was_asked_by_person(self) -> bool:
+        return self.asked_by.startswith("person:")
+
+    def passed_down_by(self, seat: Seat) -> "Origin":
+        """For work that this seat hands to another."""
+        return self.replace(
+            ceiling=lower_autonomy(self.ceiling, seat.autonomy),
+            ceilings={**(self.ceilings or {"": self.ceiling}), str(seat.pk): seat.autonomy},
+        )

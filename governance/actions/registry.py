@@ -1,7 +1,7 @@
 """What agents can do. An action's risk is set here, and never by a model or a skill."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, Protocol
@@ -43,7 +43,7 @@ class Call:
     @property
     def actor(self) -> Actor:
         seat = self.seat
-        return Actor(
+        agent = Actor(
             "agent",
             seat.name,
             Role.MEMBER,
@@ -51,8 +51,11 @@ class Call:
             team_id=seat.team_id,
             source=self.source,
             read_outside_text=self.origin.read_outside_text,
-            **({} if self.is_reviewed else self.origin.passed_down_by(seat)),
         )
+        if self.is_reviewed:
+            return agent
+        passed_down = self.origin.passed_down_by(seat)
+        return replace(agent, ceiling=passed_down.ceiling, ceilings=passed_down.ceilings)
 
     @property
     def card(self) -> WorkItem:
@@ -79,7 +82,7 @@ class Action:
     # Makes arguments from a plain text answer, for an action that can be a skill's primary one.
     from_text: Callable[[str, WorkItem], Arguments] | None = None
     # Executing only starts something, such as a question, and the calls after it wait for how that ends.
-    has_sequel: bool = False
+    is_awaited: bool = False
     # An agent that lives elsewhere has no run, so it can't be given this.
     needs_run: bool = False
 
@@ -159,13 +162,17 @@ catalogs: list[Catalog] = []
 
 
 def action(**definition: Any) -> Callable[[Callable[[Call], Any]], Action]:
-    """Registers a built-in action under its function's name."""
+    """Makes a built-in action, under its function's name. Its package's wiring registers it."""
 
-    def register(perform: Callable[[Call], Any]) -> Action:
-        _built_in[perform.__name__] = Action(name=perform.__name__, perform=perform, **definition)
-        return _built_in[perform.__name__]
+    def define(perform: Callable[[Call], Any]) -> Action:
+        return Action(name=perform.__name__, perform=perform, **definition)
 
-    return register
+    return define
+
+
+def register_actions(*actions: Action) -> None:
+    """Within a risk, a model is shown them in this order."""
+    _built_in.update({one.name: one for one in actions})
 
 
 def built_in_actions() -> list[Action]:

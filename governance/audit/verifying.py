@@ -8,7 +8,6 @@ from django.utils import timezone
 from governance.audit.models import Verification
 from teamup.ground.actors import Actor
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal import exports, writer
 from teamup.ground.journal.checkpoints import make_checkpoints
@@ -38,18 +37,19 @@ def give_up(*, verification_id: str) -> None:
     Verification.objects.filter(pk=verification_id).update(problem=problem, finished_at=timezone.now())
 
 
-@job(VERIFY, gave_up=give_up)
 def verify_journal(lease: Lease, *, verification_id: str) -> None:
     row = Verification.objects.filter(pk=verification_id)
     # The chains' own rows show a tail that was cut since the last checkpoint.
-    make_checkpoints(actor=Actor.system())
+    with lease.transaction():
+        make_checkpoints(actor=Actor.system())
 
     def lines() -> Iterator[str]:
         checked = 0
         for batch in exports.export_batches():
             yield from batch.splitlines()
             checked += batch.count("\n")
-            row.update(checked=checked)
+            with lease.transaction():
+                row.update(checked=checked)
 
     checkpoints = [line for batch in exports.checkpoint_batches() for line in batch.splitlines()]
     try:
@@ -58,4 +58,5 @@ def verify_journal(lease: Lease, *, verification_id: str) -> None:
         news = {"problem": fault.message}
     except ValueError:
         news = {"problem": "An entry's content is not JSON any more, so it was changed."}
-    row.update(finished_at=timezone.now(), **news)
+    with lease.transaction():
+        row.update(finished_at=timezone.now(), **news)

@@ -6,11 +6,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from governance.actions.registry import Action, Call, Risk, catalogs
+from governance.actions.registry import Action, Call, Risk
 from governance.connectors.exchange import ConnectorKind, ReadyMade
 from governance.connectors.kinds.mail import check_requester, reply_subject
 from governance.connectors.kinds.table import KINDS
 from governance.connectors.models import SEPARATOR, Connector, ConnectorAction
+from teamup.ground.db.prepared import prepared
 from teamup.ground.text import text_problem
 
 
@@ -66,21 +67,25 @@ def action_of(row: ConnectorAction) -> OutsideAction:
     )
 
 
-class _Connectors:
+@prepared
+def _enabled_actions() -> QuerySet[ConnectorAction]:
+    enabled = ConnectorAction.objects.filter(is_enabled=True).select_related("connector")
+    return enabled.order_by("connector__prefix", "pk")
+
+
+@prepared
+def _enabled_action(prefix: str, name: str) -> QuerySet[ConnectorAction]:
+    enabled = ConnectorAction.objects.filter(is_enabled=True).select_related("connector")
+    return enabled.filter(connector__prefix=prefix, name=name)
+
+
+class ConnectorCatalog:
     def all(self) -> list[Action]:
-        return [action_of(row) for row in self._enabled().order_by("connector__prefix", "pk")]
+        return [action_of(row) for row in _enabled_actions.all()]
 
     def find(self, name: str) -> Action | None:
-        prefix, _, own = name.partition(SEPARATOR)
-        row = (
-            self._enabled().filter(connector__prefix=prefix, name=own).first()
-            if own and not text_problem(name)
-            else None
-        )
+        prefix, _, own_name = name.partition(SEPARATOR)
+        if not own_name or text_problem(name):
+            return None
+        row = _enabled_action.first(prefix, own_name)
         return action_of(row) if row else None
-
-    def _enabled(self) -> QuerySet[ConnectorAction]:
-        return ConnectorAction.objects.filter(is_enabled=True).select_related("connector")
-
-
-catalogs.append(_Connectors())

@@ -17,7 +17,6 @@ from governance.connectors.oauth_discovery import discover
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
 from teamup.ground.events import emit
-from teamup.ground.jobs.registry import chore
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply
@@ -90,6 +89,5 @@ def finish_consent(*, actor: Actor, state: str, code: str, issuer: str = "") -> 
     return connector
 
 
-@chore
 def forget_unused_states() -> None:
     ConsentRequest.objects.filter(created_at__lt=timezone.now() - STATE_LASTS).delete()

@@ -1,7 +1,7 @@
 """What a seat can do, found by putting each of its actions to the gate before there is a call."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, actions_of
@@ -15,7 +15,7 @@ from governance.gate.verdicts import (
     condition_holds,
     decide,
     outcome_before_the_call,
-    rules_in_force,
+    rules_over,
 )
 from teamup.teams.models import Seat
 
@@ -39,8 +39,8 @@ class Ability:
 
 def abilities_of(seat: Seat) -> list[Ability]:
     """For its own work. Outside text, or a less autonomous seat that passes work down, can hold more."""
-    rules = rules_in_force(seat)
-    origin = asdict(Origin(configuration_hash=present_configuration(seat) or ""))
+    rules = rules_over(seat)
+    origin = Origin(configuration_hash=present_configuration(seat) or "")
     return [
         _ability(action, Case(action.name, action.risk, action.is_outside, seat, origin, {}), rules)
         for action in actions_of(seat)

@@ -1,4 +1,5 @@
 from typing import Self
+from uuid import UUID
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -6,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Invalid
 from teamup.ground.models import TenantModel
 from teamup.ground.web.links import org_url
@@ -20,6 +22,11 @@ class Effect(models.TextChoices):
     DENY = "deny"
 
 
+def covering(seat_id: UUID, team_id: UUID) -> Q:
+    """Matches the rules or stops of a seat, of its team, and of the whole organization."""
+    return Q(seat=seat_id) | Q(seat=None, team=team_id) | Q(seat=None, team=None)
+
+
 class Scoped(TenantModel):
     """For one seat, one team, or with neither the whole organization."""
 
@@ -31,13 +38,13 @@ class Scoped(TenantModel):
 
     @classmethod
     def over(cls, seat: Seat) -> QuerySet[Self]:
-        return cls.objects.filter(Q(seat=seat) | Q(seat=None, team=seat.team_id) | Q(seat=None, team=None))
+        return cls.objects.filter(covering(seat.pk, seat.team_id))
 
     @property
     def scope_name(self) -> str:
         return str(self.seat or self.team or "the whole organization")
 
-    def settle_scope(self) -> None:
+    def fill_in_team(self) -> None:
         """A seat's team is kept too, so that the row is hidden with a private team."""
         if self.seat and self.team and self.seat.team_id != self.team.pk:
             raise Invalid.field("seat", "That seat is on another team.")
@@ -47,6 +54,12 @@ class Scoped(TenantModel):
 class Stop(Scoped):
     """While it exists, nothing starts in its scope. What was approved or queued waits."""
 
+    class Cause(models.TextChoices):
+        PERSON = "", "A person's choice"
+        SUSPENSION = "suspension"
+        RESTORE = "restore"
+
+    cause = models.CharField(max_length=10, choices=Cause, blank=True)
     reason = models.CharField(max_length=300, blank=True)
     stopped_by = models.CharField(max_length=254)
 
@@ -149,4 +162,9 @@ class ReviewPolicy(TenantModel):
 
     @classmethod
     def current(cls) -> "ReviewPolicy":
-        return cls.objects.first() or cls()
+        return _stored_policy.first() or cls()
+
+
+@prepared
+def _stored_policy() -> QuerySet[ReviewPolicy]:
+    return ReviewPolicy.objects.all()

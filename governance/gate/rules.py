@@ -75,7 +75,7 @@ def checked_rule(rule: Rule, changes: Mapping[str, Any]) -> Rule:
         changed.conditions = []
     if changes.get("seat") and "team" not in changes:
         changed.team = None
-    changed.settle_scope()
+    changed.fill_in_team()
     validate(changed)
     check_condition(changed.when)
     effect = changed.effect

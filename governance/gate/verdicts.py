@@ -1,16 +1,20 @@
 """The gate: it allows, holds or denies, and always says why."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
 
 from django.db import OperationalError
+from django.db.models import QuerySet
 
+from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, Call, Risk
 from governance.gate import conditions
 from governance.gate.conditions import ConditionFailed
-from governance.gate.models import Effect, Rule
+from governance.gate.models import Effect, Rule, covering
+from teamup.ground.db.prepared import prepared
 from teamup.ground.text import shorten
 from teamup.teams.models import Autonomy, Seat, lower_autonomy
 
@@ -21,6 +25,7 @@ ALLOWED_RISKS: dict[str, tuple[Risk, ...]] = {
     Autonomy.AUTONOMOUS: (Risk.READ, Risk.DRAFT, Risk.PUBLISH),
 }
 _RISKS = Risk.values
+NOT_ITS_ACTION = "not_its_action"
 # The variables of a condition that differ from one call of an action to the next.
 CALL_VARIABLES = frozenset(("arguments", "run"))
 
@@ -33,7 +38,7 @@ class Case:
     risk: str
     is_outside: bool
     seat: Seat
-    origin: Mapping[str, Any]
+    origin: Origin
     arguments: Arguments
 
 
@@ -47,6 +52,8 @@ class Verdict:
     # The rule that let through what would otherwise be held.
     allowed_by: Rule | None = None
     has_error: bool = False
+    # For the reasons that code must tell apart.
+    reason_code: str = ""
 
     @property
     def approvals(self) -> int:
@@ -57,15 +64,25 @@ class Verdict:
         return [member for rule in self.demands for member in rule.approvers]
 
 
-def judge(action: Action, call: Call) -> Verdict:
+@prepared
+def _enabled_rules(seat_id: UUID, team_id: UUID) -> QuerySet[Rule]:
+    return Rule.objects.filter(covering(seat_id, team_id), is_enabled=True).order_by("pk")
+
+
+def rules_over(seat: Seat) -> list[Rule]:
+    return [rule for rule in _enabled_rules.all(seat.pk, seat.team_id) if rule.is_in_force]
+
+
+def judge(action: Action, call: Call, read_rules: Callable[[Seat], list[Rule]] = rules_over) -> Verdict:
     seat = call.seat
     try:
         if not seat.filler:
             return Verdict(Effect.DENY, f"No agent fills the seat {seat.name} any more.", action.risk)
         if action.name not in seat.actions:
-            return Verdict(Effect.DENY, f"{action.name} is not among this seat's actions.", action.risk)
-        case = Case(action.name, action.risk, action.is_outside, seat, vars(call.origin), call.arguments)
-        verdict = decide(case, rules_in_force(seat))
+            reason = f"{action.name} is not among this seat's actions."
+            return Verdict(Effect.DENY, reason, action.risk, reason_code=NOT_ITS_ACTION)
+        case = Case(action.name, action.risk, action.is_outside, seat, call.origin, call.arguments)
+        verdict = decide(case, read_rules(seat))
     except OperationalError:
         # The whole transaction is tried again.
         raise
@@ -73,10 +90,6 @@ def judge(action: Action, call: Call) -> Verdict:
         logger.exception("The gate failed on %s.", action.name)
         return Verdict(Effect.DENY, "The gate hit an error, so it let nothing through.", action.risk)
     return replace(verdict, reason=shorten(verdict.reason, 300))
-
-
-def rules_in_force(seat: Seat) -> list[Rule]:
-    return [rule for rule in Rule.over(seat).filter(is_enabled=True).order_by("pk") if rule.is_in_force]
 
 
 def condition_holds(rule: Rule, case: Case, risk: str) -> bool:
@@ -124,11 +137,9 @@ def _by_default(case: Case, risk: str, allowing: list[Rule]) -> Verdict:
     if risk == Risk.DESTRUCTIVE:
         return Verdict(Effect.HOLD, "Destructive actions always need a review.", risk)
     own = case.seat.autonomy
-    autonomy = (
-        own if case.origin["ceiling"] in (own, "autonomous") else lower_autonomy(own, case.origin["ceiling"])
-    )
+    autonomy = own if case.origin.ceiling in (own, "autonomous") else lower_autonomy(own, case.origin.ceiling)
     # A memory outlives its run, and would carry planted text into every later one.
-    is_suspect = case.origin["read_outside_text"] and (
+    is_suspect = case.origin.read_outside_text and (
         (case.is_outside and risk != Risk.READ) or case.action == "remember"
     )
     why = f"The seat is {autonomy}" if autonomy == own else f"This work came from a {autonomy} seat"
@@ -141,7 +152,7 @@ def _by_default(case: Case, risk: str, allowing: list[Rule]) -> Verdict:
         if (rule.covers_outside_text or not is_suspect) and (autonomy == own or not rule.seat_id)
     ]
     for rule in usable:
-        if rule.earned_under in (None, case.origin["configuration_hash"]):
+        if rule.earned_under in (None, case.origin.configuration_hash):
             return Verdict(Effect.ALLOW, f"The rule “{rule.name}” allows this.", risk, allowed_by=rule)
     if usable:
         return Verdict(
@@ -177,6 +188,10 @@ def _value(name: str, case: Case, risk: str) -> Any:
     if name in ("seat", "team"):
         return seat_variables(case.seat)[name]
     if name == "run":
-        told = {key: case.origin[key] for key in ("asked_by_name", "read_outside_text", "requester")}
-        return told | {"skills": list(case.origin["skills"])}
+        return {
+            "asked_by_name": case.origin.asked_by_name,
+            "read_outside_text": case.origin.read_outside_text,
+            "requester": case.origin.requester,
+            "skills": list(case.origin.skills),
+        }
     return case.arguments if name == "arguments" else str(risk if name == "risk" else case.action)

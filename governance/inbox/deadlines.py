@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.utils import timezone
 
 from governance.inbox.items import ItemOpened
-from governance.inbox.models import InboxItem, News
+from governance.inbox.models import InboxItem, Occasion
 from governance.inbox.notifying import is_anyone_listening, notify
-from teamup.ground.events import emit, on
+from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 
 FOLLOW = "inbox.follow"
 # How much of an item's time has passed when each is sent.
-_SHARES = {News.OPENED: 0.0, News.REMINDER: 0.5, News.ESCALATED: 0.8}
+_SHARES = {Occasion.OPENED: 0.0, Occasion.REMINDER: 0.5, Occasion.ESCALATED: 0.8}
 
 
 @dataclass(frozen=True)
@@ -23,16 +21,14 @@ class DeadlinePassed:
     item: InboxItem
 
 
-@on(ItemOpened)
 def start_following(event: ItemOpened) -> None:
     item = event.item
     if not item.told and is_anyone_listening():
         enqueue(FOLLOW, item_id=str(item.pk))
     elif item.due_at:
-        enqueue(FOLLOW, delay=_seconds_until(item, _SHARES[News.REMINDER]), item_id=str(item.pk))
+        enqueue(FOLLOW, delay=_seconds_until(item, _SHARES[Occasion.REMINDER]), item_id=str(item.pk))
 
 
-@job(FOLLOW)
 def follow(lease: Lease, *, item_id: str) -> None:
     waiting = InboxItem.objects.filter(pk=item_id, status=InboxItem.Status.OPEN)
     item = waiting.first()
@@ -41,12 +37,11 @@ def follow(lease: Lease, *, item_id: str) -> None:
     if item.due_at and item.due_at <= timezone.now():
         emit(DeadlinePassed(item))
         return
-    shares = _SHARES if item.due_at else {News.OPENED: 0.0}
+    shares = _SHARES if item.due_at else {Occasion.OPENED: 0.0}
     # After an outage, only the latest is sent.
     news = [news for news, share in shares.items() if not _seconds_until(item, share)][-1]
-    with transaction.atomic():
-        if waiting.exclude(told=news).update(told=news):
-            notify(item, news)
+    if waiting.exclude(told=news).update(told=news):
+        notify(item, news)
     if item.due_at:
         raise Later(next(filter(None, (_seconds_until(item, share) for share in (*shares.values(), 1))), 0))
 

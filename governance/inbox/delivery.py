@@ -10,11 +10,9 @@ from django.db.models import F
 from django.utils import timezone
 
 from governance.inbox.items import waiting_for
-from governance.inbox.models import Channel, InboxItem, News, Notification
-from governance.inbox.notifying import DELIVER
+from governance.inbox.models import Channel, InboxItem, Notification, Occasion
 from teamup.ground.actors import Actor
 from teamup.ground.db.connections import release_connection
-from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.outbound.addresses import AddressNotAllowed
 from teamup.ground.outbound.slack import slack_text
@@ -34,7 +32,6 @@ class _Undelivered(Exception):
         self.is_final = is_final
 
 
-@job(DELIVER)
 def deliver(lease: Lease, *, notification_id: str) -> None:
     pending = Notification.objects.filter(
         pk=notification_id, job_id=lease.job_id, status=Notification.Status.PENDING
@@ -46,15 +43,19 @@ def deliver(lease: Lease, *, notification_id: str) -> None:
         if notification.channel:
             _post(notification, notification.channel)
         elif not _mail(notification):
-            pending.delete()
+            with lease.transaction():
+                pending.delete()
+            return
     except _Undelivered as failure:
         is_final = failure.is_final or notification.attempts >= len(RETRY_SECONDS)
         status = Notification.Status.FAILED if is_final else Notification.Status.PENDING
-        pending.update(attempts=F("attempts") + 1, error=shorten(str(failure), 300), status=status)
+        with lease.transaction():
+            pending.update(attempts=F("attempts") + 1, error=shorten(str(failure), 300), status=status)
         if not is_final:
             raise Later(RETRY_SECONDS[notification.attempts]) from None
     else:
-        pending.update(attempts=F("attempts") + 1, error="", status=Notification.Status.SENT)
+        with lease.transaction():
+            pending.update(attempts=F("attempts") + 1, error="", status=Notification.Status.SENT)
 
 
 def _mail(notification: Notification) -> bool:
@@ -150,7 +151,9 @@ def _event(notification: Notification, item: InboxItem) -> dict[str, Any]:
 
 def _headline(notification: Notification, item: InboxItem) -> str:
     return (
-        item.title if notification.news == News.OPENED else f"{notification.get_news_display()}: {item.title}"
+        item.title
+        if notification.news == Occasion.OPENED
+        else f"{notification.get_news_display()}: {item.title}"
     )
 
 
@@ -164,7 +167,6 @@ def _link(item: InboxItem) -> str:
     return public_link(item.get_absolute_url())
 
 
-@chore
 def forget_sent_notifications() -> None:
     Notification.objects.filter(
         status=Notification.Status.SENT, created_at__lt=timezone.now() - timedelta(days=30)

@@ -1,19 +1,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from governance.inbox.models import InboxItem
+from governance.inbox.models import DonePart, InboxItem
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import Update, prepared_update
+from teamup.ground.db.row_writes import insert_rows
 from teamup.ground.errors import Conflict
 from teamup.ground.events import emit
-from teamup.ground.models import Role
+from teamup.ground.models import Role, User
 from teamup.ground.rows import apply
 from teamup.ground.text import one_line
 from teamup.teams.access import of_visible_teams, reviewed_teams, visible_teams
@@ -33,7 +35,8 @@ def visible_items(actor: Actor) -> QuerySet[InboxItem]:
 
 def waiting_for(actor: Actor) -> QuerySet[InboxItem]:
     """The open items that this person can decide."""
-    waiting = InboxItem.objects.filter(status=InboxItem.Status.OPEN).exclude(done_by__contains=actor.label)
+    has_done_their_part = Exists(DonePart.objects.filter(item=OuterRef("pk"), user=actor.user))
+    waiting = InboxItem.objects.filter(~has_done_their_part, status=InboxItem.Status.OPEN)
     if actor.is_admin:
         return waiting
     return waiting.filter(
@@ -73,7 +76,7 @@ def open_item(
 ) -> InboxItem:
     words = {"title": title, "summary": summary, "reason": reason}
     short = {name: one_line(text, 300) for name, text in words.items()}
-    item = InboxItem.objects.create(
+    item = InboxItem(
         kind=kind,
         subject_id=subject_id,
         team=team,
@@ -82,12 +85,23 @@ def open_item(
         **short,
         **facts,
     )
+    insert_rows(item)
     emit(ItemOpened(item))
     return item
 
 
 def update_item(kind: str, subject_id: UUID, **fields: Any) -> None:
     InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN).update(**fields)
+
+
+def set_done_parts(kind: str, subject_id: UUID, labels: list[str]) -> InboxItem:
+    """Says who has done their part of an open item, by their labels as actors."""
+    item = InboxItem.objects.get(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN)
+    apply(item, {"done_by": " ".join(labels)})
+    item.done_parts.all().delete()
+    people = User.objects.filter(pk__in=[label.partition(":")[2] for label in labels])
+    DonePart.objects.bulk_create(DonePart(item=item, user=user) for user in people)
+    return item
 
 
 def reopen_item(kind: str, subject_id: UUID, **fields: Any) -> None:
@@ -110,14 +124,15 @@ def open_item_once(kind: str, subject_id: UUID, **fields: Any) -> InboxItem | No
         return None
 
 
+@prepared_update
+def _close(kind: str, subject_id: UUID, outcome: str, by: str, now: datetime) -> Update:
+    waiting = InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN)
+    return Update(waiting, status=InboxItem.Status.CLOSED, outcome=outcome, closed_by=by, closed_at=now)
+
+
 def close_item(kind: str, subject_id: UUID, *, outcome: str, by: str = "") -> bool:
     """Whether one was open."""
-    waiting = InboxItem.objects.filter(kind=kind, subject_id=subject_id, status=InboxItem.Status.OPEN)
-    return bool(
-        waiting.update(
-            status=InboxItem.Status.CLOSED, outcome=outcome, closed_by=by, closed_at=timezone.now()
-        )
-    )
+    return bool(_close.run(kind, subject_id, outcome, by, timezone.now()))
 
 
 def items_about(subject_ids: Iterable[UUID | str]) -> dict[str, InboxItem]:

@@ -23,9 +23,5 @@ Detail = Callable[[OrgRequest, InboxItem], Shown]
 details: dict[str, Detail] = {}
 
 
-def inbox_kind(kind: str) -> Callable[[Detail], Detail]:
-    def register(detail: Detail) -> Detail:
-        details[kind] = detail
-        return detail
-
-    return register
+def register_inbox_kind(kind: str, detail: Detail) -> None:
+    details[kind] = detail

@@ -9,7 +9,9 @@ from teamup.members.models import Membership
 from teamup.teams.models import Seat, Team
 
 
-class News(models.TextChoices):
+class Occasion(models.TextChoices):
+    """Why people are told of an item."""
+
     OPENED = "opened", "New"
     REMINDER = "reminder", "Still waiting"
     ESCALATED = "escalated", "About to expire"
@@ -66,7 +68,7 @@ class InboxItem(TenantModel):
     claimed_until = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
     told = models.CharField(
-        max_length=10, choices=News, blank=True, help_text="The latest notification about it."
+        max_length=10, choices=Occasion, blank=True, help_text="The latest notification about it."
     )
 
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
@@ -122,6 +124,16 @@ class InboxItem(TenantModel):
         return f"inbox/kinds/{self.kind}.html#row"
 
 
+class DonePart(TenantModel):
+    """A person has given their approval, so the item waits only for others."""
+
+    item = models.ForeignKey(InboxItem, models.CASCADE, related_name="done_parts", db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "user"], name="part_done_once")]
+
+
 class Channel(TenantModel):
     """A place that is told of inbox items."""
 
@@ -172,7 +184,7 @@ class Notification(TenantModel):
     item = models.ForeignKey(
         InboxItem, models.CASCADE, null=True, related_name="+", help_text="Empty for a digest."
     )
-    news = models.CharField(max_length=10, choices=News, blank=True)
+    news = models.CharField(max_length=10, choices=Occasion, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     job_id = models.UUIDField(null=True, help_text="The one job that may send it.")
     attempts = models.PositiveIntegerField(default=0)

@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.inbox.models import Channel, InboxItem, News, Notification, Preference
+from governance.inbox.models import Channel, InboxItem, Notification, Occasion, Preference
+from teamup.ground.db.prepared import prepared
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.models import Role
 from teamup.members.models import Membership
@@ -15,8 +16,13 @@ from teamup.teams.models import TeamMember
 DELIVER = "inbox.deliver"
 
 
+@prepared
+def _enabled_channels() -> QuerySet[Channel]:
+    return Channel.objects.filter(is_enabled=True)
+
+
 def is_anyone_listening() -> bool:
-    return settings.TEAMUP_SENDS_MAIL or Channel.objects.filter(is_enabled=True).exists()
+    return settings.TEAMUP_SENDS_MAIL or _enabled_channels.exists()
 
 
 def notify(item: InboxItem, news: str) -> None:
@@ -29,7 +35,7 @@ def notify(item: InboxItem, news: str) -> None:
         if preference.mail == Preference.Mail.OFF:
             continue
         # An escalation can't wait for a digest.
-        if preference.mail == Preference.Mail.EACH or news == News.ESCALATED:
+        if preference.mail == Preference.Mail.EACH or news == Occasion.ESCALATED:
             queue(Notification(member=member, item=item, news=news))
         elif not Notification.objects.filter(
             member=member, item=None, status=Notification.Status.PENDING
@@ -47,12 +53,14 @@ def queue(notification: Notification, *, delay: float = 0) -> None:
 def _audience(item: InboxItem, news: str) -> list[Membership]:
     """Those whom rules name, or else the team's reviewers. Admins are told only when there are none, or when time is short."""
     members = Membership.objects.filter(user__is_active=True).select_related("user")
-    members = members.exclude(user__in=[label.partition(":")[2] for label in item.done_by.split()])
+    members = members.exclude(user__in=item.done_parts.values("user"))
     of_the_team = TeamMember.objects.filter(Q(team=item.team_id), is_reviewer=True).values("member")
     named = Q(pk__in=item.approvers or of_the_team)
     admins = Q(role__in=(Role.ADMIN, Role.OWNER))
     reviewers = list(members.filter(admins | Q(role=Role.REVIEWER), named))
-    others = Q(user=item.also_for_id) | (admins if news == News.ESCALATED or not reviewers else Q(pk=None))
+    others = Q(user=item.also_for_id) | (
+        admins if news == Occasion.ESCALATED or not reviewers else Q(pk=None)
+    )
     return list(dict.fromkeys([*reviewers, *members.filter(others)]))
 
 

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -15,7 +17,8 @@ from governance.proposals.drafts import stored_call
 from governance.proposals.models import Decision, Proposal
 from governance.reviews.decisions import Reviewed
 from teamup.ground.actors import Actor
-from teamup.ground.events import emit, on
+from teamup.ground.db.prepared import prepared
+from teamup.ground.events import emit
 from teamup.ground.rows import lock, locked
 from teamup.ground.text import one_line
 from teamup.teams.models import Seat
@@ -70,20 +73,34 @@ class Record:
         return math.floor(100 * lower_bound(self.untouched, self.decided))
 
 
-def record_of(seat: Seat, action: str, configuration_hash: str) -> Record:
-    rule = (
-        Rule.objects.filter(seat=seat, action=action, earned_under=configuration_hash)
-        .order_by("changed_at")
-        .last()
+@prepared
+def _earned_rule(seat_id: UUID, action: str, configuration_hash: str) -> QuerySet[Rule]:
+    return Rule.objects.filter(seat=seat_id, action=action, earned_under=configuration_hash).order_by(
+        "-changed_at"
     )
-    decided = Proposal.objects.filter(
-        seat=seat, action=action, configuration_hash=configuration_hash
-    ).exclude(decision="")
+
+
+@prepared
+def _latest_decisions(
+    seat_id: UUID, action: str, configuration_hash: str, after: datetime | None
+) -> QuerySet[Proposal, Any]:
+    decided = Proposal.objects.filter(seat=seat_id, action=action, configuration_hash=configuration_hash)
+    # The second condition is that of the index.
+    counted = decided.filter(decision__in=(Decision.APPROVED, Decision.EDITED, *_TURNED_DOWN)).exclude(
+        decision=""
+    )
+    if after:
+        counted = counted.filter(decided_at__gt=after)
+    return counted.order_by("-pk").values_list("pk", "decision", "edit_distance")[:WINDOW]
+
+
+def record_of(seat: Seat, action: str, configuration_hash: str) -> Record:
+    rule = _earned_rule.first(seat.pk, action, configuration_hash)
+    put_back_at = None
     if rule and not (rule.is_in_force or rule.drafted_by):
-        decided = decided.filter(decided_at__gt=rule.changed_at)
+        put_back_at = rule.changed_at
         rule = None
-    counted = decided.filter(decision__in=(Decision.APPROVED, Decision.EDITED, *_TURNED_DOWN))
-    rows = list(counted.order_by("-pk").values_list("pk", "decision", "edit_distance")[:WINDOW])
+    rows = _latest_decisions.all(seat.pk, action, configuration_hash, put_back_at)
     distances = [distance or 0.0 for _, decision, distance in rows if decision == Decision.EDITED]
     return Record(
         seat=seat,
@@ -112,7 +129,6 @@ def records(seats: QuerySet[Seat]) -> list[Record]:
     return sorted(found, key=lambda one: (-one.bound_percent, one.seat.name, one.action))
 
 
-@on(Reviewed)
 def suggest_what_is_earned(event: Reviewed) -> None:
     proposal = event.proposal
     if proposal.seat is None or proposal.risk == Risk.DESTRUCTIVE:

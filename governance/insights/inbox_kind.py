@@ -6,27 +6,23 @@ from governance.gate.models import Rule
 from governance.gate.rules import DraftSettled, RuleDrafted
 from governance.gate.standing import RuleInspector
 from governance.inbox.items import close_item, open_item
-from governance.inbox.kinds import Next, Shown, inbox_kind
+from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
 from governance.insights.drafts import DRAFT_KIND, accept_draft, decline_draft
 from governance.insights.replay import rule_change, start_replay
-from teamup.ground.events import on
 from teamup.ground.web.pages import OrgRequest
 
 
-@on(RuleDrafted)
 def ask_an_admin(event: RuleDrafted) -> None:
     rule = event.rule
     lead = "Earned" if rule.earned_under is not None else "Always allow"
     open_item(DRAFT_KIND, rule.pk, title=f"{lead}: {rule.name}", summary=rule.grounds, seat_id=rule.seat_id)
 
 
-@on(DraftSettled)
 def close_with_the_draft(event: DraftSettled) -> None:
     close_item(DRAFT_KIND, event.rule.pk, outcome=event.outcome, by=event.actor.name)
 
 
-@inbox_kind(DRAFT_KIND)
 def draft_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if request.method == "POST":
         if "confirm" in request.POST:

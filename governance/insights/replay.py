@@ -2,6 +2,8 @@
 
 import copy
 import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -12,17 +14,17 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Cast, Coalesce
 from django.utils import timezone
 
+from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, find_action
 from governance.connectors.models import SEPARATOR
 from governance.gate.conditions import variables_of
 from governance.gate.models import Effect, Rule
-from governance.gate.verdicts import CALL_VARIABLES, Case, Verdict, decide, outcome_of
+from governance.gate.verdicts import CALL_VARIABLES, NOT_ITS_ACTION, Case, Verdict, decide, outcome_of
 from governance.insights.models import Replay
 from governance.proposals.models import CORRECTED, Decision, Proposal
 from teamup.ground.actors import Actor
 from teamup.ground.ids import parse_id
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.models import Role
 from teamup.teams.models import Seat, lower_autonomy
@@ -78,10 +80,9 @@ def unseen_replay(*, actor: Actor, change: dict[str, Any], seen_id: object) -> R
     return None if seen and seen.change == change else start_replay(actor=actor, change=change)
 
 
-@job(REPLAY)
 def run_replay(lease: Lease, *, replay_id: str) -> None:
     if replay := Replay.objects.filter(pk=replay_id).first():
-        _work_through(replay, _Gates(replay.change))
+        _work_through(replay, _Gates(replay.change), lease.transaction)
 
 
 class _Comparison(NamedTuple):
@@ -149,7 +150,7 @@ class _Gates:
         self.reads_arguments = any("arguments" in variables_of(rule.when) for rule in (*rules, *touched))
 
     def compare(
-        self, seat_id: str, name: str, risk: str, origin: dict[str, Any], arguments: Arguments
+        self, seat_id: str, name: str, risk: str, origin: Origin, arguments: Arguments
     ) -> _Comparison:
         """Proposals that differ in nothing that the gate weighs share one comparison."""
         if (seat_id, name) not in self.setups:
@@ -164,10 +165,10 @@ class _Gates:
             seat_id,
             name,
             risk,
-            origin["ceiling"],
-            changed_origin["ceiling"],
-            origin["read_outside_text"],
-            origin["configuration_hash"],
+            origin.ceiling,
+            changed_origin.ceiling,
+            origin.read_outside_text,
+            origin.configuration_hash,
             *[outcome_of(rule, case) for rule in setup.varying],
         )
         if key not in self.known:
@@ -193,9 +194,7 @@ class _Gates:
 
     def proposals(self) -> QuerySet[Proposal]:
         # One that the seat did not have was denied before any rule was asked.
-        past = Proposal.objects.filter(seat__in=self.by_seat).exclude(
-            verdict=Effect.DENY, reason__endswith="this seat's actions."
-        )
+        past = Proposal.objects.filter(seat__in=self.by_seat).exclude(reason_code=NOT_ITS_ACTION)
         if "seat" in self.change and len(self.by_seat) > 1:
             return past.filter(Q(seat=self.change["seat"]) | Q(pk__in=self._passed_down().values("pk")))
         return past if not self.actions or "" in self.actions else past.filter(action__in=self.actions)
@@ -207,11 +206,11 @@ class _Gates:
             text__contains=f'"{self.change["seat"]}"'
         )
 
-    def _changed(self, origin: dict[str, Any]) -> dict[str, Any]:
-        if self.change.get("seat") not in origin["ceilings"]:
+    def _changed(self, origin: Origin) -> Origin:
+        if self.change.get("seat") not in origin.ceilings:
             return origin
-        ceilings = origin["ceilings"] | {self.change["seat"]: self.change["autonomy"]}
-        return origin | {"ceiling": lower_autonomy(*ceilings.values())}
+        ceilings = origin.ceilings | {self.change["seat"]: self.change["autonomy"]}
+        return origin.replace(ceiling=lower_autonomy(*ceilings.values()))
 
 
 def _unsaved_rule(fields: dict[str, Any]) -> Rule:
@@ -219,7 +218,7 @@ def _unsaved_rule(fields: dict[str, Any]) -> Rule:
     return Rule(**{name: columns[name].to_python(value) for name, value in fields.items()})
 
 
-def _compare(setup: _Setup, case: Case, changed_origin: dict[str, Any]) -> _Comparison:
+def _compare(setup: _Setup, case: Case, changed_origin: Origin) -> _Comparison:
     before = decide(case, setup.before.rules)
     after = decide(replace(case, seat=setup.after.seat, origin=changed_origin), setup.after.rules)
     if setup.subject is None:
@@ -229,7 +228,10 @@ def _compare(setup: _Setup, case: Case, changed_origin: dict[str, Any]) -> _Comp
     return _Comparison(before, after, is_match=bool(outcome_of(setup.subject, case, risk)))
 
 
-def _work_through(replay: Replay, gates: _Gates) -> None:
+def _work_through(
+    replay: Replay, gates: _Gates, saving: Callable[[], AbstractContextManager[Any]] = nullcontext
+) -> None:
+    """A job passes its lease's `transaction`, in which progress is saved."""
     replay.done = replay.reviews_saved = replay.reviews_added = replay.newly_denied = replay.errors = 0
     replay.newly_allowed = 0
     replay.regrets = []
@@ -244,17 +246,19 @@ def _work_through(replay: Replay, gates: _Gates) -> None:
         while batch:
             for key, seat_id, origin, arguments, name, risk, decision in batch:
                 before, after, is_match = gates.compare(
-                    seat_id, name, risk, json.loads(origin), json.loads(arguments)
+                    seat_id, name, risk, Origin.stored(json.loads(origin)), json.loads(arguments)
                 )
                 matched += is_match
                 _count(replay, key, decision, before, after)
             replay.done += len(batch)
-            Replay.objects.filter(pk=replay.pk).update(done=replay.done)
+            with saving():
+                Replay.objects.filter(pk=replay.pk).update(done=replay.done)
             batch = list(own.filter(pk__gt=batch[-1][0])[:BATCH]) if len(batch) == BATCH else []
     replay.matched = matched if gates.subject else None
     replay.regrets.sort()
     replay.finished_at = timezone.now()
-    replay.save()
+    with saving():
+        replay.save()
 
 
 # Looked up once, because a member of an enumeration is slow to reach.
@@ -284,6 +288,5 @@ def _reviews_needed(verdict: Verdict) -> int:
     return verdict.approvals if verdict.effect == _HOLD else 0
 
 
-@chore
 def forget_old_replays() -> None:
     Replay.objects.filter(created_at__lt=timezone.now() - timedelta(days=7)).delete()

@@ -2,44 +2,50 @@
 
 from typing import Any
 
-from governance.actions.registry import Action, Call, Risk, find_action
+from governance.actions.registry import Action, Call, Risk
 from governance.gate.models import Effect
 from governance.gate.stops import is_stopped
-from governance.gate.verdicts import Verdict, judge
+from governance.gate.verdicts import Verdict
 from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.lifecycle import (
     NeedsReconciliation,
     ask_for_review,
-    is_behind_a_doubt,
+    end_without_effect,
     journal,
     next_deadline,
-    settle,
+    waits_for_reconciliation,
 )
 from governance.proposals.models import UNDECIDED, Proposal, Status, Waits
+from governance.proposals.source import Source
 from teamup.ground.actors import Actor
+from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Invalid
-from teamup.ground.rows import apply, transition
+from teamup.ground.rows import transition_later
 
 _CHANGED = "Its connector or its action changed after it was proposed, so it needs a new review."
 
 
-def admit(proposal: Proposal) -> Draft | None:
+def admit(source: Source, proposal: Proposal) -> Draft | None:
     """What may run now. Otherwise the proposal has been ended, held again, or left to wait."""
-    action = find_action(proposal.action)
+    action = source.action(proposal.action)
     if action is None or proposal.seat is None:
-        settle(proposal, Status.DENIED, "Its action or its seat no longer exists, or is switched off.")
+        end_without_effect(
+            proposal, Status.DENIED, "Its action or its seat no longer exists, or is switched off."
+        )
         return None
     if action.card_argument and proposal.target is None:
-        settle(proposal, Status.FAILED, "The work item no longer exists.")
+        end_without_effect(proposal, Status.FAILED, "The work item no longer exists.")
         return None
     call = stored_call(proposal, proposal.seat, proposal.arguments)
-    verdict = judge(action, call)
+    verdict = source.judge(action, call)
     if verdict.effect == Effect.DENY:
-        settle(proposal, Status.DENIED, verdict.reason, verdict=verdict.effect, reason=verdict.reason)
-    elif action.risk != Risk.READ and is_behind_a_doubt(proposal):
-        settle(proposal, Status.DENIED, NeedsReconciliation().message)
+        end_without_effect(
+            proposal, Status.DENIED, verdict.reason, verdict=verdict.effect, reason=verdict.reason
+        )
+    elif action.risk != Risk.READ and waits_for_reconciliation(proposal):
+        end_without_effect(proposal, Status.DENIED, NeedsReconciliation().message)
     elif (now := _as_it_stands(proposal, action, call)) is None:
-        settle(
+        end_without_effect(
             proposal, Status.DENIED, "It is no longer what was approved: its action or its arguments changed."
         )
     elif now.fingerprint != proposal.fingerprint:
@@ -49,7 +55,7 @@ def admit(proposal: Proposal) -> Draft | None:
         counted = counted_approvals(proposal, verdict)
         hold_again(proposal, verdict, verdict.reason, approvals=counted, approvals_needed=verdict.approvals)
     elif is_stopped(proposal.seat):
-        apply(proposal, {"waits": Waits.STOP, "job_id": None})
+        update_later(proposal, waits=Waits.STOP, job_id=None)
     else:
         return now
     return None
@@ -65,8 +71,8 @@ def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, str]) ->
         if rule.approvers and approver["member"] not in rule.approvers:
             return f"The rule “{rule.name}” names who may approve this, and you are not among them."
         if rule.bars_asker and approver["user"] in (
-            proposal.origin["asked_by"],
-            proposal.origin["first_asked_by"],
+            proposal.origin.asked_by,
+            proposal.origin.first_asked_by,
         ):
             return f"You asked for this work, so the rule “{rule.name}” leaves its approval to someone else."
     return ""
@@ -74,10 +80,10 @@ def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, str]) ->
 
 def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any) -> None:
     if proposal.is_in_doubt:
-        settle(proposal, Status.DENIED, reason)
+        end_without_effect(proposal, Status.DENIED, reason)
         return
     unsent = {"waits": "", "job_id": None, "sends_at": None, "expires_at": next_deadline()}
-    transition(
+    transition_later(
         proposal,
         Status.HELD,
         verdict=Effect.HOLD,

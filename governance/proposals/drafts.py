@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, Call
 from governance.proposals.models import Proposal
 from teamup.board.models import WorkItem
@@ -56,7 +55,7 @@ def stored_call(proposal: Proposal, seat: Seat, arguments: Arguments) -> Call:
         seat,
         arguments,
         proposal.source,
-        Origin(**proposal.origin),
+        proposal.origin,
         proposal.target,
         bool(proposal.decided_by),
     )

@@ -1,10 +1,7 @@
-"""Making, holding and withdrawing proposals.
-
-Callers hold the source's lock: `lock_source`, taken after the lock of the source's own work item.
-"""
+"""Making, holding and ending proposals. Callers hold the source's lock."""
 
 import secrets
-from dataclasses import asdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -14,7 +11,6 @@ from django.utils import timezone
 
 from governance.actions.registry import Risk
 from governance.gate.models import Effect, ReviewPolicy
-from governance.gate.verdicts import judge
 from governance.inbox.items import close_item, open_item
 from governance.proposals.drafts import Draft
 from governance.proposals.in_brief import arguments_in_brief, states_arguments
@@ -24,18 +20,21 @@ from governance.proposals.models import (
     NOT_STARTED,
     SAMPLE_KIND,
     UNKNOWN_KIND,
+    Awaited,
     Finding,
     Proposal,
-    Sequel,
     Status,
     gist_of,
 )
+from governance.proposals.source import Source
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
+from teamup.ground.db.row_writes import insert_rows
 from teamup.ground.errors import Conflict
-from teamup.ground.journal.writer import lock_chain, record
+from teamup.ground.journal.writer import record
 from teamup.ground.models import JournalEntry
-from teamup.ground.rows import find, lock, transition
+from teamup.ground.rows import transition_later
 from teamup.teams.access import of_visible_teams
 
 _FIRST_STATUS = {Effect.ALLOW: Status.APPROVED, Effect.HOLD: Status.HELD, Effect.DENY: Status.DENIED}
@@ -70,48 +69,50 @@ def unconfirmed_of(source: str) -> Proposal | None:
     return Proposal.objects.filter(source=source, status=Status.UNCONFIRMED).first()
 
 
-def is_behind_a_doubt(proposal: Proposal) -> bool:
+@prepared
+def _unconfirmed_before(source: str, call_hash: str | None, card_id: UUID | None) -> QuerySet[Proposal]:
+    related = Q(source=source)
+    if call_hash:
+        related |= Q(call_hash=call_hash)
+    if card_id:
+        related |= Q(work_item=card_id)
+    return Proposal.objects.filter(related, status=Status.UNCONFIRMED)
+
+
+def waits_for_reconciliation(proposal: Proposal) -> bool:
     """A change must wait for its own source's unknown outcome. An outside one also for its card's, and for its twin's."""
-    related = Q(source=proposal.source)
     if proposal.is_outside:
-        related |= Q(call_hash=proposal.call_hash) | Q(
-            work_item=proposal.work_item_id, work_item__isnull=False
-        )
-    return Proposal.objects.filter(related, status=Status.UNCONFIRMED).exists()
+        return _unconfirmed_before.exists(proposal.source, proposal.call_hash, proposal.work_item_id)
+    return _unconfirmed_before.exists(proposal.source, None, None)
 
 
-def held_still(proposal: Proposal) -> Proposal:
-    """Takes its source's lock, and returns it as it is now."""
-    lock_source(proposal.source, proposal.work_item_id)
-    return find(
-        Proposal.objects.select_related("team", "seat__team", "work_item__team", "target__team"), proposal.pk
-    )
+@prepared
+def _failed_twins(call_hash: str, card_id: UUID | None) -> QuerySet[Proposal, UUID]:
+    twins = Proposal.objects.filter(call_hash=call_hash, status=Status.FAILED, work_item=card_id)
+    return twins.values_list("pk", flat=True)
 
 
-def lock_source(source: str, work_item_id: UUID | None) -> None:
-    if work_item_id:
-        list(lock(WorkItem.objects.filter(pk=work_item_id)).values_list("pk"))
-    lock_chain(source)
-
-
-def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in: Q | None = None) -> Proposal:
+def propose(
+    source: Source, draft: Draft, *, batch: str, work_item: WorkItem | None, earlier: Iterable[Proposal]
+) -> Proposal:
     """Puts one call to the gate. Nothing executes until its batch is carried out.
 
-    A change is refused if it repeats one of the proposals that `repeats_in` matches: by default, its source's.
+    A change is refused if it repeats one of `earlier`.
     """
-    action, call, fingerprint = draft.action, draft.call, draft.fingerprint
+    action = draft.action
+    call = draft.call
     call_hash = draft.call_hash
-    if action.risk != Risk.READ:
-        _refuse_repeat(call_hash, repeats_in or Q(source=call.source))
+    is_change = action.risk != Risk.READ
+    if is_change:
+        _refuse_repeat(call_hash, earlier)
     if action.is_outside:
         # Otherwise the agent and a reviewer's "Try again" could each do it once.
-        for key in Proposal.objects.filter(
-            call_hash=call_hash, status=Status.FAILED, work_item=work_item
-        ).values_list("pk", flat=True):
+        for key in _failed_twins.all(call_hash, work_item.pk if work_item else None):
             close_item(FAILURE_KIND, key, outcome="superseded")
-    verdict, destination = judge(action, call), draft.destination
+    verdict = source.judge(action, call)
+    destination = draft.destination
     rule = verdict.allowed_by
-    proposal = Proposal.objects.create(
+    proposal = Proposal(
         team=call.seat.team,
         seat=call.seat,
         seat_name=call.seat.name,
@@ -119,13 +120,13 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
         target=call.target,
         source=call.source,
         batch=batch,
-        origin=asdict(call.origin),
+        origin=call.origin,
         action=action.name,
         verb=action.verb,
         risk=verdict.risk,
         arguments=call.arguments,
         gist=gist_of(call.arguments, destination),
-        revises=_sent_back(draft, work_item) if action.risk != Risk.READ else None,
+        revises=_sent_back(draft, work_item) if is_change and source.may_have(Status.SENT_BACK) else None,
         skill=next(iter(call.origin.skills), ""),
         configuration_hash=call.origin.configuration_hash,
         expires_at=next_deadline() if verdict.effect == Effect.HOLD else None,
@@ -133,14 +134,17 @@ def propose(draft: Draft, *, batch: str, work_item: WorkItem | None, repeats_in:
         allowed_by=rule.pk if rule else None,
         is_sampled=rule is not None and secrets.randbelow(100) < rule.sample_percent,
         destination=destination,
-        fingerprint=fingerprint,
+        fingerprint=draft.fingerprint,
         call_hash=call_hash,
         original_call_hash=call_hash,
         verdict=verdict.effect,
         reason=verdict.reason,
+        reason_code=verdict.reason_code,
         status=_FIRST_STATUS[verdict.effect],
         error=verdict.reason if verdict.effect == Effect.DENY else "",
     )
+    source.add(proposal)
+    insert_rows(proposal)
     journal(call.actor, "proposal.made", proposal, verdict=verdict.effect.value, reason=verdict.reason)
     if proposal.status == Status.HELD:
         ask_for_review(proposal, verdict.approvers)
@@ -168,25 +172,26 @@ def ask_for_review(proposal: Proposal, approvers: list[str]) -> None:
 
 
 def mark_executed(proposal: Proposal, **fields: Any) -> None:
-    transition(proposal, Status.EXECUTED, settled_at=timezone.now(), **fields)
+    transition_later(proposal, Status.EXECUTED, settled_at=timezone.now(), **fields)
     if proposal.is_sampled and not proposal.decided_by:
         title = f"Spot check: was {proposal.seat_name} right to {proposal.verb}?"
         _tell_reviewers(SAMPLE_KIND, proposal, title, "It has taken effect, under a rule.")
 
 
-def withdraw(source: str, *, why: str, **only: Any) -> None:
-    for proposal in Proposal.objects.filter(source=source, status__in=NOT_STARTED, **only).order_by("pk"):
-        settle(proposal, Status.WITHDRAWN, why)
+def withdraw(source: Source, *, why: str) -> None:
+    """All that has not started."""
+    for proposal in source.with_status(*NOT_STARTED):
+        end_without_effect(proposal, Status.WITHDRAWN, why)
 
 
-def settle(proposal: Proposal, status: Status, why: str, **fields: Any) -> None:
+def end_without_effect(proposal: Proposal, status: Status, why: str, **fields: Any) -> None:
     """Ends a proposal that will not take effect."""
     if proposal.is_in_doubt:
         leave_unconfirmed(proposal, f"An earlier try may have taken effect, and no later one did. {why}")
         return
     if proposal.status == Status.HELD:
         close_item(INBOX_KIND, proposal.pk, outcome=status)
-    transition(proposal, status, error=why, settled_at=timezone.now(), waits="", **fields)
+    transition_later(proposal, status, error=why, settled_at=timezone.now(), waits="", **fields)
     journal(Actor.system(), f"proposal.{status}", proposal, reason=why)
     if status == Status.FAILED and proposal.is_outside and proposal.decided_by:
         _tell_reviewers(FAILURE_KIND, proposal, f"{proposal.seat_name} could not {proposal.verb}", why)
@@ -195,7 +200,7 @@ def settle(proposal: Proposal, status: Status, why: str, **fields: Any) -> None:
 def leave_unconfirmed(proposal: Proposal, why: str, **fields: Any) -> None:
     if proposal.status == Status.HELD:
         close_item(INBOX_KIND, proposal.pk, outcome=Status.UNCONFIRMED)
-    transition(proposal, Status.UNCONFIRMED, error=why, settled_at=timezone.now(), waits="", **fields)
+    transition_later(proposal, Status.UNCONFIRMED, error=why, settled_at=timezone.now(), waits="", **fields)
     journal(Actor.system(), "proposal.unconfirmed", proposal, reason=why)
     _tell_reviewers(
         UNKNOWN_KIND, proposal, f"Outcome unknown: did {proposal.seat_name} {proposal.verb}?", why
@@ -205,7 +210,7 @@ def leave_unconfirmed(proposal: Proposal, why: str, **fields: Any) -> None:
 def _tell_reviewers(kind: str, proposal: Proposal, title: str, reason: str, **more: Any) -> None:
     about: dict[str, Any] = {
         "team": proposal.team,
-        "seat_id": proposal.seat_id,
+        "seat": proposal.seat,
         "work_item": proposal.target or proposal.work_item,
     }
     open_item(
@@ -241,11 +246,19 @@ def journal(actor: Actor, code: str, proposal: Proposal, **content: Any) -> Jour
     return record(actor, code, proposal, chain=proposal.source, **facts, **content)
 
 
-def _refuse_repeat(call_hash: str, among: Q) -> None:
-    for earlier in Proposal.objects.filter(among, Q(call_hash=call_hash) | Q(original_call_hash=call_hash)):
-        if not (
-            earlier.status in _REPEATABLE
-            or earlier.sequel == Sequel.FAILED
-            or earlier.finding == Finding.DID_NOT_HAPPEN
-        ):
-            raise Repeated(earlier)
+def same_call_as(call_hash: str) -> Q:
+    """Matches the proposals that a call would repeat, as they were proposed or as they were edited."""
+    return Q(call_hash=call_hash) | Q(original_call_hash=call_hash)
+
+
+def _refuse_repeat(call_hash: str, earlier: Iterable[Proposal]) -> None:
+    for twin in earlier:
+        if call_hash not in (twin.call_hash, twin.original_call_hash):
+            continue
+        may_be_tried_again = (
+            twin.status in _REPEATABLE
+            or twin.sequel == Awaited.FAILED
+            or twin.finding == Finding.DID_NOT_HAPPEN
+        )
+        if not may_be_tried_again:
+            raise Repeated(twin)

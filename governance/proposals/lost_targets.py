@@ -1,18 +1,14 @@
 """Nobody should be asked to review a change to a card that has been deleted."""
 
-from django.db import transaction
-
 from governance.proposals.execution import carry_out
-from governance.proposals.lifecycle import lock_source, withdraw
-from governance.proposals.models import Proposal, Status
+from governance.proposals.lifecycle import end_without_effect
+from governance.proposals.models import NOT_STARTED, Proposal, Status
+from governance.proposals.source import lock_proposal
 from teamup.board.changes import WorkItemClosed
-from teamup.ground.events import on
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 
 
-@on(WorkItemClosed)
 def notice_deleted_target(event: WorkItemClosed) -> None:
     # By a job, because each proposal's own locks come before this card's.
     held = (
@@ -24,10 +20,9 @@ def notice_deleted_target(event: WorkItemClosed) -> None:
         enqueue("proposals.withdraw_for_lost_target", proposal_id=str(key))
 
 
-@job("proposals.withdraw_for_lost_target")
-@transaction.atomic
 def withdraw_for_lost_target(lease: Lease, *, proposal_id: str) -> None:
-    if proposal := Proposal.objects.filter(pk=proposal_id, status=Status.HELD).first():
-        lock_source(proposal.source, proposal.work_item_id)
-        withdraw(proposal.source, why="The work item was deleted.", pk=proposal.pk, target=None)
-        carry_out(proposal.source, proposal.batch)
+    if stale := Proposal.objects.filter(pk=proposal_id, status=Status.HELD).first():
+        with lock_proposal(stale) as (source, proposal):
+            if proposal.status in NOT_STARTED and proposal.target_id is None:
+                end_without_effect(proposal, Status.WITHDRAWN, "The work item was deleted.")
+            carry_out(source, proposal.batch)

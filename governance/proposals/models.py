@@ -3,10 +3,12 @@ from typing import Any
 
 from django.db import models
 
+from governance.actions.origin import Origin
 from governance.actions.registry import Risk
 from governance.gate.models import Effect
 from teamup.board.models import WorkItem
 from teamup.ground.models import TenantModel, VerbatimJSONField
+from teamup.ground.records import RecordField
 from teamup.ground.text import one_line
 from teamup.teams.models import Seat, Team
 
@@ -57,7 +59,9 @@ class Waits(models.TextChoices):
     CONSENT = "consent", "Waiting for consent"
 
 
-class Sequel(models.TextChoices):
+class Awaited(models.TextChoices):
+    """How a question or a delegation stands. It is executed once it exists, and its result comes later."""
+
     OPEN = "open"
     DONE = "done"
     FAILED = "failed"
@@ -110,7 +114,7 @@ class Proposal(TenantModel):
     )
     source = models.CharField(max_length=80, help_text="Who proposed it. Also the name of its journal chain.")
     batch = models.CharField(max_length=36, help_text="A source's proposals in one batch execute in order.")
-    origin = models.JSONField()
+    origin: Origin = RecordField(Origin)  # type: ignore[assignment]
     action = models.CharField(max_length=128)
     verb = models.CharField(max_length=200, help_text="The action, for people.")
     risk = models.CharField(max_length=12, choices=Risk)
@@ -131,6 +135,7 @@ class Proposal(TenantModel):
     original_call_hash = models.CharField(max_length=64)
     verdict = models.CharField(max_length=5, choices=Effect)
     reason = models.CharField(max_length=300)
+    reason_code = models.CharField(max_length=20, blank=True)
     status = models.CharField(max_length=12, choices=Status)
     expires_at = models.DateTimeField(null=True)
     approvals_needed = models.PositiveIntegerField(default=1)
@@ -148,7 +153,7 @@ class Proposal(TenantModel):
     note = models.TextField(blank=True, help_text="The deciding reviewer's note.")
     result = VerbatimJSONField(null=True)
     sequel = models.CharField(
-        max_length=6, choices=Sequel, blank=True, help_text="How what it started stands."
+        max_length=6, choices=Awaited, blank=True, help_text="How what it started stands."
     )
     brought_outside_text = models.BooleanField(default=False, help_text="In its result.")
     error = models.TextField(blank=True, help_text="Why it did not take effect, or why that is not known.")

@@ -3,20 +3,27 @@
 import time
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, Call, Risk, actions_of, find_action
 from governance.inbox.models import InboxItem
-from governance.proposals.drafts import draft
+from governance.proposals.drafts import Draft, draft
 from governance.proposals.execution import carry_out
-from governance.proposals.lifecycle import NeedsReconciliation, Repeated, lock_source, propose, unconfirmed_of
+from governance.proposals.lifecycle import (
+    NeedsReconciliation,
+    Repeated,
+    propose,
+    same_call_as,
+    unconfirmed_of,
+)
 from governance.proposals.models import FAILURE_KIND, Proposal, Status
+from governance.proposals.source import Source, lock_source
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.db.connections import release_connection
+from teamup.ground.db.unit_of_work import unit_of_work
 from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.ids import new_id
 from teamup.ground.rows import find
@@ -28,7 +35,7 @@ MAX_WAIT_SECONDS = 30
 POLL_SECONDS = 0.1
 
 
-@transaction.atomic
+@unit_of_work()
 def propose_call(
     *, actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None = None
 ) -> tuple[Proposal, bool]:
@@ -42,30 +49,35 @@ def propose_call(
             "action",
             f"Unknown action. Yours are: {', '.join(one.name for one in actions_of(seat)) or 'none'}.",
         )
-    lock_source(actor.source, work_item.pk if work_item else None)
     origin = Origin(
         asked_by=actor.label,
         asked_by_name=seat.name,
         read_outside_text=bool(work_item and work_item.has_outside_text),
     )
     drafted = draft(known, Call(seat, arguments, actor.source, origin), work_item)
+    card_ids = [card.pk for card in (work_item, drafted.call.target) if card]
+    with lock_source(actor.source, *card_ids) as source:
+        return _propose_once(source, drafted, work_item)
+
+
+def _propose_once(source: Source, drafted: Draft, work_item: WorkItem | None) -> tuple[Proposal, bool]:
+    twins = Proposal.objects.filter(same_call_as(drafted.call_hash), source=source.name)
     # While its reviewer may still try it again, repeating it only asks what became of it.
     undecided = InboxItem.objects.filter(kind=FAILURE_KIND, status=InboxItem.Status.OPEN).values("subject_id")
-    same = Q(call_hash=drafted.call_hash) | Q(original_call_hash=drafted.call_hash)
-    if failed := Proposal.objects.filter(same, source=actor.source, pk__in=undecided).first():
+    if failed := twins.filter(pk__in=undecided).first():
         return failed, False
     is_recent = (
         Q(settled_at=None) | Q(settled_at__gt=timezone.now() - REPEAT_WINDOW) | Q(status=Status.UNCONFIRMED)
     )
     try:
         proposal = propose(
-            drafted, batch=str(new_id()), work_item=work_item, repeats_in=Q(source=actor.source) & is_recent
+            source, drafted, batch=str(new_id()), work_item=work_item, earlier=twins.filter(is_recent)
         )
     except Repeated as repeated:
         return repeated.earlier, False
-    if known.risk != Risk.READ and unconfirmed_of(actor.source):
+    if drafted.action.risk != Risk.READ and unconfirmed_of(source.name):
         raise NeedsReconciliation
-    carry_out(proposal.source, proposal.batch)
+    carry_out(source, proposal.batch)
     return Proposal.objects.get(pk=proposal.pk), True
 
 

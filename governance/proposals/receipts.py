@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
@@ -12,31 +13,43 @@ from governance.connectors.exchange import Ending, Outcome, Outgoing
 from governance.connectors.models import Connector
 from governance.connectors.oauth import distrust_token
 from governance.proposals.execution import SEND, carry_out
-from governance.proposals.lifecycle import journal, leave_unconfirmed, mark_executed, settle
+from governance.proposals.lifecycle import end_without_effect, journal, leave_unconfirmed, mark_executed
 from governance.proposals.models import Dispatch, Finding, Proposal, Status
+from governance.proposals.source import Source
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
+from teamup.ground.db.row_writes import insert_rows
+from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.journal.format import digest
 from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
-from teamup.ground.rows import apply, transition
+from teamup.ground.rows import transition_later
 from teamup.ground.text import shorten
 
 MAX_TRIES = 5
 
 
+@prepared
+def dispatches_of(proposal_id: UUID) -> QuerySet[Dispatch]:
+    return Dispatch.objects.filter(proposal=proposal_id)
+
+
 def record_start(actor: Actor, proposal: Proposal, outgoing: Outgoing) -> Dispatch:
     facts = {
-        "number": proposal.dispatches.count() + 1,
+        "number": len(dispatches_of.all(proposal.pk)) + 1,
         "method": outgoing.method,
         "url": outgoing.url,
         "request_hash": hashlib.sha256(outgoing.body).hexdigest(),
         "request_size": len(outgoing.body),
     }
     journal(actor, "effect.started", proposal, idempotency_key=str(proposal.pk), **facts)
-    return Dispatch.objects.create(proposal=proposal, **facts)
+    dispatch = Dispatch(proposal=proposal, **facts)
+    insert_rows(dispatch)
+    return dispatch
 
 
 def conclude(
+    source: Source,
     proposal: Proposal,
     action: OutsideAction | None,
     dispatch: Dispatch | None,
@@ -44,13 +57,13 @@ def conclude(
     *,
     job_id: UUID,
 ) -> None:
-    """Under the source's lock. Without a dispatch, this worker sent nothing."""
+    """Without a dispatch, this worker sent nothing."""
     is_current = proposal.job_id == job_id and proposal.status in (Status.APPROVED, Status.EXECUTING)
     if dispatch:
         _record_finish(proposal, dispatch, outcome, is_late=not is_current)
     if is_current:
         _act_on(proposal, action, outcome)
-        carry_out(proposal.source, proposal.batch)
+        carry_out(source, proposal.batch)
     elif dispatch and proposal.status == Status.RECONCILED:
         reopen_if_contradicted(proposal)
 
@@ -84,7 +97,7 @@ def _record_finish(proposal: Proposal, dispatch: Dispatch, outcome: Outcome, *, 
         result_hash=digest(outcome.result),
         **facts,
     )
-    Dispatch.objects.filter(pk=dispatch.pk).update(finished_at=timezone.now(), receipt=receipt.hash, **facts)
+    update_later(dispatch, finished_at=timezone.now(), receipt=receipt.hash, **facts)
 
 
 def _act_on(proposal: Proposal, action: OutsideAction | None, outcome: Outcome) -> None:
@@ -110,14 +123,14 @@ def _act_on(proposal: Proposal, action: OutsideAction | None, outcome: Outcome) 
         distrust_token(action.connector, for_good=proposal.dispatches.filter(ending=ending).count() > 1)
         _send_again(proposal, outcome)
     else:
-        settle(proposal, Status.FAILED, outcome.message, **seen)
+        end_without_effect(proposal, Status.FAILED, outcome.message, **seen)
 
 
 def _send_again(proposal: Proposal, outcome: Outcome, **fields: Any) -> None:
-    """Under the same approval, and the same key."""
+    """Queues another try. It needs no new approval, and has the same idempotency key."""
     later = enqueue(
         SEND, delay=backoff(proposal.tries + 1, outcome.retry_after), proposal_id=str(proposal.pk)
     )
     if proposal.status == Status.EXECUTING:
-        transition(proposal, Status.APPROVED)
-    apply(proposal, {"job_id": later.pk, "tries": proposal.tries + 1, **fields})
+        transition_later(proposal, Status.APPROVED)
+    update_later(proposal, job_id=later.pk, tries=proposal.tries + 1, **fields)

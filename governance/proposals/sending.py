@@ -1,10 +1,13 @@
 """The one job that sends outside actions. A start record commits before any request leaves."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import cast
+from uuid import UUID
 
-from django.db import transaction
+from django.db.models import QuerySet
 
 from governance.actions.registry import find_action
 from governance.connectors.catalog import OutsideAction
@@ -15,17 +18,19 @@ from governance.connectors.oauth import NeedsConsent, OAuthFailed, RefreshUnderW
 from governance.connectors.replies import presentable
 from governance.proposals.admission import admit
 from governance.proposals.drafts import Draft
-from governance.proposals.execution import SEND, carry_out
-from governance.proposals.lifecycle import held_still, leave_unconfirmed, settle
+from governance.proposals.execution import carry_out
+from governance.proposals.lifecycle import end_without_effect, leave_unconfirmed
 from governance.proposals.models import Dispatch, Proposal, Status
 from governance.proposals.receipts import conclude, record_start
+from governance.proposals.source import Source, lock_proposal
 from governance.proposals.waiting import wait_for_consent
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
+from teamup.ground.db.unit_of_work import unit_of_work, update_later
 from teamup.ground.errors import Conflict, Invalid
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.outbound.waiting import MAX_WAIT_SECONDS, backoff
-from teamup.ground.rows import apply, locked, transition
+from teamup.ground.rows import locked, transition_later
 from teamup.ground.secrets import UnreadableSecret
 
 logger = logging.getLogger(__name__)
@@ -36,14 +41,20 @@ class _NotStarted(Exception):
     """Raised through the connector, when the transaction that would start the request says no."""
 
 
-@transaction.atomic
+@prepared
+def _proposal_of_job(proposal_id: UUID, job_id: UUID) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(pk=proposal_id, job_id=job_id)
+
+
 def give_up(*, proposal_id: str) -> None:
-    proposal = held_still(Proposal.objects.get(pk=proposal_id))
-    if proposal.status == Status.EXECUTING:
-        leave_unconfirmed(proposal, _WORKER_DIED.message)
-    elif proposal.status == Status.APPROVED:
-        settle(proposal, Status.FAILED, "TeamUp could not send it. The operator's log has the cause.")
-    carry_out(proposal.source, proposal.batch)
+    with lock_proposal(Proposal.objects.get(pk=proposal_id)) as (source, proposal):
+        if proposal.status == Status.EXECUTING:
+            leave_unconfirmed(proposal, _WORKER_DIED.message)
+        elif proposal.status == Status.APPROVED:
+            end_without_effect(
+                proposal, Status.FAILED, "TeamUp could not send it. The operator's log has the cause."
+            )
+        carry_out(source, proposal.batch)
 
 
 def refuse_to_send_afresh(actor: Actor, *, proposal_id: str) -> None:
@@ -52,9 +63,8 @@ def refuse_to_send_afresh(actor: Actor, *, proposal_id: str) -> None:
         raise Conflict(f"Its action is {proposal.status}. Only its team can have that sent again.")
 
 
-@job(SEND, gave_up=give_up, start_afresh=refuse_to_send_afresh)
 def send(lease: Lease, *, proposal_id: str) -> None:
-    proposal = Proposal.objects.filter(pk=proposal_id, job_id=lease.job_id).first()
+    proposal = _proposal_of_job.first(UUID(proposal_id), lease.job_id)
     if proposal is None or proposal.is_settled:
         return
     action = cast(OutsideAction | None, find_action(proposal.action))
@@ -68,16 +78,17 @@ def send(lease: Lease, *, proposal_id: str) -> None:
             outcome = attempt.deliver(action)
     except _NotStarted:
         return
-    with transaction.atomic():
-        if attempt.dispatch is None:
-            lease.confirm()
-        # With a request behind it, even a worker that has lost its lease records what it saw.
-        conclude(held_still(proposal), action, attempt.dispatch, outcome, job_id=lease.job_id)
+    # With a request behind it, even a worker that has lost its lease records what it saw.
+    transaction = unit_of_work() if attempt.dispatch else lease.transaction()
+    with transaction, lock_proposal(proposal) as (source, current):
+        conclude(source, current, action, attempt.dispatch, outcome, job_id=lease.job_id)
 
 
 class _Attempt:
     def __init__(self, lease: Lease, proposal: Proposal, action: OutsideAction | None) -> None:
-        self.lease, self.proposal, self.action = lease, proposal, action
+        self.lease = lease
+        self.proposal = proposal
+        self.action = action
         self.dispatch: Dispatch | None = None
 
     def deliver(self, action: OutsideAction) -> Outcome:
@@ -121,46 +132,45 @@ class _Attempt:
 
     def turn_back(self) -> _NotStarted:
         """The batch goes on from the top, which says why this one can't be sent as it was prepared."""
-        with transaction.atomic():
-            if proposal := self._still_approved():
-                self._leave(proposal)
+        with self._lock_if_still_approved() as (source, proposal):
+            if proposal:
+                _hand_back(source, proposal)
         return _NotStarted()
 
     def _start(self, outgoing: Outgoing) -> None:
-        with transaction.atomic():
-            proposal = self._still_approved()
-            admitted = proposal and admit(proposal)
+        dispatch = None
+        with self._lock_if_still_approved() as (source, proposal):
+            admitted = proposal and admit(source, proposal)
             if proposal and admitted and self.action and _is_same(admitted, self.action, self.proposal):
-                transition(proposal, Status.EXECUTING)
+                transition_later(proposal, Status.EXECUTING)
                 dispatch = record_start(admitted.call.actor, proposal, outgoing)
-            else:
-                dispatch = None
-                if proposal:
-                    self._leave(proposal)
+            elif proposal:
+                _hand_back(source, proposal)
         if dispatch is None:
             raise _NotStarted
         self.dispatch = dispatch
 
     def _wait_for_consent(self, connector: Connector) -> _NotStarted:
-        with transaction.atomic():
-            if proposal := self._still_approved():
+        with self._lock_if_still_approved() as (source, proposal):
+            if proposal:
                 # Under the connector's lock, so that a consent that is arriving now can't be missed.
                 if locked(connector).needs_consent:
                     wait_for_consent(proposal, connector)
-                self._leave(proposal)
+                _hand_back(source, proposal)
         return _NotStarted()
 
-    def _still_approved(self) -> Proposal | None:
+    @contextmanager
+    def _lock_if_still_approved(self) -> Iterator[tuple[Source, Proposal | None]]:
         """Cancelling withdraws a proposal under the same lock, so this also checks for that."""
-        self.lease.confirm()
-        proposal = held_still(self.proposal)
-        return (
-            proposal if proposal.status == Status.APPROVED and proposal.job_id == self.lease.job_id else None
-        )
+        with self.lease.transaction(), lock_proposal(self.proposal) as (source, proposal):
+            is_ours = proposal.status == Status.APPROVED and proposal.job_id == self.lease.job_id
+            yield source, proposal if is_ours else None
 
-    def _leave(self, proposal: Proposal) -> None:
-        apply(proposal, {"job_id": None})
-        carry_out(proposal.source, proposal.batch)
+
+def _hand_back(source: Source, proposal: Proposal) -> None:
+    """This job will not send it, so its batch decides afresh what happens."""
+    update_later(proposal, job_id=None)
+    carry_out(source, proposal.batch)
 
 
 def _fits(action: OutsideAction, proposal: Proposal) -> bool:

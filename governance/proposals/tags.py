@@ -4,6 +4,7 @@ from typing import Any
 from django import template
 from django.template.loader import select_template
 
+from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, find_action
 from governance.proposals import wording
 from governance.proposals.models import Proposal, Status
@@ -43,8 +44,8 @@ def arguments_for(proposal: Proposal, actor: Actor) -> Arguments:
 
 
 @register.filter
-def asker_for(origin: dict[str, Any], actor: Actor) -> str:
-    return HiddenSeats(actor).asker_name(origin)
+def asker_for(origin: Origin, actor: Actor) -> str:
+    return HiddenSeats(actor).asker_name(origin.asked_by, origin.asked_by_name)
 
 
 @register.filter

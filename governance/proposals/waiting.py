@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from governance.connectors.changes import ConnectorChanged
@@ -12,19 +11,17 @@ from governance.connectors.tools import ToolChanged
 from governance.gate.stops import StopLifted
 from governance.inbox.items import close_item, open_item_once
 from governance.proposals.execution import carry_out
-from governance.proposals.lifecycle import held_still
 from governance.proposals.models import CONSENT_KIND, TOOL_KIND, Proposal, Status, Waits
-from teamup.ground.events import on
+from governance.proposals.source import lock_proposal
+from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
-from teamup.ground.rows import apply
 
 RELEASE = "proposals.release"
 
 
 def wait_for_consent(proposal: Proposal, connector: Connector) -> None:
-    apply(proposal, {"waits": Waits.CONSENT})
+    update_later(proposal, waits=Waits.CONSENT)
     reason = "Calls wait until an admin gives it."
     open_item_once(
         CONSENT_KIND,
@@ -41,32 +38,24 @@ def waiting_for_consent(connector_id: UUID) -> QuerySet[Proposal]:
     )
 
 
-@on(ConnectorChanged)
 def go_on_after_consent(event: ConnectorChanged) -> None:
     close_item(CONSENT_KIND, event.connector.pk, outcome=event.how, by=event.actor.name)
     enqueue(RELEASE, waits=Waits.CONSENT)
 
 
-@on(StopLifted)
 def go_on_after_stop(event: StopLifted) -> None:
     enqueue(RELEASE, waits=Waits.STOP)
 
 
-@job(RELEASE)
 def release(lease: Lease, *, waits: str) -> None:
     """Each one is asked about afresh, and waits again if it must."""
-    for waiting in (
-        Proposal.objects.filter(status=Status.APPROVED, waits=waits)
-        .only("source", "work_item")
-        .order_by("pk")
-    ):
-        with transaction.atomic():
-            proposal = held_still(waiting)
-            apply(proposal, {"waits": ""})
-            carry_out(proposal.source, proposal.batch)
+    waiting = Proposal.objects.filter(status=Status.APPROVED, waits=waits)
+    for stale in waiting.only("source", "batch", "work_item", "target").order_by("pk"):
+        with lease.transaction(), lock_proposal(stale) as (source, proposal):
+            update_later(proposal, waits="")
+            carry_out(source, proposal.batch)
 
 
-@on(ToolChanged)
 def show_admins_the_change(event: ToolChanged) -> None:
     title, reason = (
         f"A tool of {event.row.connector.name} has changed",
@@ -75,6 +64,5 @@ def show_admins_the_change(event: ToolChanged) -> None:
     open_item_once(TOOL_KIND, event.row.pk, title=title, summary=event.row.full_name, reason=reason)
 
 
-@on(ActionSettled)
 def close_with_the_change(event: ActionSettled) -> None:
     close_item(TOOL_KIND, event.row.pk, outcome="seen", by=event.actor.name)

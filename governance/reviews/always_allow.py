@@ -39,7 +39,7 @@ def always_allow(*, actor: Actor, proposal: Proposal) -> Rule:
     if len(when) > MAX_CONDITION_LENGTH:
         raise Conflict("Its arguments are too long to pin. An admin can write a rule for it instead.")
     grounds = f"{actor.name} asked to always allow this."
-    if proposal.origin["read_outside_text"] and action.is_outside:
+    if proposal.origin.read_outside_text and action.is_outside:
         grounds += " The agent had read outside text, which still holds it unless you change the rule to say otherwise."
     # So that two people who ask at once get one draft.
     locked(seat)
@@ -62,7 +62,7 @@ def _pins(proposal: Proposal, schema: dict[str, Any]) -> list[str]:
     pins = [
         pin
         for name, value in arguments.items()
-        for pin in _pins_of(argument(name), name, value, proposal.origin["requester"])
+        for pin in _pins_of(argument(name), name, value, proposal.origin.requester)
     ]
     allowed = [name for name in {**arguments, **named} if name in arguments or name in _PROSE]
     if schema.get("additionalProperties") is False:

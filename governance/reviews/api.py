@@ -15,14 +15,12 @@ from governance.proposals.outside_agents import MAX_WAIT_SECONDS, propose_call, 
 from governance.proposals.repeats import with_repeats
 from governance.reviews import bulk, decisions, outcomes
 from governance.reviews.always_allow import always_allow
-from governance.reviews.lessons import settle_conflict
 from governance.reviews.models import LessonScope, Review
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates
 from teamup.ground.errors import Forbidden
 from teamup.ground.models import Role
-from teamup.memory.api import MemoryViewSet
 from teamup.teams.hidden_seats import HiddenSeats
 
 _RUN = "run:"
@@ -260,17 +258,3 @@ class ProposalViewSet(Creates):
         proposal = self.get_object()
         change(actor=self.actor, proposal=proposal, **(self.parse(asked) if asked else {}))
         return Response(self.present(proposal))
-
-
-class KeepSerializer(serializers.Serializer):
-    keep = serializers.ChoiceField(["older", "newer", "both"])
-
-
-class LessonViewSet(MemoryViewSet):
-    @extend_schema(request=KeepSerializer)
-    @action(detail=True, methods=["post"])
-    def settle(self, request: Request, id: str) -> Response:
-        """For a lesson that has a `rival`. The one that is not kept is retired."""
-        lesson = self.get_object()
-        settle_conflict(actor=self.actor, lesson=lesson, **self.parse(KeepSerializer))
-        return Response(self.present(lesson))

@@ -10,6 +10,7 @@ from governance.gate.verdicts import Verdict, judge
 from governance.proposals.admission import counted_approvals, objection
 from governance.proposals.drafts import stored_call
 from governance.proposals.models import Proposal
+from governance.proposals.source import Source
 from teamup.ground.actors import Actor
 from teamup.ground.models import Role
 from teamup.members.models import Membership
@@ -49,12 +50,13 @@ class ApprovalsNeeded:
         return f"It needs {count}, from {listed}."
 
 
-def present_verdict(proposal: Proposal) -> Verdict:
+def present_verdict(proposal: Proposal, source: Source | None = None) -> Verdict:
     """What the gate says of it now. Admission ends a proposal that is now denied, and says why."""
-    action = find_action(proposal.action)
+    action = source.action(proposal.action) if source else find_action(proposal.action)
     if action is None or proposal.seat is None:
         return Verdict(Effect.DENY, "", proposal.risk)
-    return judge(action, stored_call(proposal, proposal.seat, proposal.arguments))
+    call = stored_call(proposal, proposal.seat, proposal.arguments)
+    return source.judge(action, call) if source else judge(action, call)
 
 
 def approval_by(member: Membership) -> dict[str, str]:

@@ -7,33 +7,40 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.actions.registry import Arguments, Call, Risk, find_action
+from governance.actions.registry import Arguments, Call, Risk
 from governance.gate.models import Effect, ReviewPolicy, Rule
 from governance.gate.rules import end_rule
-from governance.gate.verdicts import Verdict, judge
-from governance.inbox.items import close_item, items_about, not_waiting, reopen_item, update_item
-from governance.inbox.models import News
+from governance.gate.verdicts import Verdict
+from governance.inbox.items import (
+    close_item,
+    not_waiting,
+    reopen_item,
+    set_done_parts,
+    update_item,
+)
+from governance.inbox.models import Occasion
 from governance.inbox.notifying import notify
+from governance.lessons.edits import edit_distance
 from governance.proposals.admission import counted_approvals, objection
 from governance.proposals.drafts import Draft, draft, stored_call
 from governance.proposals.execution import carry_out
 from governance.proposals.expiry import expire_if_overdue, is_overdue
-from governance.proposals.lifecycle import held_still, journal
+from governance.proposals.lifecycle import journal
 from governance.proposals.models import INBOX_KIND, SAMPLE_KIND, UNDECIDED, Decision, Proposal, Status
+from governance.proposals.source import Source, lock_proposal
 from governance.reviews.approvers import approval_by, approvals_needed, present_verdict
-from governance.reviews.edits import edit_distance
-from governance.reviews.lessons import learn_from, unlearn
 from governance.reviews.models import Review
+from governance.reviews.teaching import take_back_lesson, teach
 from teamup.ground.actors import Actor
+from teamup.ground.db.unit_of_work import unit_of_work, update_later
 from teamup.ground.errors import Conflict, Forbidden, Invalid
 from teamup.ground.events import emit
-from teamup.ground.rows import apply, save_valid, transition
+from teamup.ground.rows import apply, insert_valid, transition_later
 from teamup.ground.text import one_line
-from teamup.members.models import Membership
+from teamup.members.changes import membership_of
 from teamup.memory.models import Memory
 from teamup.teams.access import reviews_for
 
@@ -71,12 +78,12 @@ def approve(
     lesson: Memory | None = None,
 ) -> Review:
     """`fingerprint` is of what the reviewer saw. With `arguments`, those are what runs."""
-    with _deciding(actor, proposal, fingerprint) as proposal:
+    with _deciding(actor, proposal, fingerprint) as (source, proposal):
         is_edit = arguments is not None and arguments != proposal.arguments
-        verdict = _edit(proposal, arguments or {}) if is_edit else present_verdict(proposal)
+        verdict = _edit(source, proposal, arguments or {}) if is_edit else present_verdict(proposal, source)
         if is_one_of_many and Risk.DESTRUCTIVE in (proposal.risk, verdict.risk):
             raise Conflict("A destructive action is approved only by itself.", code="destructive")
-        approver = approval_by(Membership.objects.select_related("user").get(user=actor.user))
+        approver = approval_by(membership_of(actor))
         if why := objection(proposal, verdict, approver):
             raise Forbidden(why)
         if any(one["user"] == actor.label for one in proposal.approvals):
@@ -86,14 +93,14 @@ def approve(
         approvals = [*counted_approvals(proposal, verdict), approver]
         # Loosening the gate releases nothing that is already held.
         needed = max(proposal.approvals_needed, verdict.approvals)
-        apply(proposal, {"approvals": approvals, "approvals_needed": needed})
+        update_later(proposal, approvals=approvals, approvals_needed=needed)
         is_untaught = proposal.was_edited and (
             is_edit or not proposal.reviews.filter(decision=Decision.EDITED, is_undone=False).exists()
         )
         decision = Decision.EDITED if is_untaught else Decision.APPROVED
         review = _record(actor, proposal, decision, note, bulk_id=bulk_id, lesson=lesson)
         if len(approvals) >= needed:
-            _release(actor, proposal, note)
+            _release(actor, source, proposal, note)
         else:
             _wait_for_others(proposal, verdict)
         # Last, because lessons take the organization's journal lock.
@@ -101,7 +108,7 @@ def approve(
             # This edit's own lesson covers all that now differs from what the agent proposed.
             _unlearn_earlier(actor, review, only_without_note=True)
         if lesson is None:
-            learn_from(actor, review, lesson_scope)
+            teach(actor, review, lesson_scope)
         return review
 
 
@@ -132,14 +139,17 @@ def send_back(
     return _turn_down(actor, proposal, Status.SENT_BACK, note, fingerprint, lesson, lesson_scope)
 
 
-@transaction.atomic
 def undo(*, actor: Actor, proposal: Proposal, approval: Review | None = None) -> None:
     """It is held again. An edit stays, so that no typing is lost, but what it taught is taken back.
 
     With `approval`, only that one is undone, and never one that a colleague has given since.
     """
     require_reviewer(actor, proposal)
-    proposal = held_still(proposal)
+    with lock_proposal(proposal) as (source, current):
+        _undo(actor, source, current, approval)
+
+
+def _undo(actor: Actor, source: Source, proposal: Proposal, approval: Review | None) -> None:
     if not proposal.can_be_undone or proposal.dispatches.exists():
         raise Conflict(
             "It is too late to undo this: it has been sent, or was never waiting to be.", code="too_late"
@@ -149,15 +159,14 @@ def undo(*, actor: Actor, proposal: Proposal, approval: Review | None = None) ->
         raise Conflict(f"{review.reviewer_name} has approved this since.", code="too_late")
     apply(review, {"is_undone": True})
     approvals = proposal.approvals[:-1]
-    transition(
+    transition_later(
         proposal, Status.HELD, approvals=approvals, job_id=None, sends_at=None, waits="", note="", **UNDECIDED
     )
-    reopen_item(
-        INBOX_KIND, proposal.pk, summary=proposal.summary, done_by=" ".join(one["user"] for one in approvals)
-    )
+    reopen_item(INBOX_KIND, proposal.pk, summary=proposal.summary)
+    set_done_parts(INBOX_KIND, proposal.pk, [one["user"] for one in approvals])
     journal(actor, "review.undone", proposal)
-    carry_out(proposal.source, proposal.batch)
-    unlearn(actor, review)
+    carry_out(source, proposal.batch)
+    take_back_lesson(actor, review)
 
 
 def require_reviewer(actor: Actor, proposal: Proposal) -> None:
@@ -166,25 +175,24 @@ def require_reviewer(actor: Actor, proposal: Proposal) -> None:
 
 
 @contextmanager
-def _deciding(actor: Actor, proposal: Proposal, fingerprint: str | None) -> Iterator[Proposal]:
+def _deciding(actor: Actor, proposal: Proposal, fingerprint: str | None) -> Iterator[tuple[Source, Proposal]]:
     require_reviewer(actor, proposal)
     # No worker may have been running when its time was up. This commits although the decision is refused.
     if is_overdue(proposal):
         expire_if_overdue(proposal)
-    with transaction.atomic():
-        proposal = held_still(proposal)
+    with unit_of_work(), lock_proposal(proposal) as (source, proposal):
         if proposal.status != Status.HELD:
             raise AlreadyDecided(proposal)
         if fingerprint not in (None, proposal.fingerprint):
             raise Conflict(
                 "This proposal is not the one that you saw. Read it again.", code="stale_fingerprint"
             )
-        yield proposal
+        yield source, proposal
 
 
-def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
+def _edit(source: Source, proposal: Proposal, arguments: Arguments) -> Verdict:
     """Saves the edit, once the action and the gate have both seen it. Earlier approvals were of something else."""
-    action = find_action(proposal.action)
+    action = source.action(proposal.action)
     if action is None or proposal.seat is None:
         raise Conflict("Its action or its seat no longer exists, so it can't be edited.")
     call: Call = stored_call(proposal, proposal.seat, proposal.arguments)
@@ -194,7 +202,7 @@ def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
             code="stale_fingerprint",
         )
     edited = draft(action, replace(call, arguments=arguments), proposal.work_item)
-    verdict = judge(action, edited.call)
+    verdict = source.judge(action, edited.call)
     if verdict.effect == Effect.DENY:
         raise Conflict(f"The gate denies this. {verdict.reason}", code="denied")
     original = proposal.arguments if proposal.original_arguments is None else proposal.original_arguments
@@ -209,9 +217,7 @@ def _edit(proposal: Proposal, arguments: Arguments) -> Verdict:
         "approvals": [],
         **({"reason": verdict.reason} if verdict.demands else {}),
     }
-    Proposal.objects.filter(pk=proposal.pk).update(**fields)
-    for name, value in fields.items():
-        setattr(proposal, name, value)
+    update_later(proposal, **fields)
     return verdict
 
 
@@ -228,22 +234,22 @@ def _wait_for_others(proposal: Proposal, verdict: Verdict) -> None:
         summary=proposal.summary,
         reason=one_line(reason, 300),
         risk=proposal.risk,
-        done_by=" ".join(one["user"] for one in proposal.approvals),
         approvers=verdict.approvers,
         claimed_until=None,
         **alone,
     )
-    notify(items_about([proposal.pk])[str(proposal.pk)], News.NEEDS_MORE)
+    item = set_done_parts(INBOX_KIND, proposal.pk, [one["user"] for one in proposal.approvals])
+    notify(item, Occasion.NEEDS_MORE)
 
 
 def _unlearn_earlier(actor: Actor, review: Review, *, only_without_note: bool = False) -> None:
     """Takes back what the earlier approvers of this proposal taught, now that they are overruled."""
     earlier = review.proposal.reviews.filter(pk__lt=review.pk, lesson__isnull=False)
     for overruled in earlier.filter(note="") if only_without_note else earlier:
-        unlearn(actor, overruled)
+        take_back_lesson(actor, overruled)
 
 
-def _release(actor: Actor, proposal: Proposal, note: str) -> None:
+def _release(actor: Actor, source: Source, proposal: Proposal, note: str) -> None:
     decision = Decision.EDITED if proposal.was_edited else Decision.APPROVED
     distance = edit_distance(proposal.original_arguments, proposal.arguments) if proposal.was_edited else 0
     sends_at = (
@@ -252,7 +258,14 @@ def _release(actor: Actor, proposal: Proposal, note: str) -> None:
         else None
     )
     _conclude(
-        actor, proposal, Status.APPROVED, decision, note=note, edit_distance=distance, sends_at=sends_at
+        actor,
+        source,
+        proposal,
+        Status.APPROVED,
+        decision,
+        note=note,
+        edit_distance=distance,
+        sends_at=sends_at,
     )
 
 
@@ -265,21 +278,23 @@ def _turn_down(
     lesson: Memory | None,
     lesson_scope: str,
 ) -> Review:
-    with _deciding(actor, proposal, fingerprint) as proposal:
+    with _deciding(actor, proposal, fingerprint) as (source, proposal):
         review = _record(actor, proposal, Decision(status), note, lesson=lesson)
-        _conclude(actor, proposal, status, Decision(status), note=note, settled_at=timezone.now())
+        _conclude(actor, source, proposal, status, Decision(status), note=note, settled_at=timezone.now())
         _unlearn_earlier(actor, review)
         if lesson is None:
-            learn_from(actor, review, lesson_scope)
+            teach(actor, review, lesson_scope)
         return review
 
 
-def _conclude(actor: Actor, proposal: Proposal, status: Status, decision: Decision, **fields: Any) -> None:
-    transition(
+def _conclude(
+    actor: Actor, source: Source, proposal: Proposal, status: Status, decision: Decision, **fields: Any
+) -> None:
+    transition_later(
         proposal, status, decided_by=actor.name, decision=decision, decided_at=timezone.now(), **fields
     )
     close_item(INBOX_KIND, proposal.pk, outcome=decision, by=actor.name)
-    carry_out(proposal.source, proposal.batch)
+    carry_out(source, proposal.batch)
     emit(Reviewed(proposal))
 
 
@@ -304,25 +319,29 @@ def _record(
         is_repeat=lesson is not None,
         bulk_id=bulk_id,
     )
-    save_valid(review)
+    insert_valid(review)
     journal(actor, f"review.{decision}", proposal, note=note)
     return review
 
 
-@transaction.atomic
 def judge_sample(
     *, actor: Actor, proposal: Proposal, is_fine: bool, note: str = "", lesson_scope: str = ""
 ) -> Review:
     """A bad sample puts the action back under review."""
     require_reviewer(actor, proposal)
-    proposal, decision = held_still(proposal), Decision.UPHELD if is_fine else Decision.FAULTED
+    with lock_proposal(proposal) as (_, current):
+        return _judge_sample(actor, current, is_fine, note, lesson_scope)
+
+
+def _judge_sample(actor: Actor, proposal: Proposal, is_fine: bool, note: str, lesson_scope: str) -> Review:
+    decision = Decision.UPHELD if is_fine else Decision.FAULTED
     if not close_item(SAMPLE_KIND, proposal.pk, outcome="fine" if is_fine else "wrong", by=actor.name):
         raise not_waiting(
             SAMPLE_KIND, proposal.pk, otherwise="This is not a spot check that waits for a person."
         )
     review = _record(actor, proposal, decision, note)
-    apply(proposal, {"decision": decision, "decided_at": timezone.now()})
-    learn_from(actor, review, lesson_scope)
+    update_later(proposal, decision=decision, decided_at=timezone.now())
+    teach(actor, review, lesson_scope)
     if not is_fine and (rule := Rule.objects.filter(Q(pk=proposal.allowed_by), is_enabled=True).first()):
         end_rule(actor, rule, f"{actor.name} found a sample wrong. {note}".strip())
     emit(Reviewed(proposal))

@@ -1,18 +1,17 @@
-"""What reviews bring to the inbox: a held proposal, a spot check, and two lessons that may disagree."""
+"""What reviews bring to the inbox: a held proposal, and a spot check."""
 
 from typing import Any
 
 from django import forms
 
 from governance.actions.registry import find_action
-from governance.inbox.kinds import Next, Shown, inbox_kind
+from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
-from governance.proposals.models import INBOX_KIND, MAX_NOTE_LENGTH, SAMPLE_KIND, Proposal, Status
+from governance.proposals.models import MAX_NOTE_LENGTH, Proposal, Status
 from governance.proposals.repeats import earlier_effect
 from governance.reviews import decisions
 from governance.reviews.approvers import approvals_needed
 from governance.reviews.forms import ArgumentsForm, DecisionForm
-from governance.reviews.lessons import CONFLICT_KIND, settle_conflict
 from governance.reviews.models import LessonScope, Review
 from governance.reviews.precedent import precedent
 from teamup.ground.errors import Conflict, Forbidden
@@ -29,7 +28,6 @@ class SampleForm(forms.Form):
     note.widget.attrs["data-key"] = "n"
 
 
-@inbox_kind(INBOX_KIND)
 def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal = Proposal.objects.select_related("work_item__team", "target__team").get(pk=item.subject_id)
     action = find_action(proposal.action)
@@ -61,7 +59,7 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
         "is_editing": is_editing or "edit" in request.GET,
         "may_decide": proposal.status == Status.HELD and reviews_for(request.actor, proposal.team_id),
         "has_approved": has_approved,
-        "memories": Memory.objects.filter(pk__in=proposal.origin["memories"]).order_by("-kind"),
+        "memories": Memory.objects.filter(pk__in=proposal.origin.memories).order_by("-kind"),
         "reviews": reviews,
         "last_review": reviews[-1] if reviews else None,
         "needed": approvals_needed(proposal) if proposal.status == Status.HELD else None,
@@ -90,7 +88,6 @@ def _decide(request: OrgRequest, proposal: Proposal, asked: dict[str, Any], edit
     return decisions.approve(**common, arguments=editor.edited_arguments() if editor.is_bound else None)
 
 
-@inbox_kind(SAMPLE_KIND)
 def sample_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal, form = Proposal.objects.get(pk=item.subject_id), SampleForm(posted(request))
     if form.is_valid():
@@ -107,16 +104,4 @@ def sample_detail(request: OrgRequest, item: InboxItem) -> Shown:
         "proposal": proposal,
         "form": form,
         "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
-    }
-
-
-@inbox_kind(CONFLICT_KIND)
-def conflict_detail(request: OrgRequest, item: InboxItem) -> Shown:
-    lesson = Memory.objects.select_related("rival").filter(pk=item.subject_id).first()
-    if lesson and request.method == "POST":
-        settle_conflict(actor=request.actor, lesson=lesson, keep=request.POST.get("keep", ""))
-        return Next()
-    return {
-        "lesson": lesson,
-        "may_decide": item.is_open and lesson and reviews_for(request.actor, lesson.team_id),
     }

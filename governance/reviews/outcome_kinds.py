@@ -1,25 +1,16 @@
-"""What outside actions bring to the inbox: an unknown outcome, a failure, a consent and a changed tool."""
-
-from typing import Any
+"""What outside actions bring to the inbox: an unknown outcome, and a failure."""
 
 from django import forms
 from django.contrib import messages
 from django.shortcuts import redirect
 
-from governance.connectors.definitions import leave_switched_off
-from governance.connectors.models import Connector, ConnectorAction
-from governance.inbox.kinds import Next, Shown, inbox_kind
+from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
 from governance.proposals.models import (
-    CONSENT_KIND,
-    FAILURE_KIND,
     MAX_NOTE_LENGTH,
-    TOOL_KIND,
-    UNKNOWN_KIND,
     Finding,
     Proposal,
 )
-from governance.proposals.waiting import waiting_for_consent
 from governance.reviews import outcomes
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
 from teamup.ground.web.pages import OrgRequest
@@ -34,7 +25,6 @@ class FindingForm(forms.Form):
     note.widget.attrs["data-key"] = "n"
 
 
-@inbox_kind(UNKNOWN_KIND)
 def unknown_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal, form = Proposal.objects.get(pk=item.subject_id), FindingForm(posted(request))
     if form.is_valid():
@@ -49,7 +39,6 @@ def unknown_detail(request: OrgRequest, item: InboxItem) -> Shown:
     }
 
 
-@inbox_kind(FAILURE_KIND)
 def failure_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal = Proposal.objects.get(pk=item.subject_id)
     if "retry" in request.POST:
@@ -63,18 +52,3 @@ def failure_detail(request: OrgRequest, item: InboxItem) -> Shown:
             "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
         }
     return Next()
-
-
-@inbox_kind(CONSENT_KIND)
-def consent_detail(request: OrgRequest, item: InboxItem) -> dict[str, Any]:
-    waiting = waiting_for_consent(item.subject_id).order_by("pk")[:20]
-    return {"connector": Connector.objects.filter(pk=item.subject_id).first(), "waiting": waiting}
-
-
-@inbox_kind(TOOL_KIND)
-def tool_detail(request: OrgRequest, item: InboxItem) -> Shown:
-    row = ConnectorAction.objects.select_related("connector").filter(pk=item.subject_id).first()
-    if row and request.method == "POST":
-        leave_switched_off(actor=request.actor, row=row)
-        return Next()
-    return {"tool_row": row}

@@ -16,7 +16,6 @@ from skills.library.changes import add_version, hashes_of, lock_skill, source_of
 from skills.library.models import Skill, SkillImport, SkillVersion
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
-from teamup.ground.jobs.registry import chore
 from teamup.ground.models import Role
 from teamup.ground.rows import locked
 from teamup.ground.text import one_line
@@ -124,6 +123,5 @@ def confirm_import(
     return saved
 
 
-@chore
 def forget_unconfirmed_imports() -> None:
     SkillImport.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()

@@ -15,7 +15,6 @@ from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid, Refused
 from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.models import Role, User
 from teamup.ground.web.downloads import csv_download
@@ -55,14 +54,9 @@ def assign_many(*, actor: Actor, cards: QuerySet[WorkItem], seat: Seat | None) -
     return len(keys)
 
 
-@job("board.assign")
-@transaction.atomic
 def assign_batch(lease: Lease, *, card_ids: list[str], seat_id: str | None, user_id: str) -> None:
-    lease.confirm()
     actor = present_actor(Actor.person(User.objects.get(pk=user_id), Role.MEMBER))
     seat = Seat.objects.filter(Q(pk=seat_id)).first()
-    # Deleted with what it did, so that no batch is handed out twice.
-    lease.row().delete()
     if actor is None or (seat_id and seat is None):
         return
     for card in visible_work_items(actor).filter(pk__in=card_ids[:BATCH]).order_by(by_priority(), "number"):

@@ -7,21 +7,30 @@ from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Min
+from django.db.models import F, Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, Column, Stage, WorkItem
-from teamup.board.queries import column_for
+from teamup.board.queries import column_among, column_for
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
+from teamup.ground.db.unit_of_work import unit_of_work, update_later
 from teamup.ground.errors import Invalid
 from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import apply, locked, save_valid
+from teamup.ground.rows import apply, insert_valid, locked
 from teamup.teams.access import require_works_on
 from teamup.teams.models import Seat, Team
+
+TAKE_FINISHED = "board.take"
+
+
+@dataclass(frozen=True)
+class WorkItemCreated:
+    actor: Actor
+    work_item: WorkItem
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class WorkItemFields(TypedDict, total=False):
     requester: str
 
 
-@transaction.atomic
+@unit_of_work()
 def create_work_item(
     *, actor: Actor, team: Team, origin: Mapping[str, str] | None = None, **fields: Unpack[WorkItemFields]
 ) -> WorkItem:
@@ -70,7 +79,8 @@ def create_work_item(
     # The counter is the only lock taken before the card exists, so numbers have no gaps or twins.
     team = locked(team)
     status = fields.pop("status", "")
-    column = column_for(team.pk, status) if status else _first_column(team)
+    columns = _columns_with_ends.all(team.pk)
+    column: Any = column_among(columns, status) if status else _first_column(columns)
     card = WorkItem(
         team=team,
         number=team.last_card_number + 1,
@@ -79,19 +89,17 @@ def create_work_item(
         **(origin or {}),
         **fields,
     )
-    card.labels, card.seat = tidy_labels(card.labels), card.seat or column.seat
+    card.labels = tidy_labels(card.labels)
+    card.seat = card.seat or column.seat
     card.has_outside_text = actor.read_outside_text
     # A mail, or a webhook's delivery that names its requester. Others, such as a GitHub issue, are Markdown.
     is_mail = "mail_thread" in (origin or {})
     card.has_plain_description = is_mail or (actor.kind == "outside" and bool(card.requester))
     _check_links(card, card.parent, card.seat)
-    card.position = (
-        column.work_items.order_by("-position").values_list("position", flat=True).first() or 0
-    ) + 1
-    save_valid(card)
-    Team.objects.filter(pk=team.pk).update(last_card_number=card.number)
-    if card.seat:
-        emit(WorkItemAssigned(actor, card))
+    card.position = (column.last_position or 0) + 1
+    insert_valid(card)
+    update_later(team, last_card_number=card.number)
+    emit(WorkItemCreated(actor, card))
     record(actor, "work_item.created", card, key=card.key, title=card.title, seat=str(card.seat or ""))
     return card
 
@@ -155,16 +163,16 @@ def place_work_item(*, actor: Actor, work_item: WorkItem, status: str, after: Wo
 
 def move_to_stage(card: WorkItem, stage: str) -> None:
     """For a run that holds the card's lock. The run's own journal entries already say why."""
-    column = Column.objects.filter(team=card.team_id, stage=stage).first()
+    column = next((one for one in _columns_with_ends.all(card.team_id) if one.stage == stage), None)
     if column and column.pk != card.column_id:
-        card.column, card.position, card.updated_at = column, _top_of(column), timezone.now()
-        card.save(update_fields=["column", "position", "updated_at"])
+        update_later(
+            card, column=column, position=(column.first_position or 0) - 1, updated_at=timezone.now()
+        )
         # Only a finished card is taken, or a run would lose its own card by starting or by waiting.
         if stage == Stage.DONE and column.seat_id not in (None, card.seat_id):
-            enqueue("board.take", card_id=str(card.pk))
+            enqueue(TAKE_FINISHED, card_id=str(card.pk))
 
 
-@job("board.take")
 def take_finished_card(lease: Lease, *, card_id: str) -> None:
     card = WorkItem.objects.select_related("column__seat").filter(pk=card_id).first()
     if card and card.column.seat:
@@ -201,8 +209,17 @@ def _in_words(value: object) -> str:
     return ", ".join(value) if isinstance(value, list) else str(value or "")
 
 
-def _first_column(team: Team) -> Column:
-    columns = list(team.columns.all())
+@prepared
+def _columns_with_ends(team_id: UUID) -> QuerySet[Any]:
+    """Each with the positions of its first card and its last."""
+    positions = WorkItem.objects.filter(column=OuterRef("pk")).values("position")
+    return Column.objects.filter(team=team_id).annotate(
+        first_position=Subquery(positions.order_by("position")[:1]),
+        last_position=Subquery(positions.order_by("-position")[:1]),
+    )
+
+
+def _first_column(columns: list[Any]) -> Any:
     return next((column for column in columns if column.stage == Stage.TODO), columns[0])
 
 

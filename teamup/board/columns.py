@@ -6,7 +6,6 @@ from django.db.models import RestrictedError
 from teamup.board.models import Column, Stage
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
-from teamup.ground.events import on
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, free_slug, locked, save_valid
@@ -29,7 +28,6 @@ class ColumnFields(TypedDict, total=False):
     seat: Seat | None
 
 
-@on(TeamCreated)
 def lay_out_board(event: TeamCreated) -> None:
     Column.objects.bulk_create(
         Column(team=event.team, key=key, name=name, stage=stage, position=position)

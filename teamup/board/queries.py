@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from teamup.board.models import Attachment, Column, Comment, Document, Stage, WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.clock import organization_today
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Invalid
 from teamup.ground.ids import new_id, parse_id
 from teamup.teams.access import of_visible_teams
@@ -61,9 +62,17 @@ def filtered(cards: QuerySet[WorkItem], actor: Actor, asked: Mapping[str, Any]) 
     return cards
 
 
+@prepared
+def columns_of(team_id: UUID) -> QuerySet[Column]:
+    return Column.objects.filter(team=team_id)
+
+
 def column_for(team_id: UUID, status: str) -> Column:
+    return column_among(columns_of.all(team_id), status)
+
+
+def column_among(columns: list[Column], status: str) -> Column:
     """A column by its key, or by its name as a person or a model would write it."""
-    columns = list(Column.objects.filter(team=team_id))
     by_name = {column.name.casefold(): column for column in columns}
     found = {column.key: column for column in columns}.get(status) or by_name.get(status.strip().casefold())
     if found is None:

@@ -12,7 +12,7 @@ from teamup.ground.decoding import text_or_none
 from teamup.ground.errors import Conflict, Forbidden, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import apply, find, locked, save_valid, validate
+from teamup.ground.rows import apply, find, insert_valid, locked, save_valid, validate
 from teamup.ground.text import one_line, scrub
 from teamup.teams.access import require_works_on
 
@@ -34,8 +34,12 @@ class CommentAdded:
 @transaction.atomic
 def add_comment(*, actor: Actor, work_item: WorkItem, body: str) -> Comment:
     require_works_on(actor, work_item.team_id)
-    card = locked(work_item, "team")
-    comment = save_valid(
+    return comment_on_locked_card(actor, locked(work_item, "team"), body)
+
+
+def comment_on_locked_card(actor: Actor, card: WorkItem, body: str) -> Comment:
+    """For an agent's action, whose step has the card locked and in hand."""
+    comment = insert_valid(
         Comment(
             work_item=card,
             body=body,

@@ -7,7 +7,6 @@ from django.core.mail import send_mail
 
 from teamup.ground.db.connections import release_connection
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.secrets import decrypt, encrypt
 from teamup.ground.text import one_line
@@ -19,7 +18,6 @@ def queue_mail(*, to: str, subject: str, body: str) -> None:
         enqueue("mail.send", message=encrypt(json.dumps([to, one_line(subject, 200), body])))
 
 
-@job("mail.send")
 def send(lease: Lease, *, message: str) -> None:
     to, subject, body = json.loads(decrypt(message))
     release_connection()

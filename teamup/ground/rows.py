@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from copy import copy
 from functools import cache
 from typing import Any, TypeVar, cast
 from uuid import UUID
@@ -13,7 +12,7 @@ from django.utils.text import slugify
 
 from teamup.ground.actors import Actor
 from teamup.ground.db.prepared import PreparedQuery, prepared
-from teamup.ground.db.row_writes import insert_rows, update_row
+from teamup.ground.db.row_writes import insert_rows, update_if
 from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Conflict, Invalid, Missing
 from teamup.ground.ids import parse_id
@@ -126,13 +125,8 @@ def apply(row: models.Model, changes: Mapping[str, Any], *, unique: str = "") ->
 def transition(row: Any, status: str, **fields: Any) -> None:
     """Changes status along the model's TRANSITIONS. The row count settles a race."""
     _check_transition(row, status)
-    changed = copy(row)
-    for name, value in {"status": status, **fields}.items():
-        setattr(changed, name, value)
-    if not update_row(changed, ["status", *fields], if_status=row.status):
+    if not update_if(row, {"status": status, **fields}, status=row.status):
         raise Conflict(f"This {row._meta.verbose_name} was just changed by someone else.")
-    for name, value in {"status": status, **fields}.items():
-        setattr(row, name, value)
 
 
 def transition_later(row: Any, status: str, **fields: Any) -> None:

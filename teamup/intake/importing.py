@@ -16,7 +16,6 @@ from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
@@ -198,7 +197,6 @@ def give_up(*, import_id: str, author: str) -> None:
     TableImport.objects.filter(pk=import_id, status=Status.RUNNING).update(status=Status.FAILED)
 
 
-@job(IMPORT, gave_up=give_up)
 def import_table(lease: Lease, *, import_id: str, author: str) -> None:
     """Each batch commits with its progress, so another worker goes on from where this one stopped."""
     staged = TableImport.objects.select_related("team").filter(pk=import_id, status=Status.RUNNING).first()
@@ -211,12 +209,12 @@ def import_table(lease: Lease, *, import_id: str, author: str) -> None:
     reported = set(staged.rows.values_list("line", flat=True))
     rows = [row for row in _parents_first(rows) if row.line not in reported]
     for start in range(0, len(rows), BATCH):
-        with transaction.atomic():
-            lease.confirm()
+        with lease.transaction():
             batch = rows[start : start + BATCH]
             _write(actor, staged, batch)
             apply(staged, {"done": staged.done + len(batch)})
-    transition(staged, Status.DONE, content=b"")
+    with lease.transaction():
+        transition(staged, Status.DONE, content=b"")
 
 
 def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
@@ -307,7 +305,6 @@ def _parents_first(rows: list[Planned]) -> list[Planned]:
     return ordered
 
 
-@chore
 def forget_abandoned_previews() -> None:
     TableImport.objects.filter(
         status=Status.PREVIEW, created_at__lt=timezone.now() - timedelta(days=1)

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -16,7 +15,6 @@ from teamup.board.writing import add_comment, attach
 from teamup.ground.db.connections import release_connection
 from teamup.ground.decoding import text_or_none
 from teamup.ground.events import emit
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.rows import apply, lock
 from teamup.ground.text import one_line, shorten
@@ -50,7 +48,6 @@ def give_up(*, mailbox_id: str) -> None:
         emit(MailboxChecked(mailbox, is_broken=True))
 
 
-@job(CHECK, gave_up=give_up)
 def check_mailbox(lease: Lease, *, mailbox_id: str) -> None:
     row = Mailbox.objects.filter(pk=mailbox_id, job_id=lease.job_id)
     if (mailbox := row.select_related("team", "seat").first()) is None:
@@ -62,7 +59,7 @@ def check_mailbox(lease: Lease, *, mailbox_id: str) -> None:
         mailbox.failures, mailbox.error = 0, ""
     except MailboxFailed as failure:
         mailbox.failures, mailbox.error = mailbox.failures + 1, shorten(str(failure), 300)
-    with transaction.atomic():
+    with lease.transaction():
         is_current = row.update(checked_at=timezone.now(), failures=mailbox.failures, error=mailbox.error)
         if is_current and (mailbox.failures == FAILURES_TO_TELL or (was_failing and not mailbox.failures)):
             emit(MailboxChecked(mailbox, is_broken=mailbox.failures > 0))
@@ -74,7 +71,8 @@ def _take_new(lease: Lease, mailbox: Mailbox, folder: Folder) -> bool:
     row, validity = Mailbox.objects.filter(pk=mailbox.pk, job_id=lease.job_id), folder.number("UIDVALIDITY")
     if mailbox.uid_validity != validity:
         start = folder.number("UIDNEXT") - 1
-        apply(mailbox, {"uid_validity": validity, "last_uid": 0, "unread_only_up_to": max(start, 0)})
+        with lease.transaction():
+            apply(mailbox, {"uid_validity": validity, "last_uid": 0, "unread_only_up_to": max(start, 0)})
     later = ("UID", f"{mailbox.last_uid + 1}:*")
     wanted = {
         *folder.uids(*later, "UNSEEN"),
@@ -84,8 +82,7 @@ def _take_new(lease: Lease, mailbox: Mailbox, folder: Folder) -> bool:
     for uid in uids[:BATCH]:
         release_connection()
         raw = folder.message(uid)
-        with transaction.atomic():
-            lease.confirm()
+        with lease.transaction():
             if not row.update(last_uid=uid):
                 # It was changed or deleted during this check.
                 return False

@@ -5,15 +5,12 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from django.db import transaction
 from django.utils import timezone
 
 from teamup.board.changes import create_work_item
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
-from teamup.ground.events import on
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.rows import lock
 from teamup.ground.tenancy import current_organization
@@ -52,11 +49,8 @@ def plan_next(schedule: Schedule, *, keeps_missed_time: bool = False) -> None:
     schedule.job_id = enqueue(FIRE, delay=delay, schedule_id=str(schedule.pk)).pk
 
 
-@job(FIRE)
-@transaction.atomic
 def fire(lease: Lease, *, schedule_id: str) -> None:
     """Times that passed while nothing was running make one card between them."""
-    lease.confirm()
     schedule = lock(Schedule.objects.filter(pk=schedule_id, job_id=lease.job_id)).first()
     if schedule is None or schedule.next_at is None:
         return
@@ -75,7 +69,6 @@ def fire(lease: Lease, *, schedule_id: str) -> None:
     schedule.save(update_fields=["next_at", "job_id"])
 
 
-@on(TimeZoneChanged)
 def plan_anew(event: TimeZoneChanged) -> None:
     for schedule in lock(Schedule.objects.filter(is_enabled=True)):
         set_aside_job(schedule.job_id).delete()

@@ -7,7 +7,8 @@ from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import QuerySet
 
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Conflict, Forbidden
+from teamup.ground.db.prepared import prepared
+from teamup.ground.errors import Conflict, Forbidden, Missing
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, TenantModel, User
@@ -146,3 +147,17 @@ def require_another_owner(leaving: Membership) -> None:
     others = Membership.objects.filter(role=Role.OWNER).exclude(pk=leaving.pk)
     if leaving.role == Role.OWNER and not others.exists():
         raise Conflict("An organization needs an owner. Make someone else one first.", code="last_owner")
+
+
+@prepared
+def _membership(user: User) -> QuerySet[Membership]:
+    return Membership.objects.filter(user=user)
+
+
+def membership_of(actor: Actor) -> Membership:
+    """Of a person, in the organization in scope."""
+    membership = _membership.first(actor.user) if actor.user else None
+    if actor.user is None or membership is None:
+        raise Missing
+    membership.user = actor.user
+    return membership

@@ -3,13 +3,10 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.signals import password_reset
 from django.contrib.sessions.backends.db import SessionStore
-from django.dispatch import receiver
 from django.http import HttpRequest
 from django.urls import reverse
 
-from teamup.ground.jobs.registry import chore
 from teamup.ground.mail import queue_mail
 from teamup.ground.models import User
 from teamup.ground.web.links import public_link
@@ -46,12 +43,10 @@ class AccountAdapter(DefaultAccountAdapter):
             super().add_message(request, level, message_template, *args, **kwargs)
 
 
-@receiver(password_reset)
 def prove_address(user: User, **details: Any) -> None:
     """That link came by mail or from an operator."""
     User.objects.filter(pk=user.pk).update(is_unproved=False)
 
 
-@chore
 def forget_expired_sessions() -> None:
     SessionStore.clear_expired()

@@ -1,14 +1,15 @@
 """Finds a team's most relevant memories, from a bounded per-team cache keyed by a revision."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from teamup.ground.db.prepared import prepared
 from teamup.memory.models import Memory
 from teamup.memory.ranking import Index, Meaning
 from teamup.teams.models import Team
@@ -47,6 +48,16 @@ def in_use_by(team_id: UUID) -> QuerySet[Memory]:
     return _reaching(team_id).filter(is_retired=False, rival=None)
 
 
+@prepared
+def _revisions_of(team_id: UUID) -> QuerySet[Team, Any]:
+    return Team.objects.filter(pk=team_id).values_list("memory_revision", "memory_loss_revision")
+
+
+@prepared
+def _memories_by_id(memory_ids: Sequence[UUID]) -> QuerySet[Memory]:
+    return Memory.objects.filter(pk__in=memory_ids)
+
+
 def recall(team_id: UUID, query: str, *, limit: int, semantic: bool = True) -> Recalled:
     """Best first, each with its score. `semantic` may make a call, so it is not for inside a transaction."""
     found, meaning, query = Recalled(), None, query[:MAX_QUERY_LENGTH]
@@ -55,7 +66,7 @@ def recall(team_id: UUID, query: str, *, limit: int, semantic: bool = True) -> R
         found.mode = "hybrid" if meaning else "lexical"
     except EmbeddingsDown:
         found.mode = "lexical_fallback"
-    revision, last_loss = Team.objects.values_list("memory_revision", "memory_loss_revision").get(pk=team_id)
+    ((revision, last_loss),) = _revisions_of.all(team_id)
     cached = _cache_of(team_id)
     with cached.lock:
         if meaning and meaning.space != cached.space:
@@ -64,7 +75,7 @@ def recall(team_id: UUID, query: str, *, limit: int, semantic: bool = True) -> R
             _catch_up(cached, team_id, revision, last_loss)
         ranked = cached.index.best(query, limit, meaning)
     # By id alone, since with more to filter on SQLite reads the whole team.
-    rows = Memory.objects.in_bulk([key for key, _ in ranked])
+    rows = {memory.pk: memory for memory in _memories_by_id.all([key for key, _ in ranked])}
     for key, score in ranked:
         if key in rows and not rows[key].is_retired and (rows[key].team_id == team_id or rows[key].is_shared):
             rows[key].score = round(score, 3)

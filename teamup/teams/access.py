@@ -6,8 +6,9 @@ from uuid import UUID
 from django.db.models import Model, Q, QuerySet
 
 from teamup.ground.actors import Actor
-from teamup.ground.errors import Missing
+from teamup.ground.db.prepared import prepared
 from teamup.ground.models import Role
+from teamup.ground.rows import finder
 from teamup.teams.models import Seat, Team, TeamMember
 
 M = TypeVar("M", bound=Model)
@@ -30,6 +31,10 @@ def visible_seats(actor: Actor) -> QuerySet[Seat]:
     return of_visible_teams(actor, Seat.objects.select_related("team", "member__user"))
 
 
+find_team = finder(visible_teams)
+find_seat = finder(visible_seats)
+
+
 def visible_team_members(actor: Actor) -> QuerySet[TeamMember]:
     return of_visible_teams(actor, TeamMember.objects.select_related("member__user"))
 
@@ -44,11 +49,17 @@ def reviewed_teams(actor: Actor) -> QuerySet[Team]:
     return Team.objects.filter(pk__in=named.values("team"))
 
 
+@prepared
+def _reviewed_team(actor: Actor, team_id: UUID) -> QuerySet[Team]:
+    return reviewed_teams(actor).filter(pk=team_id)
+
+
 def reviews_for(actor: Actor, team_id: UUID) -> bool:
-    return reviewed_teams(actor).filter(pk=team_id).exists()
+    is_a_person_and_an_admin = actor.kind == "person" and actor.is_admin
+    return is_a_person_and_an_admin or _reviewed_team.exists(actor, team_id)
 
 
 def require_works_on(actor: Actor, team_id: UUID) -> None:
     actor.require(Role.MEMBER)
-    if not (actor.is_admin or actor.team_id == team_id or visible_teams(actor).filter(pk=team_id).exists()):
-        raise Missing
+    if not (actor.is_admin or actor.team_id == team_id):
+        find_team(actor, team_id)

@@ -31,10 +31,9 @@ class HiddenSeats:
     def hides_slug(self, slug: object) -> bool:
         return isinstance(slug, str) and slug.strip().removeprefix("@") in self._names_by_slug
 
-    def asker_name(self, origin: dict[str, Any]) -> str:
+    def asker_name(self, label: str, name: str) -> str:
         """Who asked for a run or a proposal."""
-        name: str = origin["asked_by_name"]
-        is_hidden = origin["asked_by"].startswith("agent:") and name in self._names_by_slug.values()
+        is_hidden = label.startswith("agent:") and name in self._names_by_slug.values()
         return STAND_IN.capitalize() if is_hidden else name
 
     def in_arguments(self, action: str, arguments: Any) -> Any:

@@ -11,7 +11,6 @@ from rest_framework.utils.encoders import JSONEncoder
 
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid, Refused
-from teamup.ground.jobs.registry import chore
 from teamup.ground.models import IdempotentRequest
 from teamup.ground.secrets import decrypt, encrypt
 
@@ -45,6 +44,5 @@ def once_per_key(request: Request, actor: Actor, create: Callable[[], Any]) -> A
     return json.loads(decrypt(first.encrypted_reply))
 
 
-@chore
 def forget_old_keys() -> None:
     IdempotentRequest.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

@@ -1,6 +1,7 @@
 """Inserts and updates of rows in hand, from SQL that was written once. They send no signals."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -31,17 +32,29 @@ def insert_rows(*rows: Model) -> None:
         row._state.db = DEFAULT_DB_ALIAS
 
 
-def update_row(row: Model, names: Collection[str], *, if_status: str | None = None) -> bool:
-    """Saves these fields. False if the row is gone, or no longer has that status."""
+def update_row(row: Model, names: Collection[str], **expected: Any) -> bool:
+    """Saves these fields. False if the row is gone, or no longer has the values that are expected of it."""
     model: Any = type(row)
     columns = tuple(map(model._meta.get_field, names))
     _check_tenant([row], names)
-    condition = {"pk": row.pk} if if_status is None else {"pk": row.pk, "status": if_status}
+    condition = {"pk": row.pk, **expected}
     if in_operator_scope():
         values = {column.attname: getattr(row, column.attname) for column in columns}
         return bool(model._default_manager.filter(**condition).update(**values))
     statement = _update(model, columns, tuple(condition))
     return bool(statement.execute([*_values(row, columns), *map(compiling.as_parameter, condition.values())]))
+
+
+def update_if(row: Model, values: Mapping[str, Any], **expected: Any) -> bool:
+    """Whether the stored row was as expected. Only then does it change, there and in hand."""
+    changed = copy(row)
+    for name, value in values.items():
+        setattr(changed, name, value)
+    if not update_row(changed, values, **expected):
+        return False
+    for name, value in values.items():
+        setattr(row, name, value)
+    return True
 
 
 def _check_tenant(rows: Sequence[Any], only: Collection[str] | None) -> None:

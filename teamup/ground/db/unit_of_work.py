@@ -43,6 +43,14 @@ class UnitOfWork:
         # By the table's quoted name.
         self._unwritten: dict[str, _Table] = {}
 
+    @contextmanager
+    def holding(self, name: str, holder: Any) -> Iterator[Any]:
+        self.lock_holders[name] = holder
+        try:
+            yield holder
+        finally:
+            del self.lock_holders[name]
+
     def table_of(self, row: Model) -> _Table:
         return self._unwritten.setdefault(f'"{row._meta.db_table}"', _Table())
 
@@ -106,6 +114,8 @@ def insert_later(row: Model) -> None:
 
 def update_later(row: Model, /, **fields: Any) -> None:
     """For a row whose lock is held. It changes in hand at once. Outside a unit of work, it is written now."""
+    if not fields:
+        return
     unit = _collecting_unit()
     change = unit.table_of(row).changes.setdefault(id(row), _Change(row)) if unit else _Change(row)
     if "status" in fields and change.if_status is None:
@@ -115,7 +125,7 @@ def update_later(row: Model, /, **fields: Any) -> None:
     change.names |= dict.fromkeys(fields)
     if unit is None:
         _write(change)
-    elif row._state.adding or not change.names:
+    elif row._state.adding:
         # Its insert is still to come, and has the change.
         del unit.table_of(row).changes[id(row)]
 
@@ -127,9 +137,7 @@ def _collecting_unit() -> UnitOfWork | None:
 
 
 def _write(change: _Change) -> None:
-    if (
-        change.names
-        and not update_row(change.row, change.names, if_status=change.if_status)
-        and change.if_status
-    ):
+    if change.if_status is None:
+        update_row(change.row, change.names)
+    elif not update_row(change.row, change.names, status=change.if_status):
         raise Conflict(f"This {change.row._meta.verbose_name} was just changed by someone else.")

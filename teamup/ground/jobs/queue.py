@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from teamup.ground.actors import Actor
+from teamup.ground.db.row_writes import insert_rows
 from teamup.ground.errors import Conflict
 from teamup.ground.jobs import broker
 from teamup.ground.jobs.registry import handlers
@@ -19,7 +20,8 @@ from teamup.ground.tenancy import scoped_organization
 def enqueue(kind: str, *, delay: float = 0, **payload: Any) -> Job:
     """Writes the job in the caller's transaction. The payload holds ids, never a secret in clear."""
     due_at = timezone.now() + timedelta(seconds=delay)
-    job = Job.objects.create(organization=scoped_organization(), kind=kind, payload=payload, due_at=due_at)
+    job = Job(organization=scoped_organization(), kind=kind, payload=payload, due_at=due_at)
+    insert_rows(job)
     if not delay:
         transaction.on_commit(partial(broker.deliver, Ticket(job.pk, job.organization_id, kind)))
     return job

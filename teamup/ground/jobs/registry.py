@@ -1,15 +1,17 @@
+"""The kinds of job, and the hourly chores. Each package's wiring lists its own."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
-
-F = TypeVar("F", bound=Callable[..., None])
 
 
 @dataclass(frozen=True)
 class Handler:
     run: Callable[..., None]
+    # Without this, the worker runs it in one transaction, which confirms its lease and ends its job.
+    # A handler that calls out, or that works in batches, opens each of its own with `lease.transaction()`.
+    opens_transactions: bool = False
     # Called with the payload when the job is set aside, so that whoever waits for it is told.
-    gave_up: Callable[..., None] | None
+    gave_up: Callable[..., None] | None = None
     # For work that `gave_up` has ended, so that the job itself would now do nothing. Called with the operator
     # and the payload, it starts the work afresh and says so, or refuses. With None, the job is queued again.
     start_afresh: Callable[..., str | None] | None = None
@@ -21,24 +23,20 @@ model_kinds: set[str] = set()
 chores: list[Callable[[], None]] = []
 
 
-def job(
+def register_job(
     kind: str,
+    run: Callable[..., None],
     *,
+    opens_transactions: bool = False,
+    calls_model: bool = False,
     gave_up: Callable[..., None] | None = None,
     start_afresh: Callable[..., str | None] | None = None,
-    calls_model: bool = False,
-) -> Callable[[F], F]:
-    """A handler takes its lease and the payload as keywords. It may be run more than once."""
-
-    def register(function: F) -> F:
-        handlers[kind] = Handler(function, gave_up, start_afresh)
-        if calls_model:
-            model_kinds.add(kind)
-        return function
-
-    return register
+) -> None:
+    """`run` takes its lease, and the payload as keywords. The kind is stored in jobs, so it never changes."""
+    handlers[kind] = Handler(run, opens_transactions or calls_model, gave_up, start_afresh)
+    if calls_model:
+        model_kinds.add(kind)
 
 
-def chore(function: Callable[[], None]) -> Callable[[], None]:
-    chores.append(function)
-    return function
+def register_chores(*functions: Callable[[], None]) -> None:
+    chores.extend(functions)

@@ -1,18 +1,22 @@
 """Claims one job under a lease and runs it in its tenant's scope."""
 
 import logging
+import random
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from teamup.ground.jobs.registry import handlers, model_kinds
+from teamup.ground.db.prepared import Update, prepared, prepared_update
+from teamup.ground.db.unit_of_work import unit_of_work
+from teamup.ground.jobs.registry import Handler, handlers, model_kinds
 from teamup.ground.logs import logged_with
 from teamup.ground.models import Job, Organization
 from teamup.ground.rows import lock, locked
@@ -37,6 +41,16 @@ class Later(Exception):
         self.seconds = seconds
 
 
+@prepared
+def _leased(job_id: UUID, fence: int) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job_id, fence=fence, status=Job.Status.RUNNING)
+
+
+@prepared
+def _locked_lease(job_id: UUID, fence: int) -> QuerySet[Job, tuple[int]]:
+    return lock(_leased.build(job_id, fence)).values_list("fence")
+
+
 @dataclass(frozen=True)
 class Lease:
     job_id: UUID
@@ -45,10 +59,17 @@ class Lease:
     def row(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job_id, fence=self.fence, status=Job.Status.RUNNING)
 
-    def confirm(self) -> None:
-        """Call first in a transaction: until it ends, nobody else can claim the job."""
-        if not lock(self.row()).values_list("pk").first():
-            raise LeaseLost
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A unit of work that first confirms the lease. Until it ends, nobody else can claim the job."""
+        with unit_of_work():
+            if not _locked_lease.all(self.job_id, self.fence):
+                raise LeaseLost
+            yield
+
+    def end(self) -> None:
+        """The job is done. Nothing happens if it was given back, or is another worker's now."""
+        _leased.delete(self.job_id, self.fence)
 
     def give_back(self, seconds: float = 0, **fields: object) -> None:
         due_at = timezone.now() + timedelta(seconds=seconds)
@@ -62,9 +83,27 @@ def lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.TEAMUP_LEASE_SECONDS)
 
 
-def claimable() -> QuerySet[Job]:
+def claimable(now: datetime | None = None) -> QuerySet[Job]:
     """Jobs that are due, and running ones whose lease has ended."""
-    return Job.objects.exclude(status=Job.Status.SET_ASIDE).filter(due_at__lte=timezone.now())
+    return Job.objects.exclude(status=Job.Status.SET_ASIDE).filter(due_at__lte=now or timezone.now())
+
+
+@prepared
+def due_jobs(now: datetime) -> QuerySet[Job]:
+    return claimable(now)
+
+
+@prepared
+def _due_job(job_id: UUID, now: datetime) -> QuerySet[Job]:
+    return claimable(now).select_related("organization").filter(pk=job_id)
+
+
+@prepared_update
+def _take_lease(job_id: UUID, fence: int, now: datetime, ends_at: datetime) -> Update:
+    unclaimed = claimable(now).filter(pk=job_id, fence=fence)
+    return Update(
+        unclaimed, status=Job.Status.RUNNING, fence=F("fence") + 1, attempts=F("attempts") + 1, due_at=ends_at
+    )
 
 
 def model_calls_left(organization: Organization) -> int | None:
@@ -78,7 +117,7 @@ def model_calls_left(organization: Organization) -> int | None:
 
 
 def run_job(job_id: UUID | str) -> None:
-    job = claimable().select_related("organization").filter(pk=job_id).first()
+    job = _due_job.first(UUID(str(job_id)), timezone.now())
     if job is None or (job.organization and job.organization.suspension):
         return
     is_suspect = job.status == Job.Status.RUNNING and job.attempts >= SUSPECT_AFTER
@@ -86,7 +125,7 @@ def run_job(job_id: UUID | str) -> None:
         return
     lease = Lease(job.pk, job.fence + 1)
     try:
-        if _claim(job, lease):
+        if _claim(job):
             held_leases.add(lease)
             with tenant_scope(job.organization), logged_with(job=str(job.pk), run=job.payload.get("run_id")):
                 _attempt(job, lease)
@@ -98,44 +137,44 @@ def run_job(job_id: UUID | str) -> None:
             _suspect.release()
 
 
-def _claim(job: Job, lease: Lease) -> bool:
-    limited = (
-        job.organization
-        if job.kind in model_kinds and job.organization and job.organization.max_model_calls
-        else None
-    )
-    with transaction.atomic() if limited else nullcontext():
-        if limited and model_calls_left(locked(limited)) == 0:
-            return False
-        unclaimed = claimable().filter(pk=job.pk, fence=job.fence)
-        return bool(
-            unclaimed.update(
-                status=Job.Status.RUNNING, fence=lease.fence, attempts=job.attempts + 1, due_at=lease_end()
-            )
-        )
+def _claim(job: Job) -> bool:
+    organization = job.organization
+    if not (job.kind in model_kinds and organization and organization.max_model_calls):
+        return bool(_take_lease.run(job.pk, job.fence, timezone.now(), lease_end()))
+    with transaction.atomic():
+        has_room = model_calls_left(locked(organization)) != 0
+        return has_room and bool(_take_lease.run(job.pk, job.fence, timezone.now(), lease_end()))
 
 
 def _attempt(job: Job, lease: Lease) -> None:
     if job.attempts >= MAX_ATTEMPTS:
-        _set_aside(job, lease)
+        with lease.transaction():
+            _set_aside(job, lease)
         return
     try:
-        handlers[job.kind].run(lease, **job.payload)
+        handler = handlers[job.kind]
+        with nullcontext() if handler.opens_transactions else lease.transaction():
+            _run(handler, job, lease)
     except LeaseLost:
         raise
-    except Later as later:
-        lease.give_back(later.seconds, attempts=0)
     except Exception as error:
         logger.exception("Job %s failed.", job)
+        # With jitter, so that jobs which failed over each other don't meet again.
+        seconds = 2**job.attempts * random.uniform(0.75, 1.25)
         # The type alone: an exception's text can quote a secret.
-        lease.give_back(2**job.attempts, last_error=type(error).__name__)
+        lease.give_back(seconds, last_error=type(error).__name__)
+
+
+def _run(handler: Handler, job: Job, lease: Lease) -> None:
+    try:
+        handler.run(lease, **job.payload)
+    except Later as later:
+        lease.give_back(later.seconds, attempts=0)
     else:
-        lease.row().delete()
+        lease.end()
 
 
-@transaction.atomic
 def _set_aside(job: Job, lease: Lease) -> None:
-    lease.confirm()
     lease.row().update(status=Job.Status.SET_ASIDE, last_error=job.last_error or "Its worker died each time")
     logger.error("Job %s was set aside after %d attempts.", job, MAX_ATTEMPTS)
     if (handler := handlers.get(job.kind)) and handler.gave_up:

@@ -18,7 +18,7 @@ from django.utils import timezone
 from teamup.ground.db.connections import release_connection
 from teamup.ground.db.shares import sharing_as
 from teamup.ground.jobs import broker, runner
-from teamup.ground.jobs.registry import chore, chores, model_kinds
+from teamup.ground.jobs.registry import chores, model_kinds
 from teamup.ground.jobs.slots import Slots, Ticket
 from teamup.ground.models import Job, Organization, Worker
 from teamup.ground.tenancy import operator_scope
@@ -37,7 +37,6 @@ def any_worker_alive() -> bool:
     return live_workers().exists()
 
 
-@chore
 def forget_dead_workers() -> None:
     Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
 
@@ -139,7 +138,7 @@ class JobWorker:
     def _sweep(self) -> None:
         """Gives each organization that has due jobs its room, the one that has waited longest first."""
         self._has_backlog = False
-        if self.draining.is_set() or not runner.claimable().exists():
+        if self.draining.is_set() or not runner.due_jobs.exists(timezone.now()):
             return
         waiting = list(
             runner.claimable()

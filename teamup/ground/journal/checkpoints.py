@@ -10,7 +10,6 @@ from django.db.models import F, Max, QuerySet
 
 from teamup.ground.actors import Actor
 from teamup.ground.jobs.queue import enqueue
-from teamup.ground.jobs.registry import chore, job
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.journal import writer
 from teamup.ground.models import JournalChain, Organization, Role
@@ -61,14 +60,12 @@ def _grown() -> QuerySet[JournalChain]:
     return JournalChain.objects.filter(length__gt=F("checkpointed_length"))
 
 
-@chore
 def checkpoint_every_organization() -> None:
     for organization in Organization.objects.filter(pk__in=_grown().values("organization")):
         with tenant_scope(organization):
             make_checkpoints(actor=Actor.system())
 
 
-@job("journal.send_checkpoint")
 def send_checkpoint(lease: Lease, *, checkpoint_id: str) -> None:
     line, url = Checkpoint.objects.get(pk=checkpoint_id).line, settings.TEAMUP_CHECKPOINT_URL
     if not url:

@@ -4,13 +4,16 @@ import re
 import socket
 from collections.abc import Collection, Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Invalid
 from teamup.ground.journal.writer import record
 from teamup.ground.models import EgressAllowance
@@ -49,8 +52,13 @@ def checked_url(text: str, field: str = "url", schemes: Sequence[str] = ("https"
     return url
 
 
+@prepared
+def _allowances() -> QuerySet[EgressAllowance, Any]:
+    return EgressAllowance.objects.values_list("host", "port")
+
+
 def organization_allowances() -> set[Endpoint]:
-    return set(EgressAllowance.objects.values_list("host", "port")) if scoped_organization() else set()
+    return set(_allowances.all()) if scoped_organization() else set()
 
 
 def resolve_allowed(host: str, port: int, allowances: Collection[Endpoint]) -> list[str]:

@@ -1,0 +1,170 @@
+"""A correction becomes a lesson in the team's memory, or strengthens the one that is there."""
+
+import re
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import F, Q
+
+from governance.actions.registry import Arguments
+from governance.lessons import edits
+from governance.lessons.conflicts import open_conflict
+from governance.lessons.likeness import Gist
+from governance.proposals.models import Decision, Proposal
+from teamup.ground.actors import Actor
+from teamup.ground.journal.format import digest
+from teamup.ground.rows import locked
+from teamup.ground.text import one_line, shorten
+from teamup.memory import changes as memories
+from teamup.memory.models import Memory
+from teamup.memory.recall import recall
+
+MAX_CONTEXT_LENGTH = 1500
+COMPARED_LESSONS = 8
+_ONLY_SAYS_TYPO = re.compile(
+    r"((just|fix|fixed|a|an|the|small|minor|one|some) )*(typos?|spelling|whitespace)( (fix|fixed|only|mistake))?\W*",
+    re.IGNORECASE,
+)
+_PRAISE = (
+    "lgtm|ok|okay|yes|yep|sure|fine|good|great|perfect|nice|excellent|awesome|approved?|agreed?|correct|right"
+    "|all|very|really|this|that|is|looks|sounds|to me|job|work|one|reply|answer|well done|spot on|love it"
+    "|ship it|send it|go ahead|thanks?|you|thx|cheers|danke|merci|gracias|grazie|obrigad[oa]|bedankt"
+)
+_ONLY_AGREES = re.compile(rf"(\+1|({_PRAISE})\b|\W)+", re.IGNORECASE)
+_WHAT_HAPPENED = {
+    Decision.APPROVED: "was approved, with this note",
+    Decision.UPHELD: "was found fine, with this note",
+    Decision.REJECTED: "was rejected",
+    Decision.SENT_BACK: "was sent back",
+    Decision.FAULTED: "was found wrong",
+}
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What a reviewer did about a proposal, and what they wrote."""
+
+    proposal: Proposal
+    decision: str
+    note: str
+
+    @property
+    def advice(self) -> str:
+        """The note, unless it asks for nothing."""
+        note = self.note.strip()
+        return "" if _ONLY_SAYS_TYPO.fullmatch(note) or _ONLY_AGREES.fullmatch(note) else note
+
+    @property
+    def before(self) -> Arguments:
+        if self.decision == Decision.EDITED:
+            return self.proposal.original_arguments or {}
+        return self.proposal.arguments
+
+    @property
+    def is_real_edit(self) -> bool:
+        if self.decision != Decision.EDITED:
+            return False
+        return not edits.is_typo_fix(self.before, self.proposal.arguments)
+
+
+@dataclass(frozen=True)
+class Learned:
+    lesson: Memory
+    # The lesson was there already.
+    is_repeat: bool
+
+
+def learn_from(actor: Actor, correction: Correction) -> Learned | None:
+    if not (correction.advice or correction.is_real_edit):
+        return None
+    proposal = correction.proposal
+    edit_hash, reverse_hash = _edit_hashes(correction)
+    # Under the team's lock, so that two reviewers who say the same make one lesson.
+    locked(proposal.team)
+    same, rival = _same_and_rival(proposal.team_id, correction.advice, edit_hash, reverse_hash)
+    if same:
+        title = proposal.work_item.title if proposal.work_item else ""
+        return Learned(memories.strengthen(actor=actor, memory=same, also_for=title), is_repeat=True)
+    lesson = _add_lesson(actor, correction, edit_hash, rival)
+    if rival:
+        open_conflict(lesson, rival)
+    return Learned(lesson, is_repeat=False)
+
+
+def unlearn(actor: Actor, lesson: Memory, *, other_reviews: int) -> None:
+    """For a review that is undone."""
+    # In a bulk decision, or with "send back with it", a review uses a lesson without strengthening it.
+    if lesson.strength > max(other_reviews, 1):
+        Memory.objects.filter(pk=lesson.pk).update(strength=F("strength") - 1)
+    # Whoever pinned or shared it has made it their own.
+    elif not (other_reviews or lesson.strength > 1 or lesson.is_pinned or lesson.is_shared):
+        memories.delete_memory(actor=actor, memory=lesson)
+
+
+def _add_lesson(actor: Actor, correction: Correction, edit_hash: str, rival: Memory | None) -> Memory:
+    proposal = correction.proposal
+    card = proposal.work_item
+    advice = correction.advice
+    example = _example(correction)
+    # The example quotes the agent, and so perhaps what was planted in the text that it read.
+    is_suspect = proposal.origin.read_outside_text
+    context = f"{card.title}\n{card.description}" if card else proposal.gist
+    return memories.add_memory(
+        actor=actor,
+        team=proposal.team,
+        kind=Memory.Kind.LESSON,
+        text=advice or example,
+        provenance={
+            "example": example if advice and not is_suspect else "",
+            "has_outside_text": is_suspect and not advice,
+            "context": shorten(context, MAX_CONTEXT_LENGTH),
+            "first_note": advice,
+            "edit_hash": edit_hash,
+            "rival": rival,
+        },
+    )
+
+
+def _example(correction: Correction) -> str:
+    proposal = correction.proposal
+    about = f"A proposal to {proposal.verb}"
+    if proposal.work_item:
+        about += f" for “{one_line(proposal.work_item.title, 120)}”"
+    if correction.decision == Decision.EDITED:
+        happened = f"was edited. {edits.plain_difference(correction.before, proposal.arguments)}"
+    else:
+        happened = _WHAT_HAPPENED[Decision(correction.decision)]
+    return f"{about} {happened.removesuffix('.')}."
+
+
+def _edit_hashes(correction: Correction) -> tuple[str, str]:
+    """Of the words that an edit swapped, and of the opposite swap."""
+    if not correction.is_real_edit:
+        return "", ""
+    proposal = correction.proposal
+    removed, added = map(sorted, edits.changed_words(correction.before, proposal.arguments))
+    if not (removed or added):
+        return "", ""
+    return digest([proposal.action, removed, added]), digest([proposal.action, added, removed])
+
+
+def _same_and_rival(
+    team_id: UUID, note: str, edit_hash: str, reverse_hash: str
+) -> tuple[Memory | None, Memory | None]:
+    """The lesson that this correction repeats, and one that it may contradict."""
+    near = [one.pk for one in recall(team_id, note, limit=COMPARED_LESSONS, semantic=False)] if note else []
+    wanted = (
+        Q(pk__in=near) | Q(rival__isnull=False) | Q(edit_hash__in=filter(None, (edit_hash, reverse_hash)))
+    )
+    lessons = Memory.objects.filter(team=team_id, kind=Memory.Kind.LESSON, is_retired=False)
+    same = rival = None
+    gist = Gist.of(note)
+    for lesson in lessons.filter(wanted | Q(first_note=note) if note else wanted).order_by("pk"):
+        said = [Gist.of(text) for text in {lesson.text, lesson.first_note} if note and text]
+        if any(map(gist.repeats, said)) or (not note and lesson.edit_hash == edit_hash != ""):
+            same = same or lesson
+        elif lesson.rival_id is None and (
+            any(map(gist.may_contradict, said)) or lesson.edit_hash == reverse_hash != ""
+        ):
+            rival = rival or lesson
+    return same, rival

@@ -1,0 +1,122 @@
+"""Everything that this package plugs into the registries. Start-up calls `wire` once."""
+
+from governance.actions import changing, reading
+from governance.actions.registry import catalogs, register_actions
+from governance.audit import verifying
+from governance.audit.links import register_audit_links
+from governance.connectors import consent
+from governance.connectors.catalog import ConnectorCatalog
+from governance.connectors.changes import ConnectorChanged
+from governance.connectors.definitions import ActionSettled
+from governance.connectors.tools import ToolChanged
+from governance.gate import stops
+from governance.gate.rules import DraftSettled, RuleDrafted
+from governance.gate.stops import StopLifted
+from governance.inbox import broken_mailboxes, deadlines, delivery
+from governance.inbox.deadlines import DeadlinePassed
+from governance.inbox.items import ItemOpened
+from governance.inbox.kinds import register_inbox_kind
+from governance.inbox.notifying import DELIVER
+from governance.insights import earning, replay
+from governance.insights import inbox_kind as insight_inbox_kind
+from governance.insights.drafts import DRAFT_KIND
+from governance.lessons import conflicts
+from governance.lessons import inbox_kind as lesson_inbox_kind
+from governance.lessons.conflicts import CONFLICT_KIND
+from governance.proposals import connector_inbox_kinds, expiry, follow_ups, lost_targets, sending, waiting
+from governance.proposals.execution import SEND
+from governance.proposals.models import (
+    CONSENT_KIND,
+    FAILURE_KIND,
+    INBOX_KIND,
+    SAMPLE_KIND,
+    TOOL_KIND,
+    UNKNOWN_KIND,
+)
+from governance.reviews import inbox_kind as review_inbox_kind
+from governance.reviews import outcome_kinds
+from governance.reviews.decisions import Reviewed
+from teamup.board.changes import WorkItemClosed
+from teamup.board.writing import CommentAdded
+from teamup.ground.events import listen
+from teamup.ground.jobs.registry import register_chores, register_job
+from teamup.intake.mailboxes import MailboxChecked
+from teamup.members.organization import SuspensionChanged
+from teamup.memory.changes import MemoryGone
+
+
+def wire() -> None:
+    _wire_receivers()
+    _wire_jobs()
+    _wire_chores()
+    _wire_inbox_kinds()
+    _wire_actions()
+    register_audit_links()
+
+
+def _wire_receivers() -> None:
+    listen(ActionSettled, waiting.close_with_the_change)
+    listen(CommentAdded, follow_ups.flag_held_replies)
+    listen(ConnectorChanged, waiting.go_on_after_consent)
+    listen(DeadlinePassed, expiry.expire)
+    listen(DraftSettled, insight_inbox_kind.close_with_the_draft)
+    listen(ItemOpened, deadlines.start_following)
+    listen(MailboxChecked, broken_mailboxes.tell_admins_of_a_broken_mailbox)
+    listen(MemoryGone, conflicts.close_conflicts)
+    listen(Reviewed, earning.suggest_what_is_earned)
+    listen(RuleDrafted, insight_inbox_kind.ask_an_admin)
+    listen(StopLifted, waiting.go_on_after_stop)
+    listen(SuspensionChanged, stops.stop_while_suspended)
+    listen(ToolChanged, waiting.show_admins_the_change)
+    listen(WorkItemClosed, lost_targets.notice_deleted_target)
+
+
+def _wire_jobs() -> None:
+    register_job(
+        verifying.VERIFY, verifying.verify_journal, opens_transactions=True, gave_up=verifying.give_up
+    )
+    register_job(deadlines.FOLLOW, deadlines.follow)
+    register_job(DELIVER, delivery.deliver, opens_transactions=True)
+    register_job(replay.REPLAY, replay.run_replay, opens_transactions=True)
+    register_job("proposals.withdraw_for_lost_target", lost_targets.withdraw_for_lost_target)
+    register_job(
+        SEND,
+        sending.send,
+        opens_transactions=True,
+        gave_up=sending.give_up,
+        start_afresh=sending.refuse_to_send_afresh,
+    )
+    register_job(waiting.RELEASE, waiting.release, opens_transactions=True)
+
+
+def _wire_chores() -> None:
+    register_chores(
+        consent.forget_unused_states, delivery.forget_sent_notifications, replay.forget_old_replays
+    )
+
+
+def _wire_inbox_kinds() -> None:
+    register_inbox_kind(broken_mailboxes.MAILBOX_KIND, broken_mailboxes.mailbox_detail)
+    register_inbox_kind(DRAFT_KIND, insight_inbox_kind.draft_detail)
+    register_inbox_kind(CONFLICT_KIND, lesson_inbox_kind.conflict_detail)
+    register_inbox_kind(CONSENT_KIND, connector_inbox_kinds.consent_detail)
+    register_inbox_kind(TOOL_KIND, connector_inbox_kinds.tool_detail)
+    register_inbox_kind(INBOX_KIND, review_inbox_kind.proposal_detail)
+    register_inbox_kind(SAMPLE_KIND, review_inbox_kind.sample_detail)
+    register_inbox_kind(UNKNOWN_KIND, outcome_kinds.unknown_detail)
+    register_inbox_kind(FAILURE_KIND, outcome_kinds.failure_detail)
+
+
+def _wire_actions() -> None:
+    register_actions(
+        reading.read_work_item,
+        reading.search_board,
+        reading.search_memory,
+        changing.comment,
+        changing.write_document,
+        changing.create_subtasks,
+        changing.update_work_item,
+        changing.remember,
+        changing.delete_work_item,
+    )
+    catalogs.append(ConnectorCatalog())

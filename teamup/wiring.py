@@ -1,0 +1,54 @@
+"""Everything that this package plugs into the registries. Start-up calls `wire` once."""
+
+from allauth.account.signals import password_reset
+
+from teamup.board import bulk, columns
+from teamup.board import changes as board_changes
+from teamup.ground import mail
+from teamup.ground.api import idempotency
+from teamup.ground.events import listen
+from teamup.ground.jobs import worker
+from teamup.ground.jobs.registry import register_chores, register_job
+from teamup.ground.journal import checkpoints
+from teamup.intake import importing as intake_importing
+from teamup.intake import mailboxes, schedules
+from teamup.members import sign_in
+from teamup.members.organization import TimeZoneChanged
+from teamup.teams.changes import TeamCreated
+
+
+def wire() -> None:
+    _wire_receivers()
+    _wire_jobs()
+    _wire_chores()
+
+
+def _wire_receivers() -> None:
+    listen(TeamCreated, columns.lay_out_board)
+    listen(TimeZoneChanged, schedules.plan_anew)
+    password_reset.connect(sign_in.prove_address)
+
+
+def _wire_jobs() -> None:
+    register_job("board.assign", bulk.assign_batch)
+    register_job("board.take", board_changes.take_finished_card)
+    register_job("journal.send_checkpoint", checkpoints.send_checkpoint, opens_transactions=True)
+    register_job("mail.send", mail.send, opens_transactions=True)
+    register_job(
+        intake_importing.IMPORT,
+        intake_importing.import_table,
+        opens_transactions=True,
+        gave_up=intake_importing.give_up,
+    )
+    register_job(mailboxes.CHECK, mailboxes.check_mailbox, opens_transactions=True, gave_up=mailboxes.give_up)
+    register_job(schedules.FIRE, schedules.fire)
+
+
+def _wire_chores() -> None:
+    register_chores(
+        idempotency.forget_old_keys,
+        worker.forget_dead_workers,
+        checkpoints.checkpoint_every_organization,
+        intake_importing.forget_abandoned_previews,
+        sign_in.forget_expired_sessions,
+    )
