@@ -20,6 +20,7 @@ test-install: $(VENV)/.dev
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint --check templates
 	$(BIN)/lint-imports
 	TEAMUP_HOME=$(VENV)/lint-home $(BIN)/mypy
 	TEAMUP_HOME=$(VENV)/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
