@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
@@ -24,7 +24,7 @@ from teamup.board.models import (
 from teamup.ground.api.fields import Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.models import Role
-from teamup.teams.access import visible_seats, visible_teams
+from teamup.teams.access import find_seat, find_team, visible_seats, visible_teams
 
 
 class ColumnSerializer(RowSerializer):
@@ -56,10 +56,10 @@ class ColumnViewSet(Creates, Updates, Deletes):
 
 
 class WorkItemSerializer(RowSerializer):
-    team = Reference(visible_teams)
+    team = Reference(visible_teams, finder=find_team)
     key = serializers.CharField(read_only=True)
     parent = Reference(queries.visible_work_items, optional=True)  # type: ignore[assignment]
-    seat = Reference(visible_seats, optional=True)
+    seat = Reference(visible_seats, optional=True, finder=find_seat)
     status = serializers.CharField(required=False, max_length=50, help_text="A column's key.")
     labels = serializers.ListField(child=serializers.CharField(), required=False)
 
@@ -109,6 +109,10 @@ class WorkItemViewSet(Creates, Updates, Deletes):
     @action(detail=False)
     def export(self, request: Request) -> HttpResponseBase:
         return export_cards(request._request, self.filter_queryset(self.get_queryset()))
+
+    def present_new(self, row: Model) -> Any:
+        # Whatever a new card set off has changed this very instance.
+        return self.get_serializer(row).data
 
     def add(self, fields: dict[str, Any]) -> WorkItem:
         return changes.create_work_item(actor=self.actor, **fields)

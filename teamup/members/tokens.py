@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Forbidden, Invalid, Missing, Refused
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Organization
@@ -80,8 +81,7 @@ def bearer_secret(authorization: str) -> str:
 
 def authenticate(secret: str, organization_slug: str) -> tuple[Organization, Actor]:
     """The token's holder, with the role that they have now."""
-    usable = ApiToken.before_tenant.filter(member__user__is_active=True).select_related("member__user")
-    token = use_token(usable, secret, organization_slug)
+    token = use_token(_usable_token.first(token_hash(secret)), organization_slug)
     if token.expires_at and token.expires_at <= timezone.now():
         raise Unauthenticated("This token has expired.")
     if lacks_second_factor(token.organization, token.member.user):
@@ -95,14 +95,19 @@ def authenticate(secret: str, organization_slug: str) -> tuple[Organization, Act
     )
 
 
-def use_token(usable: QuerySet[Any], secret: str, organization_slug: str) -> Any:
-    matching = usable.filter(token_hash=token_hash(secret))
-    token = matching.select_related("organization").first()
+@prepared
+def _usable_token(secret_hash: str) -> QuerySet[ApiToken]:
+    tokens = ApiToken.before_tenant.filter(token_hash=secret_hash, member__user__is_active=True)
+    return tokens.select_related("member__user", "organization")
+
+
+def use_token(token: Any, organization_slug: str) -> Any:
+    """For a person's token or a seat's, as it was found by its secret."""
     if token is None:
         raise Unauthenticated("This token is unknown or was revoked.")
     if token.organization.slug != organization_slug:
         raise Missing
     now = timezone.now()
     if not token.last_used_at or token.last_used_at < now - LAST_USE_PRECISION:
-        matching.update(last_used_at=now)
+        type(token).before_tenant.filter(pk=token.pk).update(last_used_at=now)
     return token

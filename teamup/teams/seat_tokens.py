@@ -42,7 +42,8 @@ def authenticate(authorization: str, organization_slug: str) -> tuple[Organizati
     secret = tokens.bearer_secret(authorization)
     if not secret.startswith(PREFIX):
         return tokens.authenticate(secret, organization_slug)
-    token = tokens.use_token(SeatToken.before_tenant.all(), secret, organization_slug)
+    matching = SeatToken.before_tenant.filter(token_hash=token_hash(secret))
+    token = tokens.use_token(matching.select_related("organization").first(), organization_slug)
     with tenant_scope(token.organization):
         seat = token.seat
     return token.organization, Actor(

@@ -17,8 +17,15 @@ class Reference(serializers.RelatedField):
     """The id of a row that the caller can see. Any other id gets one and the same answer."""
 
     def __init__(
-        self, visible: Callable[[Actor], QuerySet[Any]], *, optional: bool = False, **kwargs: Any
+        self,
+        visible: Callable[[Actor], QuerySet[Any]],
+        *,
+        optional: bool = False,
+        finder: Callable[[Actor, object], Any] | None = None,
+        **kwargs: Any,
     ) -> None:
+        """`finder` is the same lookup as a prepared query, for a busy route."""
+        self.finder = finder
         self.visible = visible
         super().__init__(required=not optional, allow_null=optional, **kwargs)
 
@@ -33,6 +40,8 @@ class Reference(serializers.RelatedField):
 
     def to_internal_value(self, data: Any) -> Any:
         try:
+            if self.finder:
+                return self.finder(self.context["actor"], data)
             return find(self.get_queryset(), data)
         except Missing:
             raise serializers.ValidationError("Not found.") from None

@@ -103,9 +103,12 @@ class Creates(Collection):
     def add(self, fields: dict[str, Any]) -> Any:
         raise NotImplementedError
 
+    def present_new(self, row: Model) -> Any:
+        return self.present(row)
+
     def create(self, request: Request) -> Response:
         def add_and_present() -> Any:
-            return self.present(self.add(self.parse(self.serializer_class)))
+            return self.present_new(self.add(self.parse(self.serializer_class)))
 
         return Response(once_per_key(request, self.actor, add_and_present), status=201)
 
