@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, QuerySet
+from django.db.models import Exists, Q, QuerySet, Subquery
 
 from assembler.agents.configuration import skills_of
 from assembler.agents.models import Agent, Delegation
@@ -71,13 +71,10 @@ def _seats_of(team_id: UUID, agent_id: UUID) -> QuerySet[Seat, Any]:
 
 
 @prepared
-def _memories_in_use(team_id: UUID) -> QuerySet[Memory]:
-    return in_use_by(team_id)
-
-
-@prepared
-def _pinned_memories(team_id: UUID) -> QuerySet[Memory]:
-    return in_use_by(team_id).filter(is_pinned=True).order_by("pk")
+def _pinned_memories_and_one_more(team_id: UUID) -> QuerySet[Memory]:
+    """So it is empty only for a team that has no memory, for which no search is made."""
+    memories = in_use_by(team_id)
+    return memories.filter(Q(is_pinned=True) | Q(pk=Subquery(memories.values("pk")[:1]))).order_by("pk")
 
 
 def assemble(
@@ -131,9 +128,10 @@ def _skills(agent: Agent, warnings: list[dict[str, str]]) -> list[SkillVersion]:
 
 def _recall(agent: Agent, query: str, warnings: list[dict[str, str]]) -> list[Memory]:
     try:
-        if not _memories_in_use.exists(agent.seat.team_id):
+        some = _pinned_memories_and_one_more.all(agent.seat.team_id)
+        if not some:
             return []
-        pinned = _pinned_memories.all(agent.seat.team_id)
+        pinned = [one for one in some if one.is_pinned]
         found = recall(agent.seat.team_id, query, limit=RECALLED_MEMORIES + len(pinned))
     except Exception:
         logger.exception("Recall failed for the team %s.", agent.seat.team_id)

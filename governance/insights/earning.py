@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from governance.actions.registry import Risk, find_action
 from governance.gate.configurations import present_configuration
-from governance.gate.models import Effect, ReviewPolicy, Rule
+from governance.gate.models import Effect, Rule
 from governance.gate.rules import DraftSettled, draft_rule, end_rule
 from governance.gate.verdicts import Case, decide, judge
 from governance.proposals.drafts import stored_call
@@ -134,7 +134,7 @@ def suggest_what_is_earned(event: Reviewed) -> None:
     if proposal.seat is None or proposal.risk == Risk.DESTRUCTIVE:
         return
     record = record_of(proposal.seat, proposal.action, proposal.configuration_hash)
-    policy = ReviewPolicy.current()
+    policy = event.policy
     if record.rule and record.rule.drafted_by and record.bound_percent < policy.bar_percent:
         _withdraw(record.rule)
     if (

@@ -58,7 +58,9 @@ class ProposalSerializer(RowSerializer):
         help_text="The id of the same call, if that has already taken effect for the same card.",
     )
     reviews = ReviewSerializer(many=True, read_only=True)
-    dispatches = DispatchSerializer(many=True, read_only=True, help_text="The requests of an outside action.")
+    dispatches = DispatchSerializer(
+        many=True, read_only=True, source="requests_sent", help_text="The requests of an outside action."
+    )
 
     class Meta:
         model = Proposal

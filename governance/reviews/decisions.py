@@ -50,6 +50,7 @@ class Reviewed:
     """People have settled what they make of this proposal."""
 
     proposal: Proposal
+    policy: ReviewPolicy
 
 
 class AlreadyDecided(Conflict):
@@ -252,11 +253,8 @@ def _unlearn_earlier(actor: Actor, review: Review, *, only_without_note: bool = 
 def _release(actor: Actor, source: Source, proposal: Proposal, note: str) -> None:
     decision = Decision.EDITED if proposal.was_edited else Decision.APPROVED
     distance = edit_distance(proposal.original_arguments, proposal.arguments) if proposal.was_edited else 0
-    sends_at = (
-        timezone.now() + timedelta(seconds=ReviewPolicy.current().undo_seconds)
-        if proposal.is_outside
-        else None
-    )
+    policy = ReviewPolicy.current()
+    sends_at = timezone.now() + timedelta(seconds=policy.undo_seconds) if proposal.is_outside else None
     _conclude(
         actor,
         source,
@@ -267,6 +265,7 @@ def _release(actor: Actor, source: Source, proposal: Proposal, note: str) -> Non
         edit_distance=distance,
         sends_at=sends_at,
     )
+    emit(Reviewed(proposal, policy))
 
 
 def _turn_down(
@@ -281,6 +280,7 @@ def _turn_down(
     with _deciding(actor, proposal, fingerprint) as (source, proposal):
         review = _record(actor, proposal, Decision(status), note, lesson=lesson)
         _conclude(actor, source, proposal, status, Decision(status), note=note, settled_at=timezone.now())
+        emit(Reviewed(proposal, ReviewPolicy.current()))
         _unlearn_earlier(actor, review)
         if lesson is None:
             teach(actor, review, lesson_scope)
@@ -295,7 +295,6 @@ def _conclude(
     )
     close_item(INBOX_KIND, proposal.pk, outcome=decision, by=actor.name)
     carry_out(source, proposal.batch)
-    emit(Reviewed(proposal))
 
 
 def _record(
@@ -344,5 +343,5 @@ def _judge_sample(actor: Actor, proposal: Proposal, is_fine: bool, note: str, le
     teach(actor, review, lesson_scope)
     if not is_fine and (rule := Rule.objects.filter(Q(pk=proposal.allowed_by), is_enabled=True).first()):
         end_rule(actor, rule, f"{actor.name} found a sample wrong. {note}".strip())
-    emit(Reviewed(proposal))
+    emit(Reviewed(proposal, ReviewPolicy.current()))
     return review
