@@ -1,5 +1,6 @@
 """Typed access to JSON that a row stores."""
 
+from copy import copy
 from typing import Any, Self, dataclass_transform
 
 from django.db import models
@@ -25,7 +26,7 @@ class Record(dict[str, Any]):
             setattr(cls, name, _reader(name, default))
 
     def __init__(self, **values: Any) -> None:
-        defaults = {name: value for name, value in self._defaults.items() if value is not _NO_DEFAULT}
+        defaults = {name: copy(value) for name, value in self._defaults.items() if value is not _NO_DEFAULT}
         super().__init__({**defaults, **values})
 
     @classmethod
@@ -42,7 +43,7 @@ class Record(dict[str, Any]):
 def _reader(name: str, default: Any) -> property:
     if default is _NO_DEFAULT:
         return property(lambda record: record[name])
-    return property(lambda record: record.get(name, default))
+    return property(lambda record: record[name] if name in record else copy(default))
 
 
 class _AsRecord(DeferredAttribute):
