@@ -40,7 +40,12 @@ def admit(source: Source, proposal: Proposal) -> Draft | None:
     verdict = source.judge(action, call)
     if verdict.effect == Effect.DENY:
         end_without_effect(
-            proposal, Status.DENIED, verdict.reason, verdict=verdict.effect, reason=verdict.reason
+            proposal,
+            Status.DENIED,
+            verdict.reason,
+            verdict=verdict.effect,
+            reason=verdict.reason,
+            reason_code=verdict.reason_code,
         )
     elif action.risk != Risk.READ and waits_for_reconciliation(proposal):
         end_without_effect(proposal, Status.DENIED, NeedsReconciliation().message)
