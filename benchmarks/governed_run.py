@@ -1,110 +1,142 @@
-"""CPU for one governed run (model call, hold, approve, execute, model call, finish), beside LangGraph and Google ADK.
+"""CPU for one governed run: model call, hold, approve, execute, model call, finish.
 
-Run from the checkout: python -m benchmarks.governed_run [--peers PYTHON]
-PYTHON is that of an environment with benchmarks/peers/requirements.txt installed.
+Run from the checkout: python -m benchmarks.governed_run [--released COMMIT] [--peers PYTHON]
+It measures the plain run and the full one, of this checkout and of a released commit, which it installs.
+PYTHON is that of an environment with benchmarks/peers/requirements.txt, for LangGraph and Google ADK.
 """
 
 import argparse
 import statistics
 import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tests.support.api import Office, eventually
 from tests.support.cluster import cluster, cpu_seconds
-from tests.support.model import ScriptedModel, call
+from tests.support.governed_runs import full_seat, plain_seat, proposes_once
+from tests.support.model import ScriptedModel
+from tests.support.receiver import Receiver
 
-RUNS, ROUNDS = 50, 5
-Contender = tuple[Callable[[], None], dict[str, int]]
+RUNS = 50
+ROUNDS = 5
+RELEASED = "425b333"
+SEATS = {"plain": plain_seat, "full": full_seat}
+comments_once = proposes_once
 
 
-def comments_once(asked: dict[str, Any]) -> Any:
-    return "Done." if asked["messages"][-1]["role"] == "tool" else call("comment", body="On it.")
+@dataclass(frozen=True)
+class Contender:
+    run_batch: Callable[[], None]
+    # The processes whose CPU counts, by name.
+    process_ids: dict[str, int]
 
 
-def teamup(installation: Any, model: ScriptedModel) -> Contender:
+def install_commit(commit: str, folder: Path) -> Path:
+    """With that commit's own locked dependencies. Returns its `teamup` program."""
+    archive = subprocess.run(["git", "archive", commit], check=True, capture_output=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    uv = Path(sys.executable).with_name("uv")
+    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable], cwd=folder, check=True)
+    install = ["pip", "install", "--quiet", "--python", ".venv", "-r", "requirements.lock", "--editable", "."]
+    subprocess.run([uv, *install], cwd=folder, check=True)
+    return folder / ".venv/bin/teamup"
+
+
+def teamup(installation: Any, kind: str, model: ScriptedModel, receiver: Receiver) -> Contender:
     """Each run starts as a new card through the API, and is approved through the API."""
     api = installation.organization()
     office = Office(api, model)
-    seat = office.seat()
+    seat = SEATS[kind](office, receiver)
 
-    def calls_reach(count: int) -> None:
+    def wait_for_calls(count: int) -> None:
         eventually(lambda: len(model.requests) >= count)
+        eventually(lambda: not api.expect("GET", "runs/?status=running&limit=1")["results"], pause=0.2)
 
-    def batch() -> None:
+    def run_batch() -> None:
         calls = len(model.requests)
         for _ in range(RUNS):
             office.card(seat)
-        calls_reach(calls + RUNS)
-        eventually(lambda: not api.expect("GET", "runs/?status=running&limit=1")["results"], pause=0.2)
+        wait_for_calls(calls + RUNS)
         for proposal in api.held():
             api.approve(proposal)
-        calls_reach(calls + 2 * RUNS)
-        eventually(lambda: not api.expect("GET", "runs/?status=running&limit=1")["results"], pause=0.2)
+        wait_for_calls(calls + 2 * RUNS)
 
-    return batch, {
+    process_ids = {
         "web": installation.server.pid,
         "worker": installation.workers[0].pid,
         "Redis": installation.redis.process.pid,
+        "PostgreSQL": installation.postgresql.pid,
     }
+    return Contender(run_batch, process_ids)
 
 
 def peer(name: str, python: str, installation: Any, model: ScriptedModel) -> Contender:
-    command = [
-        python,
-        "-W",
-        "ignore",
-        str(Path(__file__).parent / "peers/governed.py"),
-        name,
-        installation.postgresql.database(name),
-        model.url,
-    ]
+    script = Path(__file__).parent / "peers/governed.py"
+    command = [python, "-W", "ignore", script, name, installation.postgresql.database(name), model.url]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     installation.processes.append(process)
 
-    def batch() -> None:
+    def run_batch() -> None:
         print(RUNS, file=process.stdin, flush=True)
         assert int(process.stdout.readline()) % RUNS == 0
 
-    return batch, {"Python": process.pid}
+    return Contender(run_batch, {"Python": process.pid, "PostgreSQL": installation.postgresql.pid})
 
 
-def measure(batch: Callable[[], None], processes: dict[str, int]) -> dict[str, float]:
-    before = {name: cpu_seconds(pid) for name, pid in processes.items()}
-    batch()
-    return {name: (cpu_seconds(pid) - before[name]) * 1000 / RUNS for name, pid in processes.items()}
+def measure(contender: Contender) -> dict[str, float]:
+    """Milliseconds of CPU for each run, by process."""
+    before = {name: cpu_seconds(pid) for name, pid in contender.process_ids.items()}
+    contender.run_batch()
+    after = {name: cpu_seconds(pid) for name, pid in contender.process_ids.items()}
+    return {name: (after[name] - before[name]) * 1000 / RUNS for name in before}
+
+
+def report(rounds: list[dict[str, dict[str, float]]]) -> None:
+    totals = {name: statistics.median(sum(one[name].values()) for one in rounds) for name in rounds[0]}
+    for name, total in totals.items():
+        parts = [
+            f"{part} {statistics.median(one[name][part] for one in rounds):.1f}" for part in rounds[0][name]
+        ]
+        print(f"{name}: {total:.1f} ms of CPU a run ({', '.join(parts)})")
+    for kind in SEATS:
+        print(
+            f"The {kind} run takes {totals[f'today, {kind}'] / totals[f'released, {kind}']:.2f} of the released."
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
+    parser.add_argument("--released", metavar="COMMIT", default=RELEASED)
     parser.add_argument("--peers", metavar="PYTHON")
-    python, model = parser.parse_args().peers, ScriptedModel()
-    model.otherwise = comments_once
-    with cluster() as installation:
-        contenders = {"TeamUp": teamup(installation, model)}
-        contenders |= {
-            name: peer(name, python, installation, model) for name in ("langgraph", "adk") if python
+    asked = parser.parse_args()
+    model = ScriptedModel()
+    model.otherwise = proposes_once
+    receiver = Receiver()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        installations = {
+            "today": stack.enter_context(cluster()),
+            "released": stack.enter_context(cluster(program=install_commit(asked.released, folder))),
         }
+        contenders = {
+            f"{version}, {kind}": teamup(installation, kind, model, receiver)
+            for kind in SEATS
+            for version, installation in installations.items()
+        }
+        for name in ("langgraph", "adk") if asked.peers else ():
+            contenders[name] = peer(name, asked.peers, installations["today"], model)
         # They take turns, so that a machine whose speed drifts is fair to all. The first round warms up.
-        rounds = [
-            {
-                name: measure(batch, {**processes, "PostgreSQL": installation.postgresql.pid})
-                for name, (batch, processes) in contenders.items()
-            }
-            for _ in range(ROUNDS + 1)
-        ][1:]
-        completed = installation.postgresql.sql(
-            "SELECT count(*) FROM assembler_run WHERE status = 'completed'", "teamup"
-        )
-        assert int(completed) == RUNS * (ROUNDS + 1), completed
-    for name in contenders:
-        parts = ", ".join(
-            f"{part} {statistics.median(one[name][part] for one in rounds):.1f}" for part in rounds[0][name]
-        )
-        print(
-            f"{name}: {statistics.median(sum(one[name].values()) for one in rounds):.1f} ms of CPU a run ({parts})"
-        )
+        rounds = [{name: measure(one) for name, one in contenders.items()} for _ in range(ROUNDS + 1)]
+        for installation in installations.values():
+            count = "SELECT count(*) FROM assembler_run WHERE status = 'completed'"
+            completed = int(installation.postgresql.sql(count, "teamup"))
+            assert completed == len(SEATS) * RUNS * len(rounds), completed
+    report(rounds[1:])
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ class Redis:
 
 
 @contextmanager
-def cluster(workers=1, **variables):
+def cluster(workers=1, program=None, **variables):
     """An Installation that also has `postgresql`, `redis` and `workers`."""
     with ExitStack() as stack:
         database = PostgreSQL()
@@ -135,7 +135,11 @@ def cluster(workers=1, **variables):
             **variables,
         }
         made = Installation(
-            stack.enter_context(tempfile.TemporaryDirectory()), embedded=True, fresh=True, **variables
+            stack.enter_context(tempfile.TemporaryDirectory()),
+            program=program,
+            embedded=True,
+            fresh=True,
+            **variables,
         )
         stack.callback(made.close)
         done = made.run("migrate")
