@@ -160,7 +160,7 @@ def charge_lost_calls(step: Step) -> None:
 def tell_admins(failure: RunFailed) -> None:
     """One item, however many runs a broken connection fails."""
     if broken := failure.connection:
-        title = f"The model connection {broken.name} is failing"
+        title = f"Calls to the model connection {broken.name} failed"
         open_item_once(CONNECTION_KIND, broken.pk, title=title, summary=failure.message)
 
 
