@@ -155,9 +155,11 @@ document.addEventListener("visibilitychange", refreshLive);
 
 document.addEventListener("htmx:responseError", (event) => {
   const { elt, xhr } = event.detail;
+  if (!elt.matches("[data-live]")) return toast(xhr.responseText.slice(0, 300));
+  // A reload would lose what is being typed. Saving it leads to a page that gives it back.
+  const isTyping = [...document.querySelectorAll("form[method=post]")].some((form) => unsavedFields(form).length);
   // What the page shows was deleted, or access to it has ended.
-  if (elt.matches("[data-live]")) xhr.status === 404 && location.reload();
-  else toast(xhr.responseText.slice(0, 300));
+  if (xhr.status === 404 && !isTyping) location.reload();
 });
 document.addEventListener("htmx:sendError", (event) => {
   if (!event.detail.elt.matches("[data-live]")) toast("TeamUp can't be reached, so that was not saved.");
