@@ -2,13 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-live test-install lint lock openapi
+.PHONY: run test test-slow test-all test-live test-install lint lock openapi
 
 run: $(VENV)/.run
 	@exec $(BIN)/teamup serve $(ARGS)
 
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow and not live and not packaging" $(ARGS)
+
+# The tests that start TeamUp's processes or a browser.
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m "slow and not live and not packaging" $(ARGS)
+
+test-all: $(VENV)/.dev
+	$(PYTEST) $(ARGS)
 
 # Needs LIVE_BASE_URL and LIVE_MODEL, and LIVE_API_KEY if the server wants one.
 test-live: $(VENV)/.dev

@@ -26,6 +26,14 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts TeamUp's processes or a browser is slow, without having to say so."""
+    for item in items:
+        if "install" in item.fixturenames or item.path.parent.name == "processes":
+            item.add_marker("slow")
+
+
 def lacking(what):
     """Skips by name. Where every service should be present, that is a failure."""
     (pytest.fail if os.environ.get("TEST_REQUIRE_SERVICES") else pytest.skip)(f"Needs {what}.")
