@@ -1,12 +1,13 @@
 """Keeps what this release promises to later ones: python -m tests.releases.freeze
 
 It writes a folder named after the version: a backup of sample data, its throwaway keys,
-what the API showed of that data, and the OpenAPI document.
+what the API showed of that data, and the OpenAPI document. The promised names go into `names/`.
 """
 
 import gzip
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 from importlib.metadata import version
@@ -57,6 +58,17 @@ def fill(api, model, receiver):
     held_run(call("comment", body="Still to be reviewed."))
 
 
+def freeze_names(file, environment):
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.releases.promised_names"],
+        env=environment | {"DJANGO_SETTINGS_MODULE": "tests.settings"},
+        cwd=RELEASES.parents[1],
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    file.write_bytes(done.stdout)
+
+
 def main():
     folder = RELEASES / version("teamup")
     if folder.exists():
@@ -78,6 +90,7 @@ def main():
             shutil.copyfile(Path(home, "home/keys.json"), folder / "sample-keys.json")
             (folder / "seen.json.gz").write_bytes(gzip.compress(json.dumps(seen).encode()))
             (folder / "openapi.json.gz").write_bytes(gzip.compress(document))
+            freeze_names(RELEASES / "names" / f"{folder.name}.json", installation.environment)
         finally:
             installation.close()
 
