@@ -9,7 +9,8 @@ from teamup.ground.tenancy import operator_scope
 
 def fill_codes(apps: Any, schema_editor: Any) -> None:
     with operator_scope():
-        stops = apps.get_model("governance", "Stop").objects
+        # A stop of one team or seat is always a person's, whatever reason they typed.
+        stops = apps.get_model("governance", "Stop").objects.filter(team=None, seat=None)
         stops.filter(reason__startswith="It was restored from a backup of").update(cause="restore")
         stops.filter(reason="The organization is suspended.").update(cause="suspension")
         denied = apps.get_model("governance", "Proposal").objects.filter(status="denied")
