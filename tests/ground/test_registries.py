@@ -1,45 +1,66 @@
-"""A worker imports no view, so it knows only what `django.setup()` and its own module have registered."""
+"""A worker imports no view, so it knows only what the wiring modules have registered."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-# Prints the modules that register something when they are imported after start-up.
-FIND_LATE_REGISTRATIONS = """
-import importlib, json, pathlib, django
+# Starts Django with no wiring, imports every module, and then wires each package.
+# It prints how much is registered before the wiring, and after it.
+COUNT_REGISTRATIONS = """
+import importlib, json, weakref, django
+from django.db.models import signals
+from allauth.account import signals as account_signals
+from teamup.apps import WiredConfig
+from tests.releases.promised_names import PACKAGES, every_module
 
+WiredConfig.ready = lambda config: None
 django.setup()
 from governance.actions import registry as actions
 from governance.audit import subjects
 from governance.inbox import kinds
 from teamup.ground import events
-from teamup.ground.jobs import registry as jobs, worker
+from teamup.ground.jobs import registry as jobs
+from teamup.memory.recall import embedders
+
+def our_signal_receivers():
+    known = [*vars(signals).values(), *vars(account_signals).values()]
+    for signal in known:
+        for _, reference, _ in signal.receivers if isinstance(signal, django.dispatch.Signal) else ():
+            receiver = reference() if isinstance(reference, weakref.ref) else reference
+            if getattr(receiver, "__module__", "").startswith(PACKAGES):
+                yield receiver
 
 def registered():
-    receivers = [one for some in events._receivers.values() for one in some]
-    registries = [jobs.handlers, jobs.chores, receivers, actions._built_in, actions.catalogs]
-    return [len(registry) for registry in (*registries, kinds.details, subjects.subject_kinds)]
+    return {
+        "jobs": len(jobs.handlers),
+        "chores": len(jobs.chores),
+        "receivers": sum(map(len, events._receivers.values())),
+        "signal receivers": len(list(our_signal_receivers())),
+        "actions": len(actions._built_in),
+        "catalogs": len(actions.catalogs),
+        "inbox kinds": len(kinds.details),
+        "audit links": len(subjects.subject_kinds),
+        "embedders": len(embedders),
+    }
 
-late = []
-for package in ("teamup", "skills", "governance", "assembler"):
-    for file in sorted(pathlib.Path(package).rglob("[!_]*.py")):
-        module = ".".join(file.with_suffix("").parts)
-        before = registered()
-        importlib.import_module(module)
-        if registered() != before:
-            late.append(module)
-print(json.dumps(late))
+list(every_module())
+after_importing = registered()
+for package in PACKAGES:
+    importlib.import_module(f"{package}.wiring").wire()
+print(json.dumps([after_importing, registered()]))
 """
 
 
-def test_starting_django_loads_every_module_that_registers_something(monkeypatch):
+def test_only_the_wiring_modules_register_anything(monkeypatch):
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
     done = subprocess.run(
-        [sys.executable, "-c", FIND_LATE_REGISTRATIONS],
+        [sys.executable, "-c", COUNT_REGISTRATIONS],
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [], "List these in their app's registering_modules."
+    after_importing, after_wiring = json.loads(done.stdout)
+    assert after_importing == dict.fromkeys(after_wiring, 0), "Register it in its package's wiring.py."
+    assert 0 not in after_wiring.values()
