@@ -1,4 +1,4 @@
-"""Finds the effect that a proposal would repeat: the same call, already carried out for the same card."""
+"""Finds the effect that a proposal would repeat: one that was already carried out for the same card."""
 
 from typing import Any
 
@@ -7,17 +7,34 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from governance.actions.registry import Risk
-from governance.proposals.models import TOOK_EFFECT, Proposal
+from governance.proposals.models import TOOK_EFFECT, Proposal, Status
 
 
 def earlier_effect(proposal: Proposal) -> Proposal | None:
-    """For one that has itself been settled, only what had taken effect by then."""
+    """The same call. For one that has itself been settled, only what had taken effect by then.
+
+    For a held outside action, other arguments count too: a refund in other words is still a second refund.
+    """
     if proposal.work_item_id is None or proposal.risk == Risk.READ:
         return None
     twins = _twins(proposal.pk, proposal.work_item_id, proposal.call_hash)
     if proposal.settled_at:
         twins = twins.filter(settled_at__lt=proposal.settled_at)
-    return twins.first()
+    twin = twins.first()
+    if twin is None and proposal.is_outside and proposal.status == Status.HELD:
+        return _effects_of_same_action(proposal).first()
+    return twin
+
+
+def later_effect(failed: Proposal) -> Proposal | None:
+    """The same action, with any arguments, if it has taken effect for the card since this was proposed."""
+    if failed.work_item_id is None or failed.risk == Risk.READ:
+        return None
+    return _effects_of_same_action(failed).filter(settled_at__gt=failed.created_at).first()
+
+
+def is_same_call(proposal: Proposal, effect: Proposal) -> bool:
+    return proposal.call_hash in (effect.call_hash, effect.original_call_hash)
 
 
 def with_repeats(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
@@ -27,8 +44,13 @@ def with_repeats(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
     return proposals.annotate(repeats=Subquery(before_it.values("pk")[:1]))
 
 
+def _effects_of_same_action(proposal: Proposal) -> QuerySet[Proposal]:
+    effects = Proposal.objects.filter(TOOK_EFFECT, work_item=proposal.work_item_id, action=proposal.action)
+    return effects.exclude(pk=proposal.pk).order_by("-settled_at")
+
+
 def _twins(proposal_id: Any, work_item_id: Any, call_hash: Any) -> QuerySet[Proposal]:
     # A reviewer may have edited the earlier one, which the agent then proposes again as it first did.
-    is_same_call = Q(call_hash=call_hash) | Q(original_call_hash=call_hash)
-    twins = Proposal.objects.filter(TOOK_EFFECT, is_same_call, work_item=work_item_id)
+    is_twin = Q(call_hash=call_hash) | Q(original_call_hash=call_hash)
+    twins = Proposal.objects.filter(TOOK_EFFECT, is_twin, work_item=work_item_id)
     return twins.exclude(pk=proposal_id).exclude(risk=Risk.READ).order_by("-settled_at")

@@ -8,7 +8,7 @@ from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, find_action
 from governance.proposals import wording
 from governance.proposals.models import Proposal, Status
-from governance.proposals.repeats import earlier_effect
+from governance.proposals.repeats import earlier_effect, is_same_call
 from teamup.ground.actors import Actor
 from teamup.teams.hidden_seats import HiddenSeats
 
@@ -18,7 +18,9 @@ register.filter(wording.proposal_label)
 register.filter(wording.decision_label)
 register.filter(wording.finding_sentence)
 register.filter(wording.review_sentence)
+register.filter(wording.closing_words)
 register.filter(earlier_effect)
+register.filter(is_same_call)
 
 
 @register.simple_tag(takes_context=True)
@@ -80,6 +82,15 @@ def revision(proposal: Proposal) -> list[tuple[str, str, str]]:
         if proposal.revises
         else []
     )
+
+
+@register.simple_tag(takes_context=True)
+def differences_from(
+    context: template.Context, effect: Proposal, proposal: Proposal
+) -> list[tuple[str, str, str]]:
+    """The same, for how a proposal differs from one that has taken effect."""
+    actor = context["actor"]
+    return changed_arguments(arguments_for(effect, actor), arguments_for(proposal, actor))
 
 
 def changed_arguments(before: Arguments, after: Arguments) -> list[tuple[str, str, str]]:

@@ -1,5 +1,6 @@
 """A proposal's state and a reviewer's decision, as people read them. Every page takes its words from here."""
 
+from governance.inbox.models import InboxItem
 from governance.proposals.models import Decision, Finding, Proposal, Status
 from teamup.ground.web.labels import Label, Tone
 
@@ -21,6 +22,13 @@ _DECISIONS: dict[str, Label] = {
     Decision.UPHELD: Label("Found fine", "good"),
     Decision.FAULTED: Label("Found wrong", "bad"),
 }
+# An inbox item's outcomes that are findings. "Wrong by Ann" would say that Ann was wrong.
+_FINDINGS: dict[str, str] = {
+    "fine": _DECISIONS[Decision.UPHELD].text,
+    "wrong": _DECISIONS[Decision.FAULTED].text,
+    Finding.HAPPENED: "Found to have happened",
+    Finding.DID_NOT_HAPPEN: "Found not to have happened",
+}
 
 
 def proposal_label(proposal: Proposal) -> Label:
@@ -38,6 +46,11 @@ def proposal_label(proposal: Proposal) -> Label:
 
 def decision_label(decision: str) -> Label:
     return _DECISIONS[decision]
+
+
+def closing_words(item: InboxItem) -> str:
+    """How the item ended, worded so that "by Ann" can follow."""
+    return _FINDINGS.get(item.outcome, item.outcome_words)
 
 
 def finding_sentence(proposal: Proposal) -> str:

@@ -12,6 +12,7 @@ from governance.proposals.models import (
     Proposal,
 )
 from governance.reviews import outcomes
+from governance.reviews.second_thoughts import second_thoughts_about
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
 from teamup.ground.web.pages import OrgRequest
 from teamup.teams.access import reviews_for
@@ -41,14 +42,21 @@ def unknown_detail(request: OrgRequest, item: InboxItem) -> Shown:
 
 def failure_detail(request: OrgRequest, item: InboxItem) -> Shown:
     proposal = Proposal.objects.get(pk=item.subject_id)
+    refusal = ""
     if "retry" in request.POST:
-        outcomes.try_again(actor=request.actor, proposal=proposal)
-        messages.success(request, "It is proposed once more. If that fails too, it comes back here.")
+        try:
+            outcomes.try_again(actor=request.actor, proposal=proposal, despite=request.POST.get("retry"))
+        except outcomes.PerhapsDone as perhaps_done:
+            refusal = perhaps_done.for_people
+        else:
+            messages.success(request, "It is proposed once more. If that fails too, it comes back here.")
+            return Next()
     elif request.method == "POST":
         outcomes.leave_failed(actor=request.actor, proposal=proposal)
-    else:
-        return {
-            "proposal": proposal,
-            "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
-        }
-    return Next()
+        return Next()
+    return {
+        "proposal": proposal,
+        "refusal": refusal,
+        "second_thoughts": second_thoughts_about(proposal) if item.is_open else None,
+        "may_decide": item.is_open and reviews_for(request.actor, proposal.team_id),
+    }

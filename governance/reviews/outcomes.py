@@ -16,12 +16,17 @@ from governance.proposals.models import FAILURE_KIND, UNKNOWN_KIND, Finding, Pro
 from governance.proposals.receipts import reopen_if_contradicted
 from governance.proposals.source import Source, lock_proposal
 from governance.reviews.decisions import approve, require_reviewer
+from governance.reviews.second_thoughts import second_thoughts_about
 from teamup.ground.actors import Actor
 from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.ids import new_id
 from teamup.ground.rows import transition_later, validate
+
+
+class PerhapsDone(Conflict):
+    """A failed action's work may have been done another way, and its person has not been shown that."""
 
 
 def reconcile(*, actor: Actor, proposal: Proposal, outcome: str, note: str) -> Proposal:
@@ -61,11 +66,16 @@ def _record_finding(actor: Actor, proposal: Proposal, outcome: str, note: str) -
         reopen_if_contradicted(proposal)
 
 
-def try_again(*, actor: Actor, proposal: Proposal) -> Proposal:
-    """Proposes the same once more. If it is exactly what was approved before, this person approves it."""
+def try_again(*, actor: Actor, proposal: Proposal, despite: str | None = None) -> Proposal:
+    """Proposes the same once more. If it is exactly what was approved before, this person approves it.
+
+    `despite` is the key of the second thoughts that a page showed. If there are others by now, it refuses.
+    """
     require_reviewer(actor, proposal)
     with lock_proposal(proposal) as (source, failed):
         _close_failure(actor, failed, "retried")
+        if despite is not None and second_thoughts_about(failed).key not in ("", despite):
+            raise PerhapsDone("Nothing was sent, because this may no longer be needed.")
         return _propose_again(actor, source, failed)
 
 
