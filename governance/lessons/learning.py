@@ -1,6 +1,5 @@
 """A correction becomes a lesson in the team's memory, or strengthens the one that is there."""
 
-import re
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -9,7 +8,9 @@ from django.db.models import F, Q
 from governance.actions.registry import Arguments
 from governance.lessons import edits
 from governance.lessons.conflicts import open_conflict
+from governance.lessons.empty_notes import only_agrees, only_says_typo
 from governance.lessons.likeness import Gist
+from governance.lessons.sameness import say_the_same
 from governance.proposals.models import Decision, Proposal
 from teamup.ground.actors import Actor
 from teamup.ground.journal.format import digest
@@ -21,16 +22,7 @@ from teamup.memory.recall import recall
 
 MAX_CONTEXT_LENGTH = 1500
 COMPARED_LESSONS = 8
-_ONLY_SAYS_TYPO = re.compile(
-    r"((just|fix|fixed|a|an|the|small|minor|one|some) )*(typos?|spelling|whitespace)( (fix|fixed|only|mistake))?\W*",
-    re.IGNORECASE,
-)
-_PRAISE = (
-    "lgtm|ok|okay|yes|yep|sure|fine|good|great|perfect|nice|excellent|awesome|approved?|agreed?|correct|right"
-    "|all|very|really|this|that|is|looks|sounds|to me|job|work|one|reply|answer|well done|spot on|love it"
-    "|ship it|send it|go ahead|thanks?|you|thx|cheers|danke|merci|gracias|grazie|obrigad[oa]|bedankt"
-)
-_ONLY_AGREES = re.compile(rf"(\+1|({_PRAISE})\b|\W)+", re.IGNORECASE)
+_APPROVING = (Decision.APPROVED, Decision.EDITED, Decision.UPHELD)
 _WHAT_HAPPENED = {
     Decision.APPROVED: "was approved, with this note",
     Decision.UPHELD: "was found fine, with this note",
@@ -52,7 +44,8 @@ class Correction:
     def advice(self) -> str:
         """The note, unless it asks for nothing."""
         note = self.note.strip()
-        return "" if _ONLY_SAYS_TYPO.fullmatch(note) or _ONLY_AGREES.fullmatch(note) else note
+        is_praise = self.decision in _APPROVING and only_agrees(note)
+        return "" if is_praise or only_says_typo(note) else note
 
     @property
     def before(self) -> Arguments:
@@ -160,11 +153,13 @@ def _same_and_rival(
     same = rival = None
     gist = Gist.of(note)
     for lesson in lessons.filter(wanted | Q(first_note=note) if note else wanted).order_by("pk"):
-        said = [Gist.of(text) for text in {lesson.text, lesson.first_note} if note and text]
-        if any(map(gist.repeats, said)) or (not note and lesson.edit_hash == edit_hash != ""):
+        said = [text for text in {lesson.text, lesson.first_note} if note and text]
+        is_same_edit = not note and lesson.edit_hash == edit_hash != ""
+        is_opposite_edit = lesson.edit_hash == reverse_hash != ""
+        if is_same_edit or any(say_the_same(note, text) for text in said):
             same = same or lesson
         elif lesson.rival_id is None and (
-            any(map(gist.may_contradict, said)) or lesson.edit_hash == reverse_hash != ""
+            is_opposite_edit or any(gist.may_contradict(Gist.of(text)) for text in said)
         ):
             rival = rival or lesson
     return same, rival

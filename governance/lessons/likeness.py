@@ -1,20 +1,26 @@
-"""Whether two lessons say the same, or may say the opposite.
+"""Whether two lessons may say the opposite.
 
-It goes by words, so it is wrong at times. When in doubt it says neither, and then both lessons are used.
+It goes by words, so it is wrong at times. When in doubt it says no, and then both lessons are used.
 """
 
 import re
 from dataclasses import dataclass
 
+from django.conf.locale import LANG_INFO
+
 from teamup.memory.terms import terms
 
 _NEGATION = re.compile(
-    r"\b(no|not|never|without|avoid|stop|omit|skip|drop|remove|leave out|\w+n['’]t|dont|cannot)\b",
+    r"\b(no|not|never|without|avoid|stop|omit|skip|drop|remove|exclude|\w+n['’]t|dont|cannot"
+    r"|(?:leave|take|keep)(?: \w+){0,6} (?:out|off))\b",
     re.IGNORECASE,
 )
+# A negation applies up to the next of these.
+_CLAUSE_END = re.compile(r"[,;:.!]\s|\n|\b(?:and|but)\b", re.IGNORECASE)
 _FILLER = frozenset(
     terms(
-        "please don't dont doesn't avoid stop omit skip drop remove without leave include add use make sure"
+        "please don't dont doesn't avoid stop omit skip drop remove exclude without leave off"
+        " include add use make sure"
     )
 )
 # Words that search ignores, but that change what a lesson asks for, or of whom.
@@ -27,10 +33,11 @@ _QUALIFIER = re.compile(
 _FIGURE = re.compile(r"[$€£¥]?\d+(?:[.,:]\d+)*[%€]?")
 # With one of these, the order of the words matters.
 _COMPARISON = re.compile(r"\b(to|over|than|instead|before|after|then|not|if|when)\b", re.IGNORECASE)
-# The word that follows one of these picks one way among several: "use British spelling", "reply in German".
+# The word that follows one of these may pick one way among several: "use British spelling", "reply in German".
 _CHOICE = re.compile(
     r"\b(?:use|prefer)\s+(?:an?\s+)?(?!the\b)(\w+)(?=\s+\w)|\b(?:in|as|be|is|are)\s+(\w+)", re.IGNORECASE
 )
+_LANGUAGES = frozenset(terms(" ".join(["American", *(one.get("name", "") for one in LANG_INFO.values())])))
 _OPPOSITES = [
     frozenset(terms(pair) or pair.split())
     for pair in (
@@ -43,6 +50,7 @@ _OPPOSITES = [
             "formal casual",
             "formal informal",
             "brief detailed",
+            "metric imperial",
         ),
     )
 ] + [frozenset(("more", "less")), frozenset(("more", "fewer"))]
@@ -52,26 +60,25 @@ _OPPOSITES = [
 class Gist:
     words: tuple[str, ...]
     is_negative: bool
-    # Those of its words that rule out any other in their place.
-    choices: frozenset[str]
+    # Each clause's words, and whether it forbids them.
+    clauses: frozenset[tuple[frozenset[str], bool]]
+    # Those of its words that rule out any other of their kind in their place, with that kind.
+    choices: dict[str, str]
 
     @classmethod
     def of(cls, text: str) -> "Gist":
         figures = _FIGURE.findall(text)
-        words = [word for word in terms(_FIGURE.sub(" ", text)) if word not in _FILLER]
+        words = _words(_FIGURE.sub(" ", text))
         words += [word.lower() for word in _QUALIFIER.findall(text)]
         if not _COMPARISON.search(text):
             words.sort()
-        chosen = " ".join(first or second for first, second in _CHOICE.findall(text))
+        clauses = [(frozenset(_words(part)), _is_negative(part)) for part in _CLAUSE_END.split(text)]
         return cls(
             words=(*words, *figures) or (text.strip().casefold(),),
-            is_negative=len(_NEGATION.findall(text)) % 2 == 1,
-            choices=frozenset((*figures, *terms(chosen))),
+            is_negative=_is_negative(text),
+            clauses=frozenset(clause for clause in clauses if clause[0]),
+            choices=_named_choices(text) | dict.fromkeys(figures, "figure"),
         )
-
-    def repeats(self, other: "Gist") -> bool:
-        """One more word can narrow a lesson: "has complained twice" does not repeat "has complained"."""
-        return self.words == other.words and self.is_negative == other.is_negative
 
     def may_contradict(self, other: "Gist") -> bool:
         ours = set(self.words)
@@ -81,16 +88,42 @@ class Gist:
             shorter, longer = sorted((len(ours), len(theirs)))
             return shared >= 0.6 * shorter and shared >= 0.34 * longer
         if ours == theirs:
-            # "Prefer tables to lists", and "prefer lists to tables".
-            return len(self.words) == len(other.words) and self.words != other.words
+            return self._is_rearranged(other)
         is_swap = len(ours - theirs) == len(theirs - ours) == 1 and shared >= min(len(ours) - 1, 2) > 0
         if not is_swap or self.is_negative:
             return False
         (our_word,) = ours - theirs
         (their_word,) = theirs - ours
-        return (our_word in self.choices and their_word in other.choices) or _are_opposites(
-            our_word, their_word
-        )
+        # "In German" rules out "in English", but not "in detail".
+        is_other_choice = our_word in self.choices and self.choices[our_word] == other.choices.get(their_word)
+        return is_other_choice or _are_opposites(our_word, their_word)
+
+    def _is_rearranged(self, other: "Gist") -> bool:
+        if len(self.clauses) == len(other.clauses) > 1 and self.clauses != other.clauses:
+            # "Don't apologise, give the date", and "apologise, don't give the date".
+            return True
+        # "Prefer tables to lists", and "prefer lists to tables".
+        return len(self.words) == len(other.words) and self.words != other.words
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in terms(text) if word not in _FILLER]
+
+
+def _is_negative(text: str) -> bool:
+    return len(_NEGATION.findall(text)) % 2 == 1
+
+
+def _named_choices(text: str) -> dict[str, str]:
+    choices = {}
+    for after_verb, after_preposition in _CHOICE.findall(text):
+        chosen = after_verb or after_preposition
+        for word in terms(chosen):
+            if word in _LANGUAGES:
+                choices[word] = "language"
+            elif chosen[0].isupper():
+                choices[word] = "name"
+    return choices
 
 
 def _are_opposites(one: str, other: str) -> bool:

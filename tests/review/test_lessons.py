@@ -58,6 +58,22 @@ def test_a_typo_fix_makes_no_lesson(owner, propose, before, after, note, teaches
         ("Mention the refund policy.", "Mention the privacy policy.", "apart"),
         ("Quote our reference.", "Quote their reference.", "apart"),
         ("Name the encoding.", "Greet the customer by name.", "apart"),
+        ("Always include the tracking link", "Leave the tracking link out", "conflict"),
+        (
+            "Escalate billing questions, answer shipping questions",
+            "Escalate shipping questions, answer billing questions",
+            "conflict",
+        ),
+        ("Don't apologise, give the date", "Apologise, don't give the date", "conflict"),
+        ("Don't always apologise.", "Don't apologise.", "apart"),
+        ("Escalate refunds > 50.", "Escalate refunds < 50.", "apart"),
+        ("Remove the discount.", "Never remove the discount.", "conflict"),
+        ("Be brief, be polite.", "Be polite, be brief.", "apart"),
+        ("Reply in German", "Reply in detail", "apart"),
+        ("Reply in German", "Reply in Markdown", "apart"),
+        ("reply in german", "reply in french", "conflict"),
+        ("Export it as CSV.", "Export it as PDF.", "conflict"),
+        ("Use short sentences.", "Use simple sentences.", "apart"),
     ],
 )
 def test_a_repeat_strengthens_and_a_contradiction_is_flagged(owner, propose, first, second, relation):
@@ -259,6 +275,19 @@ def test_a_note_with_a_plain_approval_teaches_on_the_page(owner, propose, note, 
     path = f"inbox/{owner.open_items()[0]['id']}/"
     owner.submit(path, decision="approve", fingerprint=held["fingerprint"], note=note)
     assert lessons(owner) == [(note, 1)] * taught
+
+
+def test_praise_teaches_nothing_and_advice_in_the_same_words_does(owner, propose):
+    praise = ["Good job", "+1", "Ship it", "Danke", "👍", "Looks good to me, thank you!", "That's right."]
+    advice = ["Correct this", "Answer all", "Is this right?", "Not good", "Good, but send it sooner", "Reply"]
+    for note in praise + advice:
+        owner.approve(propose(note), note=note, lesson_scope="similar")
+    assert [text for text, _ in lessons(owner)] == advice
+
+
+def test_the_note_of_a_rejection_is_never_taken_for_praise(owner, propose):
+    owner.reject(propose(), note="Send it")
+    assert lessons(owner) == [("Send it", 1)]
 
 
 def test_by_api_a_decision_teaches_what_it_is_asked_to(owner, propose):
