@@ -10,9 +10,16 @@ def still_undone(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Those whose work nobody has finished, taken over or asked for again."""
     later = Run.objects.filter(conversation=OuterRef("conversation"), pk__gt=OuterRef("pk"))
     is_card_finished = Q(work_item__column__stage=Stage.DONE)
+    # Whoever moves a card from where the run left it has taken it over, unless they ask for it to be done.
+    is_card_left_alone = (
+        Q(work_item__column=F("card_column_id"))
+        | Q(card_column_id=None)
+        | Q(work_item__column__stage=Stage.TODO)
+    )
 
     assignment = (
         Q(trigger=Trigger.ASSIGNMENT, work_item__seat=F("seat"))
+        & is_card_left_alone
         & ~is_card_finished
         & ~Exists(later.filter(trigger=Trigger.ASSIGNMENT))
     )
