@@ -10,6 +10,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from teamup.ground.web.typed_text import typed_texts
+
 _TITLES = {
     403: "Not allowed",
     404: "Not found",
@@ -36,7 +38,11 @@ def failure(
 
 
 def _failure_page(request: HttpRequest, status: int, code: str, message: str) -> str:
-    context = {"title": _TITLES.get(status, "That did not work"), "message": message}
+    context: dict[str, object] = {
+        "title": _TITLES.get(status, "That did not work"),
+        "message": message,
+        "typed_texts": typed_texts(request),
+    }
     if code == "suspended":
         # The page before was most likely this organization's too.
         context["title"] = "Suspended"
@@ -80,8 +86,12 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    is_api = request.path.startswith("/api/")
-    message = "Not found." if is_api else "This page does not exist, or you don't have access to it."
+    if request.path.startswith("/api/"):
+        message = "Not found."
+    elif typed_texts(request):
+        message = "This has been deleted, or you no longer have access to it. Nothing was saved."
+    else:
+        message = "This page does not exist, or you don't have access to it."
     return failure(request, 404, "not_found", message)
 
 
