@@ -59,7 +59,7 @@ class Overlap:
 
     def is_doubtful(self, *, is_attended: bool) -> bool:
         if self.is_same_file:
-            return is_attended and self.mostly_differs and self.different > 1
+            return is_attended and self.mostly_differs
         if is_attended and self.matched:
             return self.is_other_sheet or self.different >= max(self.same, 1)
         return self.mostly_differs

@@ -211,13 +211,13 @@ def import_table(lease: Lease, *, import_id: str, author: str) -> None:
     for start in range(0, len(rows), BATCH):
         with lease.transaction():
             batch = rows[start : start + BATCH]
-            _write(actor, staged, batch)
+            _write(actor, staged, reading.mapping, batch)
             apply(staged, {"done": staged.done + len(batch)})
     with lease.transaction():
         transition(staged, Status.DONE, content=b"")
 
 
-def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
+def _write(actor: Actor, staged: TableImport, mapping: Mapping, rows: list[Planned]) -> None:
     compared = compare(rows, file_wins=staged.choices.get("file_wins", False), locks=True)
     team = locked(staged.team)
     fresh: list[WorkItem] = []
@@ -238,6 +238,8 @@ def _write(actor: Actor, staged: TableImport, rows: list[Planned]) -> None:
                 "external_source": staged.source,
                 "imported": baseline(row.values),
                 "author_name": actor.name,
+                "has_plain_description": mapping.has_plain_descriptions
+                and bool(row.values.get("description")),
             }
             made = WorkItem(pk=row.card_id, team=team, **source, **place | row.values)
             made.seat_id = made.seat_id or columns[made.column_id].seat_id

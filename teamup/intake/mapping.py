@@ -34,6 +34,8 @@ _SIGNATURES = {
     "Linear": {"id", "team", "title", "status"},
     "GitHub": {"title", "assignees"},
 }
+# The products that write descriptions in Markdown. Jira has its own markup, and a spreadsheet has none.
+_WRITE_MARKDOWN = ("TeamUp", "Linear", "GitHub")
 _STAGES = {
     Stage.DONE: "done closed resolved complete completed canceled cancelled duplicate wontdo released",
     Stage.DOING: "inprogress started doing indevelopment active",
@@ -53,6 +55,10 @@ class Mapping:
     date_order: str | None
     # What must be answered before the import can start.
     questions: list[str]
+
+    @property
+    def has_plain_descriptions(self) -> bool:
+        return self.product not in _WRITE_MARKDOWN
 
     def as_choices(self) -> dict[str, dict[str, str]]:
         """Spelled as a person's choices are."""

@@ -61,11 +61,33 @@ def test_the_preview_asks_when_a_file_of_the_same_name_has_other_titles(owner, u
     assert titles(owner) == ["Push", "Offline"]
 
 
+def test_the_preview_asks_even_when_only_one_row_matches(owner, upload, bring):
+    bring("ID,Title\n1,Login\n2,Search")
+    asked = open_form(owner, upload("ID,Title\n1,Push\n7,Offline"), having="header").save(start="")
+    assert "Which source is this file from?" in asked.text
+    assert titles(owner) == ["Login", "Search"]
+
+
+@pytest.mark.parametrize(
+    ("header", "shown"),
+    [
+        ("Title,Description", "2*3*4"),
+        ("Summary,Description,Issue key", "2*3*4"),
+        ("Title,Body,Assignees", "2<em>3</em>4"),
+    ],
+    ids=["a spreadsheet", "Jira", "GitHub"],
+)
+def test_a_description_is_markdown_only_if_its_product_writes_that(owner, bring, header, shown):
+    bring(f"{header}\nBoxes,2*3*4")
+    assert shown in owner.read(f"cards/{owner.all('work-items')[0]['id']}/")
+
+
 def test_a_key_column_that_was_chosen_in_the_preview_is_remembered(owner, upload):
-    choose_header(open_form(owner, upload(TABLE), having="header"), KEY, "Ref", start="")
+    table = f"{TABLE}\nB,Search,Words,Shipped"
+    choose_header(open_form(owner, upload(table), having="header"), KEY, "Ref", start="")
     work()
-    open_form(owner, upload(TABLE.replace("Login", "Sign in")), having="header").save(start="")
-    assert titles(owner) == ["Sign in"]
+    open_form(owner, upload(table.replace("Login", "Sign in")), having="header").save(start="")
+    assert titles(owner) == ["Sign in", "Search"]
 
 
 def test_two_people_choose_in_one_preview_and_neither_is_undone(owner, colleague, upload):
