@@ -1,6 +1,7 @@
 """The form for editing a proposal, built from its action's schema."""
 
 import copy
+import re
 from functools import reduce
 from typing import Any
 
@@ -16,6 +17,15 @@ from teamup.ground.web.forms import Lines, TextArea
 _ONE_LINE_LENGTH = 500
 _MAX_NESTING = 3
 Steps = tuple[str, ...]
+
+
+class NumberField(forms.FloatField):
+    """A number goes out as it was typed: 100 does not become 100.0."""
+
+    def to_python(self, value: Any) -> Any:
+        if re.fullmatch(r"[+-]?[0-9]{1,100}", str(value).strip()):
+            return int(value)
+        return super().to_python(value)
 
 
 class ArgumentsForm(EditForm):
@@ -85,7 +95,7 @@ def _field(label: str, schema: dict[str, Any], value: Any, required: bool) -> fo
         ]
         return forms.TypedChoiceField(choices=choices, coerce=by_text.get, empty_value=None, **common)
     if kind in ("integer", "number"):
-        return forms.IntegerField(**common) if kind == "integer" else forms.FloatField(**common)
+        return forms.IntegerField(**common) if kind == "integer" else NumberField(**common)
     if kind == "array" and _holds_lines(schema, value):
         return Lines(rows=min(len(value or ()) + 2, 16), **common | {"help_text": "One on each line."})
     if kind != "string":
@@ -104,9 +114,10 @@ def _field(label: str, schema: dict[str, Any], value: Any, required: bool) -> fo
 def _kind(schema: dict[str, Any], value: Any) -> str:
     declared = schema.get("type") or "string"
     declared = declared if isinstance(declared, str) else declared[0]
-    if value is None or (declared == "number" and isinstance(value, int)):
+    # Only a schema can rule out fractions: an amount of 100 may be edited to 99.50.
+    if value is None or (declared == "integer" and type(value) is int):
         return str(declared)
-    return {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}.get(
+    return {bool: "boolean", int: "number", float: "number", str: "string", list: "array"}.get(
         type(value), "object"
     )
 

@@ -7,8 +7,11 @@ from django.db.models import F
 from governance.inbox.models import InboxItem
 from governance.proposals.models import Proposal
 from teamup.ground.models import Job
+from tests.support.billing import REFUND, refund_action
 from tests.support.cast import work
 from tests.support.model import call
+from tests.support.pages import open_form
+from tests.support.receiver import connect_crm, seat_outsider
 
 
 def page_of(api, proposal):
@@ -40,7 +43,7 @@ def test_a_bulk_decision_covers_exactly_what_was_shown(acme, owner, propose):
     owner.rule("hold", 'arguments.body == "Two"', approvals=2)
     one, two, unticked = propose("One"), propose("Two"), propose("Three")
     path = f"inbox/similar/{one['id']}/"
-    shown = re.findall(r'name="proposal" value="(.*?)"', owner.read(path))
+    shown = re.findall(r'name="proposal"\s+value="(.*?)"', owner.read(path))
     propose("Came later")
     acme.hire("admin").approve(two, arguments={"body": "Changed since"})
     assert "Approved 1. Left 1 alone" in owner.submit(path, decision="approve", proposal=shown[:2]).text
@@ -201,3 +204,23 @@ def test_an_edit_that_is_undone_and_typed_back_is_no_edit(owner, act):
         None,
         [],
     )
+
+
+@pytest.mark.parametrize(("before", "typed"), [(240, "100"), (240.5, "100"), (240, "99.5")])
+@pytest.mark.parametrize("properties", [{"amount": {"type": "number"}}, {}], ids=["described", "undescribed"])
+def test_an_edited_number_goes_out_as_it_was_typed(owner, office, receiver, properties, before, typed):
+    connect_crm(owner, receiver, name="billing", actions=[refund_action(**properties)])
+    agent = seat_outsider(owner, office.team, actions=[REFUND])
+    held = agent.add("proposals", action=REFUND, arguments={"amount": before})
+    form = open_form(owner, f"proposals/{held['id']}/", "argument-amount")
+    form.save(decision="edit", **{"argument-amount": typed})
+    work()
+    assert str(receiver.received[0].json["amount"]) == typed
+
+
+def test_a_spot_check_says_who_found_it_wrong(owner, propose):
+    owner.rule("allow", sample_percent=100)
+    propose()
+    path = f"inbox/{owner.open_items(kind='sample')[0]['id']}/"
+    owner.submit(path, wrong="", note="Too curt.")
+    assert "Found wrong by Sample Owner" in owner.read(path)
