@@ -20,11 +20,13 @@ from teamup.ground.ids import parse_id
 from teamup.ground.rows import locked
 from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import RowChoice, TextArea
+from teamup.ground.web.list_fields import CommaSeparated
 from teamup.teams.models import Seat, Team
 
 
 def seat_label(seat: Seat) -> str:
-    return f"{seat.name} ({seat.member or seat.kind})"
+    kind = seat.get_filler_display().lower() if seat.filler else seat.kind
+    return f"{seat.name} ({seat.member or kind})"
 
 
 class TextForm(EditForm):
@@ -47,12 +49,9 @@ class DetailsForm(EditForm):
         # The browser then refuses a year that is only half typed.
         widget=forms.DateInput({"type": "date", "min": "1900-01-01", "max": "9999-12-31"}, format="%Y-%m-%d"),
     )
-    labels = forms.CharField(
+    labels = CommaSeparated(
         required=False, max_length=1200, widget=forms.TextInput({"placeholder": "bug, billing"})
     )
-
-    def clean_labels(self) -> list[str]:
-        return self.cleaned_data["labels"].split(",")
 
 
 class PlacementForm(EditForm):
@@ -98,7 +97,7 @@ class CardFieldsForm(PlacementForm, DetailsForm):
             "seat": row.seat_id,
             "priority": row.priority,
             "due_on": row.due_on,
-            "labels": ", ".join(row.labels),
+            "labels": row.labels,
             "parent": row.parent.key if row.parent else "",
         }
 

@@ -160,3 +160,15 @@ def test_a_new_document_warns_if_its_title_was_taken_meanwhile(owner, card):
     assert "has saved version 1" in refused.text
     form_in(refused, "body").save()
     assert owner.get("documents", document)["body"] == "Mine"
+
+
+def test_two_people_change_the_labels_and_each_change_holds(owner, colleague, card):
+    owner.change("work-items", card, labels=["bug", "old", "web"])
+    ours, theirs = field_of(owner, card, "labels"), field_of(colleague, card, "labels")
+    theirs.save(labels="bug, web, billing")
+    ours.save(labels="bug, old, urgent")
+    assert owner.get("work-items", card)["labels"] == ["bug", "billing", "urgent"]
+
+
+def test_the_choice_of_an_assignee_words_each_kind_of_seat(owner, propose):
+    assert "Elsewhere (outside agent)" in owner.read(f"cards/{propose.card['id']}/")

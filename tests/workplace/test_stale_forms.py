@@ -47,3 +47,13 @@ def test_a_key_kept_from_a_refusal_never_goes_to_a_colleagues_new_address(owner,
     refused = form.save(api_key="sk-for-the-old-address", context_tokens="many")
     owner.change("model-connections", office.connection, base_url=other_model.url, api_key="sk-theirs")
     assert "Someone changed this meanwhile" in form_in(refused, "model").save(context_tokens="9000").text
+
+
+def test_an_action_that_a_colleague_took_from_a_seat_stays_away(acme, owner, office):
+    seat = office.seat(actions=["comment", "delete_work_item"])
+    path = f"seats/{seat['id']}/edit/"
+    ours, theirs = open_form(owner, path, "actions"), open_form(acme.hire("admin"), path, "actions")
+    theirs.save(actions=["comment"])
+    refused = ours.save(actions=["comment", "delete_work_item", "remember"], name="")
+    form_in(refused, "actions").save(name="Writer")
+    assert sorted(owner.get("seats", seat)["agent"]["actions"]) == ["comment", "remember"]

@@ -6,6 +6,9 @@ The page carries a hash of each value as it was shown. When it is posted, a fiel
 - Only its person changed it. It is saved.
 - Someone else changed it too. Nothing is saved, and the page shows both values. Saving again overrules.
 
+A list, such as ticked boxes or a card's labels, has a hash for each item. What its person added or removed
+is applied to the list that is stored now, so it never clashes.
+
 A post with no hashes comes from a script, and is saved as it is.
 """
 
@@ -23,6 +26,7 @@ from django.http import QueryDict
 from teamup.ground.decoding import unix_lines
 from teamup.ground.errors import Conflict
 from teamup.ground.rows import locked
+from teamup.ground.web.list_fields import as_posted, holds_items, items_in
 
 SHOWN_FIELD = "shown"
 CLASH_MESSAGE = (
@@ -120,10 +124,20 @@ class EditForm(forms.Form):
             if as_typed == as_shown:
                 for name in names:
                     self._take_stored_value(name)
+            elif len(names) == 1 and holds_items(self.fields[names[0]]):
+                self._merge_items(names[0], shown_hashes=str(as_shown[0]).split())
             else:
                 self.clashes += [self._clash(name) for name in names if stored[name] != typed[name]]
         # If the page comes back, its person has now seen what is stored.
         self._posted[SHOWN_FIELD] = json.dumps(stored)
+
+    def _merge_items(self, name: str, *, shown_hashes: list[str]) -> None:
+        field = self.fields[name]
+        stored = items_in(field, self._stored_texts(name, self.initial))
+        typed = items_in(field, self._typed_texts(name))
+        kept = [item for item in stored if item in typed or _hash([item]) not in shown_hashes]
+        added = [item for item in typed if item not in stored and _hash([item]) not in shown_hashes]
+        self._posted.setlist(self.add_prefix(name), as_posted(field, kept + added))
 
     def _units(self, names: Iterable[str]) -> list[list[str]]:
         """The fields in the sets that are merged: each by itself, unless it is edited together with others."""
@@ -148,10 +162,18 @@ class EditForm(forms.Form):
         return [name for name, field in self.fields.items() if not (field.disabled or field.widget.is_hidden)]
 
     def _stored_hashes(self, values: Mapping[str, Any]) -> dict[str, str]:
-        return {name: _hash(self._stored_texts(name, values)) for name in self._editable_names()}
+        return {
+            name: self._hash_of(name, self._stored_texts(name, values)) for name in self._editable_names()
+        }
 
     def _typed_hashes(self) -> dict[str, str]:
-        return {name: _hash(self._typed_texts(name)) for name in self._editable_names()}
+        return {name: self._hash_of(name, self._typed_texts(name)) for name in self._editable_names()}
+
+    def _hash_of(self, name: str, texts: list[str]) -> str:
+        field = self.fields[name]
+        if holds_items(field):
+            return " ".join(_hash([item]) for item in items_in(field, texts))
+        return _hash(texts)
 
     def _stored_texts(self, name: str, values: Mapping[str, Any]) -> list[str]:
         """What a browser would post for the field, if it showed this stored value."""
