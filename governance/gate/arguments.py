@@ -1,8 +1,9 @@
-"""Checks the argument names in a condition against the actions' schemas.
+"""Checks the argument names and values in a condition against the actions' schemas.
 
 A test of an argument that a call lacks is no error, so a misspelt name would otherwise never be noticed.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -15,6 +16,14 @@ from governance.gate.conditions import argument_paths
 Schema = dict[str, Any]
 # What a connector puts in the schema for a place in its path that the admin did not describe.
 _UNDESCRIBED_PLACE = {"type": ["string", "integer"]}
+_TEXT_TESTS = ("contains", "starts", "ends", "requester")
+_NUMBER_TESTS = ("at_most", "above")
+# For each type but text: how a value of it is written, and what to say of one that is not.
+_SPELLINGS = {
+    "number": (r"-?[0-9]{1,15}(\.[0-9]+)?", "a number. Write it as 1250.50"),
+    "integer": (r"-?[0-9]{1,15}(\.0+)?", "a whole number. Write it as 1250"),
+    "boolean": ("true|false", "true or false. Write one of those"),
+}
 
 
 def argument_names(actions: Sequence[Action]) -> list[str]:
@@ -54,6 +63,42 @@ def names_no_argument_of(condition: str, action: Action) -> bool:
         return False
     own = argument_names([action])
     return all(path and path[0] not in own for path in argument_paths(condition))
+
+
+def misfit_of(name: str, test: str, written: str, actions: Sequence[Action]) -> str:
+    """Why a row of the rule form can never work for the argument's type. Empty if it can, or that is unknown."""
+    described = _described([action.schema for action in actions]).get(name, [])
+    misfits = [_misfit(name, test, written, schema) for schema in described]
+    return misfits[0] if misfits and all(misfits) else ""
+
+
+def _misfit(name: str, test: str, written: str, schema: Schema) -> str:
+    # A row tests each entry of a list.
+    if schema.get("type") == "array" and isinstance(schema.get("items"), dict):
+        schema = schema["items"]
+    is_comparison = test in ("is", "is_not")
+    options = schema.get("enum", [])
+    if is_comparison and options and all(isinstance(one, str) for one in options) and written not in options:
+        return f"“{name}” is one of: {', '.join(options)}."
+    kinds = _types_of(schema)
+    if not kinds or not kinds <= _SPELLINGS.keys():
+        return ""
+    if test in _TEXT_TESTS:
+        return f"“{name}” is not text, so this test can't be used on it."
+    if test in _NUMBER_TESTS and kinds == {"boolean"}:
+        return f"“{name}” is not a number, so this test can't be used on it."
+    if is_comparison and not any(re.fullmatch(_SPELLINGS[kind][0], written) for kind in kinds):
+        _, advice = _SPELLINGS[max(kinds)]
+        return f"“{name}” is {advice}."
+    return ""
+
+
+def _types_of(schema: Schema) -> set[str]:
+    kinds: set[str] = set()
+    for branch in _branches(schema):
+        declared = branch.get("type", [])
+        kinds.update([declared] if isinstance(declared, str) else declared)
+    return kinds - {"null"}
 
 
 def closest_name(path: str, names: Sequence[str]) -> str:

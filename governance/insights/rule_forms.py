@@ -5,7 +5,7 @@ from django import forms
 from django.http import QueryDict
 
 from governance.actions.registry import Action, Risk, all_actions
-from governance.gate.arguments import argument_names, takes_unlisted_arguments
+from governance.gate.arguments import argument_names, misfit_of, takes_unlisted_arguments
 from governance.gate.building import TESTS, condition_of
 from governance.gate.models import Rule
 from governance.gate.rules import checked_rule
@@ -119,8 +119,7 @@ class RuleForm(EditForm):
         return self.actions.get(self["action"].value() or "")
 
     def argument_names(self) -> list[str]:
-        action = self.chosen_action()
-        return argument_names([action] if action else list(self.actions.values()))
+        return argument_names(self._actions_met())
 
     def has_unchecked_arguments(self) -> bool:
         action = self.chosen_action()
@@ -174,6 +173,19 @@ class RuleForm(EditForm):
             self.add_error(value, "This test takes no value.")
         elif not (takes_no_value or entered[value] or entered[test] in ("", "is", "is_not")):
             self.add_error(value, "This test needs a value.")
+        elif misfit := self._new_misfit([entered[argument], entered[test] or "is", entered[value]]):
+            self.add_error(value, misfit)
+
+    def _new_misfit(self, row: list[str]) -> str:
+        """A row that the rule has already does not keep it from being renamed or switched off."""
+        if row in self.rule.conditions and self.cleaned_data.get("action") == self.rule.action:
+            return ""
+        name, test, written = row
+        return misfit_of(name, test, written, self._actions_met())
+
+    def _actions_met(self) -> list[Action]:
+        action = self.chosen_action()
+        return [action] if action else list(self.actions.values())
 
     def _condition_fields(self, *, allows: bool) -> dict[str, Any]:
         entered = self.cleaned_data

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from governance.actions.registry import find_action
+from governance.gate.verdicts import rules_over
 from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
 from governance.proposals.models import MAX_NOTE_LENGTH, Proposal, Status
@@ -63,9 +64,17 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
         "reviews": reviews,
         "last_review": reviews[-1] if reviews else None,
         "needed": approvals_needed(proposal) if proposal.status == Status.HELD else None,
+        "names_lapsed_rule": _names_lapsed_rule(proposal),
         "earlier_effect": earlier_effect(proposal),
         "precedent": precedent(proposal) if proposal.status == Status.HELD else [],
     }
+
+
+def _names_lapsed_rule(proposal: Proposal) -> bool:
+    """Whether it is held for a rule that is no longer in force. Its reason is all that it keeps of the rule."""
+    if proposal.status != Status.HELD or proposal.seat is None or "The rule “" not in proposal.reason:
+        return False
+    return not any(f"“{rule.name}”" in proposal.reason for rule in rules_over(proposal.seat))
 
 
 def _note_taken_back(request: OrgRequest, reviews: list[Review]) -> str:

@@ -200,3 +200,29 @@ def test_other_rules_that_do_nothing_are_flagged(owner, billing):
         ["no_effect"],
         ["no_effect"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("test", "value", "refusal"),
+    [
+        ("is", "$900", "“amount” is a number."),
+        ("is_not", "1,000", "“amount” is a number."),
+        ("contains", "9", "“amount” is not text"),
+        ("is", "900", ""),
+        ("is", "900.50", ""),
+    ],
+)
+def test_the_form_refuses_a_value_that_the_argument_can_never_have(owner, billing, test, value, refusal):
+    billing.refund(40)
+    page = fill_in(owner, test_0=test, value_0=value).text
+    is_replayed = "matched none of them" in page
+    assert refusal in page
+    assert is_replayed == (not refusal)
+
+
+def test_a_held_proposal_says_when_its_rule_is_gone(owner, billing):
+    rule = owner.rule("hold", name="Large")
+    path = f"proposals/{billing.refund(900)['id']}/"
+    assert "has since been deleted" not in owner.read(path)
+    owner.delete("rules", rule)
+    assert "That rule has since been deleted" in owner.read(path)
