@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.template.defaultfilters import pluralize
 
+from assembler.agents.models import Agent
 from assembler.connections import outages
 from assembler.providers.changes import update_connection
 from assembler.providers.models import ModelConnection
@@ -43,4 +44,12 @@ def connection_detail(request: OrgRequest, item: InboxItem) -> Shown:
             messages.success(request, f"Trying {count} run{pluralize(count)} again.")
         return Next()
     failed = outages.failed_runs(item.subject_id, item.created_at) if item.is_open else []
-    return {"connection": connection, "runs": failed[:SHOWN_RUNS], "run_count": len(failed)}
+    is_failing = connection is not None and connection.failures > 0
+    with_fallback = Agent.objects.filter(model_connection=item.subject_id, fallback_connection__isnull=False)
+    return {
+        "connection": connection,
+        "has_recovered": connection is not None and not is_failing,
+        "has_fallback": is_failing and with_fallback.exists(),
+        "runs": failed[:SHOWN_RUNS],
+        "run_count": len(failed),
+    }

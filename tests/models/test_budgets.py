@@ -155,3 +155,8 @@ def test_usage_outlives_its_seat_and_exports_as_text(owner, office, give):
         b"".join(owner.open("settings/usage/?csv").streaming_content).decode("utf-8-sig").splitlines()
     )
     assert (row["seat_name"], row["cost_usd"], row["input_tokens"]) == ("'=SUM(A1)", "unknown", "100")
+
+
+def test_usage_says_that_its_days_are_those_of_utc(owner, give):
+    give()
+    assert "counted in UTC" in owner.read("settings/usage/")

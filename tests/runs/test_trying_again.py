@@ -187,3 +187,21 @@ def test_a_retried_chat_shows_no_prompt_as_the_members_message(owner, office, mo
     page = owner.read(path)
     assert "Your last attempt stopped short" not in page
     assert "Sample Owner tried again." in page
+
+
+@pytest.mark.parametrize(("column", "retried"), [("in_review", 0), ("in_progress", 0), ("todo", 1)])
+def test_an_outage_does_not_retry_a_card_that_a_person_has_moved_on(owner, office, give, column, retried):
+    card = give(REFUSED_KEY)
+    owner.change("work-items", card, status=column)
+    assert owner.do("model-connections", office.connection, "settle-failure") == {"runs": retried}
+
+
+def test_an_outages_item_says_when_the_connection_works_again(owner, give):
+    give(REFUSED_KEY)
+    path = f"inbox/{owner.open_items(kind='connection')[0]['id']}/"
+    assert "has since answered" not in owner.read(path)
+    owner.do("runs", owner.all("runs")[0], "retry")
+    work()
+    page = owner.read(path)
+    assert "It has since answered a call" in page
+    assert "fallback" not in page
