@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils.module_loading import import_string
 
 from assembler.runs.errors import RunFailed
@@ -85,6 +85,9 @@ def notify(hook: str, run: Run, *arguments: Any) -> None:
                 # A savepoint, so that a plugin's failed query does not spoil the run's own record.
                 with transaction.atomic():
                     method(run, *arguments)
+        except OperationalError:
+            # A deadlock or a lost connection says nothing about the plugin: the whole transaction is tried again.
+            raise
         except Exception as error:
             logger.exception("The plugin %s failed in %s.", type(plugin).__name__, hook)
             if failure is None:

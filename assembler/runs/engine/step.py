@@ -19,6 +19,7 @@ from assembler.conversations.history import History, history_of, recent_items
 from assembler.conversations.models import Item
 from assembler.conversations.store import append
 from assembler.runs import plugins
+from assembler.runs.errors import RunFailed
 from assembler.runs.models import UNFINISHED, Run
 from governance.proposals.models import Proposal
 from governance.proposals.models import Status as ProposalStatus
@@ -178,10 +179,15 @@ class Step:
         """Raises RunFailed if one fails. Each sees all that this step has changed, and may change more."""
         try:
             plugins.notify(hook, self.run, *arguments)
-        finally:
-            if plugins.may_write(hook):
-                self.source.forget()
-                self.reload()
+        except RunFailed:
+            self._reload_after_plugins(hook)
+            raise
+        self._reload_after_plugins(hook)
+
+    def _reload_after_plugins(self, hook: str) -> None:
+        if plugins.may_write(hook):
+            self.source.forget()
+            self.reload()
 
 
 def open_step(source: str) -> Step | None:
