@@ -1,4 +1,7 @@
-"""Journal entries, worded for people. Each sentence follows the name of whoever acted."""
+"""Journal entries, worded for people. Each sentence follows the name of whoever acted.
+
+The API and the CSV give these sentences, so a released one stays as it is. Pages reword some: see `page_sentences`.
+"""
 
 import json
 from typing import Any
@@ -117,10 +120,14 @@ SENTENCES = {
 
 
 def who_and_what(entry: JournalEntry) -> tuple[str, str]:
-    content = content_of(entry)
+    return fill_in(entry, SENTENCES, content_of(entry))
+
+
+def fill_in(entry: JournalEntry, sentences: dict[str, str], content: dict[str, Any]) -> tuple[str, str]:
+    """Who acted, and the sentence for the entry's code."""
     words = {name: _worded(value) for name, value in content.items()}
     try:
-        what = SENTENCES[entry.code].format_map(words)
+        what = sentences[entry.code].format_map(words)
     except KeyError:
         # A code reads well enough backwards: "budget.created" is "created a budget".
         subject, _, verb = entry.code.replace("_", " ").partition(".")
