@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from governance.audit.arguments import arguments_for
-from governance.audit.sentences import who_and_what
+from governance.audit.page_sentences import who_and_what_on_page
+from governance.audit.sentences import sentence
 from governance.audit.subjects import Link, links_for
 from teamup.ground.actors import Actor
 from teamup.ground.models import JournalEntry
@@ -21,7 +22,7 @@ class Line:
 
     @property
     def sentence(self) -> str:
-        return f"{self.who} {self.what}"
+        return sentence(self.entry)
 
     @property
     def url(self) -> str | None:
@@ -32,6 +33,6 @@ def lines_for(reader: Actor, entries: Sequence[JournalEntry]) -> list[Line]:
     arguments = arguments_for(entries)
     links = links_for(reader, entries)
     return [
-        Line(entry, *who_and_what(entry), arguments.get(entry.pk, ""), links.get(entry.subject))
+        Line(entry, *who_and_what_on_page(entry), arguments.get(entry.pk, ""), links.get(entry.subject))
         for entry in entries
     ]
