@@ -75,13 +75,17 @@ def give_up(*, run_id: str) -> None:
 
 def _take_step_with(answer: Answer, run: Run, lease: Lease) -> tuple[Step, PlannedCall | None]:
     """A deadlock or a lost connection must not cost the reply, so the step is tried again with it in hand."""
+    next_call = None
     for attempt in count(1):
         try:
             target_card_ids = answers.cards_to_be_changed(run, answer)
             with lease.transaction(), lock_run(run, *target_card_ids) as step:
                 # A commit can go through although its connection is lost.
                 is_taken = attempt > 1 and not ledger.is_reserved(answer.call.reservation)
-                return step, _take_step(step, lease, answer=None if is_taken else answer)
+                is_planned = is_taken and next_call is not None and ledger.is_reserved(next_call.reservation)
+                if not is_planned:
+                    next_call = _take_step(step, lease, answer=None if is_taken else answer)
+                return step, next_call
         except OperationalError as error:
             if attempt == MAX_TRIES:
                 raise
