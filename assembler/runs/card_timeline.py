@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from assembler.runs.models import Question
 from governance.actions.registry import Risk
 from governance.proposals.models import Proposal, Status
 from governance.reviews.models import Review
-from teamup.board.models import DocumentVersion, WorkItem
+from teamup.board.models import Comment, DocumentVersion, WorkItem
+from teamup.ground.db.prepared import prepared
 
 # Something was done, or may have been, or a person expected it to be.
 _TRIED = (Status.EXECUTED, Status.FAILED, Status.UNCONFIRMED, Status.RECONCILED)
@@ -28,22 +32,43 @@ class Happening:
 
 
 def card_timeline(card: WorkItem) -> list[Happening]:
-    versions = (
-        DocumentVersion.objects.filter(document__work_item=card).select_related("document").defer("body")
-    )
-    reviews = Review.objects.filter(proposal__work_item=card).select_related("proposal")
-    questions = Question.objects.filter(run__work_item=card).select_related("run")
+    comments = _comments.all(card.pk)
+    for comment in comments:
+        comment.work_item = card
     happenings = [
-        *(Happening("comment", one.created_at, one) for one in card.comments.all()),
-        *(Happening("document", one.created_at, one) for one in versions),
-        *(Happening("decision", one.created_at, one) for one in reviews),
-        *(Happening("question", one.created_at, one) for one in questions),
-        *(Happening("effect", one.settled_at or one.created_at, one) for one in _effects(card)),
+        *(Happening("comment", one.created_at, one) for one in comments),
+        *(Happening("document", one.created_at, one) for one in _document_versions.all(card.pk)),
+        *(Happening("decision", one.created_at, one) for one in _reviews.all(card.pk)),
+        *(Happening("question", one.created_at, one) for one in _questions.all(card.pk)),
+        *(Happening("effect", one.settled_at or one.created_at, one) for one in _effects.all(card.pk)),
     ]
     return sorted(happenings, key=lambda one: one.at)
 
 
-def _effects(card: WorkItem) -> list[Proposal]:
-    tried = Proposal.objects.filter(work_item=card, status__in=_TRIED).exclude(risk=Risk.READ)
-    tried = tried.exclude(action__in=_SHOWN_AS_THEIR_RESULT, target=card, status=Status.EXECUTED)
-    return list(tried.select_related("target__team"))
+@prepared
+def _comments(card_id: UUID) -> QuerySet[Comment]:
+    return Comment.objects.filter(work_item=card_id)
+
+
+@prepared
+def _document_versions(card_id: UUID) -> QuerySet[DocumentVersion]:
+    return (
+        DocumentVersion.objects.filter(document__work_item=card_id).select_related("document").defer("body")
+    )
+
+
+@prepared
+def _reviews(card_id: UUID) -> QuerySet[Review]:
+    return Review.objects.filter(proposal__work_item=card_id).select_related("proposal")
+
+
+@prepared
+def _questions(card_id: UUID) -> QuerySet[Question]:
+    return Question.objects.filter(run__work_item=card_id).select_related("run")
+
+
+@prepared
+def _effects(card_id: UUID) -> QuerySet[Proposal]:
+    tried = Proposal.objects.filter(work_item=card_id, status__in=_TRIED).exclude(risk=Risk.READ)
+    tried = tried.exclude(action__in=_SHOWN_AS_THEIR_RESULT, target=card_id, status=Status.EXECUTED)
+    return tried.select_related("target__team")

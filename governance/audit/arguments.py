@@ -28,6 +28,8 @@ def arguments_for(entries: Iterable[JournalEntry]) -> dict[UUID, str]:
 
 def _from_proposals(entries: list[JournalEntry]) -> dict[UUID, str]:
     """Entries that version 0.1 wrote hold only a fingerprint, so their arguments are looked up."""
+    if not entries:
+        return {}
     keys = {entry.pk: parse_id(entry.subject.partition(":")[2]) for entry in entries}
     proposals = {one.pk: one for one in Proposal.objects.filter(pk__in=set(keys.values()))}
     edits = defaultdict(list)

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.db import connection
+from django.db.models import QuerySet
 
 from governance.audit.sentences import content_of
+from teamup.ground.db.prepared import prepared
 from teamup.ground.ids import parse_id
 from teamup.ground.models import JournalEntry, User
 from teamup.ground.tenancy import current_organization
@@ -85,9 +88,14 @@ def _keys_of(actors: Iterable[str], kind: str) -> list[str]:
     return [actor.removeprefix(f"{kind}:") for actor in actors if actor.startswith(f"{kind}:")]
 
 
+@prepared
+def _member_user_ids() -> QuerySet[Membership, UUID]:
+    return Membership.objects.values_list("user", flat=True)
+
+
 def _people(actors: list[str]) -> Choices:
     keys = _keys_of(actors, "person")
-    members = {str(key) for key in Membership.objects.values_list("user", flat=True)}
+    members = {str(key) for key in _member_user_ids.all()}
     names = _names_of_users(keys)
     return [(f"person:{key}", names[key] if key in members else f"{names[key]} (removed)") for key in keys]
 
@@ -110,15 +118,31 @@ def _teams() -> Choices:
     return [(key, names.get(key, "A deleted team")) for key in _values_of("team")]
 
 
+@prepared
+def _users(user_ids: list[UUID]) -> QuerySet[User]:
+    return User.objects.filter(pk__in=user_ids)
+
+
 def _names_of_users(keys: list[str]) -> dict[str, str]:
-    users = User.objects.filter(pk__in=[key for key in keys if parse_id(key)])
+    user_ids = [user_id for key in keys if (user_id := parse_id(key))]
+    users = _users.all(user_ids) if user_ids else []
     return dict.fromkeys(keys, "A deleted account") | {str(user.pk): str(user) for user in users}
+
+
+@prepared
+def _names(model: type[Seat | Team]) -> QuerySet[Any, tuple[UUID, str]]:
+    return model.objects.values_list("pk", "name")
+
+
+@prepared
+def _entries_with_code(code: str) -> QuerySet[JournalEntry]:
+    return JournalEntry.objects.filter(code=code)
 
 
 def _present_and_deleted(model: type[Seat | Team], deletion_code: str) -> dict[str, str]:
     """Names by id. A deleted row's name is in the entry of its deletion."""
-    names = {str(key): name for key, name in model.objects.values_list("pk", "name")}
-    for entry in JournalEntry.objects.filter(code=deletion_code):
+    names = {str(key): name for key, name in _names.all(model)}
+    for entry in _entries_with_code.all(deletion_code):
         if name := content_of(entry).get("name"):
             names[entry.subject.partition(":")[2]] = f"{name} (deleted)"
     return names

@@ -40,6 +40,12 @@ def link_entries_to(
     subject_kinds[str(model._meta.model_name)] = SubjectKind(label, visible, path_of)
 
 
+def _only_ids(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """A path is made of a row's own id, or of one that it points at."""
+    foreign_keys = [field.name for field in rows.model._meta.concrete_fields if field.is_relation]
+    return rows.select_related(None).prefetch_related(None).only("id", *foreign_keys)
+
+
 def links_for(reader: Actor, entries: Iterable[JournalEntry]) -> dict[str, Link]:
     """By subject. It takes one query for each kind of subject."""
     keys_by_kind = defaultdict(set)
@@ -51,7 +57,8 @@ def links_for(reader: Actor, entries: Iterable[JournalEntry]) -> dict[str, Link]
     for name, keys in keys_by_kind.items():
         kind = subject_kinds[name]
         with suppress(Forbidden):
-            paths = {row.pk: kind.path_of(row) for row in kind.visible(reader).filter(pk__in=keys)}
+            rows = _only_ids(kind.visible(reader)).filter(pk__in=keys).order_by()
+            paths = {row.pk: kind.path_of(row) for row in rows}
             # Some rows can be listed by more roles than can open their page.
             if paths and role_opens(reader, next(iter(paths.values()))):
                 links |= {f"{name}:{key}": Link(kind.label, path) for key, path in paths.items()}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
+from uuid import UUID
 
 from django import forms
 from django.db.models import Q, QuerySet
@@ -13,6 +14,7 @@ from governance.actions.registry import Risk
 from governance.inbox.items import unclaimed_by_others, visible_items, waiting_for
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
 from teamup.ground.ids import new_id, parse_id
 from teamup.ground.rows import count_up_to_cap
 from teamup.ground.web.pages import PAGE_SIZE
@@ -30,6 +32,31 @@ KIND_NAMES = {
 }
 
 
+@prepared
+def _team_choices(actor: Actor) -> QuerySet[Any, tuple[UUID, str]]:
+    return visible_teams(actor).order_by("name").values_list("pk", "name")
+
+
+@prepared
+def _seat_choices(actor: Actor) -> QuerySet[Any, tuple[UUID, str]]:
+    return visible_seats(actor).exclude(filler="").order_by("name").values_list("pk", "name")
+
+
+def _as_listed(items: QuerySet[InboxItem]) -> QuerySet[InboxItem]:
+    """Oldest first, so that new items arrive below the one being read."""
+    return (
+        items.select_related("work_item__team", "claimed_by")
+        .defer("work_item__description", "work_item__imported")
+        # By id alone, PostgreSQL would walk through every closed item to reach the open ones.
+        .order_by("created_at", "pk")
+    )
+
+
+@prepared
+def _first_waiting(actor: Actor) -> QuerySet[InboxItem]:
+    return _as_listed(waiting_for(actor))[:MAX_ROWS]
+
+
 class InboxFilters(forms.Form):
     team = forms.ChoiceField(required=False)
     seat = forms.ChoiceField(required=False)
@@ -43,8 +70,8 @@ class InboxFilters(forms.Form):
 
     def __init__(self, data: Any, *, actor: Actor) -> None:
         super().__init__(data, auto_id="filter_%s")
-        for name, rows in (("team", visible_teams(actor)), ("seat", visible_seats(actor).exclude(filler=""))):
-            self.fields[name].choices = [("", "Any"), *rows.order_by("name").values_list("pk", "name")]  # type: ignore[attr-defined]
+        self.fields["team"].choices = [("", "Any"), *_team_choices.all(actor)]  # type: ignore[attr-defined]
+        self.fields["seat"].choices = [("", "Any"), *_seat_choices.all(actor)]  # type: ignore[attr-defined]
 
 
 class Listing:
@@ -69,14 +96,7 @@ class Listing:
 
     @property
     def waiting(self) -> QuerySet[InboxItem]:
-        """Oldest first, so that new items arrive below the one being read."""
-        return (
-            self.filtered(waiting_for(self.actor))
-            .select_related("work_item__team", "claimed_by")
-            .defer("work_item__description", "work_item__imported")
-            # By id alone, PostgreSQL would walk through every closed item to reach the open ones.
-            .order_by("created_at", "pk")
-        )
+        return _as_listed(self.filtered(waiting_for(self.actor)))
 
     def decided(self, before: object) -> dict[str, Any]:
         """One page, latest decision first. `before` is the id of the last item on the page before."""
@@ -100,13 +120,12 @@ class Listing:
             or self.waiting.first()
         )
 
+    def _count_after(self, last: InboxItem) -> int:
+        return count_up_to_cap(self.waiting.filter(created_at__gt=last.created_at), "created_at")
+
     def rows(self, being_read: InboxItem | None) -> dict[str, Any]:
-        items = list(self.waiting[:MAX_ROWS])
-        more = (
-            count_up_to_cap(self.waiting.filter(created_at__gt=items[-1].created_at), "created_at")
-            if len(items) == MAX_ROWS
-            else 0
-        )
+        items = list(self.waiting[:MAX_ROWS]) if self.filters else _first_waiting.all(self.actor)
+        more = self._count_after(items[-1]) if len(items) == MAX_ROWS else 0
         sizes = Counter(item.group for item in items if item.group)
         firsts = {item.group: item for item in reversed(items)}
         groups = [(firsts[group], size) for group, size in sizes.most_common(MAX_GROUPS) if size > 1]

@@ -12,7 +12,7 @@ from governance.inbox.kinds import Next, Shown, details
 from governance.inbox.listing import InboxFilters, Listing
 from governance.inbox.models import InboxItem
 from teamup.ground.models import Role
-from teamup.ground.rows import find
+from teamup.ground.rows import finder
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import member_view
@@ -20,6 +20,7 @@ from teamup.members.access import member_view
 _PANE = "live-detail"
 _LIST = "live-items"
 _TYPED_FIELDS = ("note", "answer")
+_find_item = finder(items.visible_items)
 
 
 @member_view()
@@ -31,7 +32,7 @@ def inbox(request: OrgRequest) -> HttpResponse:
 
 @member_view(writes=Role.MEMBER)
 def inbox_item(request: OrgRequest, inbox_item_id: UUID) -> HttpResponse:
-    item = find(items.visible_items(request.actor), inbox_item_id)
+    item = _find_item(request.actor, inbox_item_id)
     is_history = (
         request.GET["show"] == "decided"
         if "show" in request.GET
@@ -42,7 +43,7 @@ def inbox_item(request: OrgRequest, inbox_item_id: UUID) -> HttpResponse:
 
 @member_view(Role.MEMBER, post_only=True)
 def inbox_claim(request: OrgRequest, inbox_item_id: UUID) -> HttpResponse:
-    item = find(items.visible_items(request.actor), inbox_item_id)
+    item = _find_item(request.actor, inbox_item_id)
     wanted = request.POST.get("claim")
     is_mine = wanted == "take" if wanted else item.claimant != request.actor.user
     items.claim(actor=request.actor, item=item, is_mine=is_mine)

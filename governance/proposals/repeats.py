@@ -1,6 +1,8 @@
 """Finds the effect that a proposal would repeat: one that was already carried out for the same card."""
 
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
@@ -8,6 +10,7 @@ from django.utils import timezone
 
 from governance.actions.registry import Risk
 from governance.proposals.models import TOOK_EFFECT, Proposal, Status
+from teamup.ground.db.prepared import prepared
 
 
 def earlier_effect(proposal: Proposal) -> Proposal | None:
@@ -17,10 +20,7 @@ def earlier_effect(proposal: Proposal) -> Proposal | None:
     """
     if proposal.work_item_id is None or proposal.risk == Risk.READ:
         return None
-    twins = _twins(proposal.pk, proposal.work_item_id, proposal.call_hash)
-    if proposal.settled_at:
-        twins = twins.filter(settled_at__lt=proposal.settled_at)
-    twin = twins.first()
+    twin = _twins_before.first(proposal.pk, proposal.work_item_id, proposal.call_hash, proposal.settled_at)
     if twin is None and proposal.is_outside and proposal.status == Status.HELD:
         return _effects_of_same_action(proposal).first()
     return twin
@@ -47,6 +47,14 @@ def with_repeats(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
 def _effects_of_same_action(proposal: Proposal) -> QuerySet[Proposal]:
     effects = Proposal.objects.filter(TOOK_EFFECT, work_item=proposal.work_item_id, action=proposal.action)
     return effects.exclude(pk=proposal.pk).order_by("-settled_at")
+
+
+@prepared
+def _twins_before(
+    proposal_id: UUID, work_item_id: UUID, call_hash: str, moment: datetime | None
+) -> QuerySet[Proposal]:
+    twins = _twins(proposal_id, work_item_id, call_hash)
+    return twins if moment is None else twins.filter(settled_at__lt=moment)
 
 
 def _twins(proposal_id: Any, work_item_id: Any, call_hash: Any) -> QuerySet[Proposal]:

@@ -1,8 +1,10 @@
 """What reviews bring to the inbox: a held proposal, and a spot check."""
 
 from typing import Any
+from uuid import UUID
 
 from django import forms
+from django.db.models import QuerySet
 
 from governance.actions.registry import find_action
 from governance.gate.verdicts import rules_over
@@ -15,7 +17,8 @@ from governance.reviews.approvers import approvals_needed
 from governance.reviews.forms import ArgumentsForm, DecisionForm
 from governance.reviews.models import LessonScope, Review
 from governance.reviews.precedent import precedent
-from teamup.ground.errors import Conflict, Forbidden
+from teamup.ground.db.prepared import prepared
+from teamup.ground.errors import Conflict, Forbidden, Missing
 from teamup.ground.web.forms import TextArea, posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest
@@ -29,10 +32,24 @@ class SampleForm(forms.Form):
     note.widget.attrs["data-key"] = "n"
 
 
+@prepared
+def _proposal(proposal_id: UUID) -> QuerySet[Proposal]:
+    return Proposal.objects.select_related("seat", "work_item__team", "target__team").filter(pk=proposal_id)
+
+
+@prepared
+def _reviews_of(proposal_id: UUID) -> QuerySet[Review]:
+    return Review.objects.filter(proposal=proposal_id).order_by("pk")
+
+
 def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
-    proposal = Proposal.objects.select_related("work_item__team", "target__team").get(pk=item.subject_id)
+    proposal = _proposal.first(item.subject_id)
+    if proposal is None:
+        raise Missing
     action = find_action(proposal.action)
-    reviews = list(proposal.reviews.order_by("pk"))
+    reviews = _reviews_of.all(proposal.pk)
+    for review in reviews:
+        review.proposal = proposal
     is_editing = request.POST.get("decision") == "edit"
     form = DecisionForm(posted(request), initial={"note": _note_taken_back(request, reviews)})
     editor = ArgumentsForm(

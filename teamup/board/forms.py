@@ -15,7 +15,7 @@ from teamup.board.models import (
     Stage,
     WorkItem,
 )
-from teamup.board.queries import with_key
+from teamup.board.queries import columns_of, with_key
 from teamup.ground.ids import parse_id
 from teamup.ground.rows import locked
 from teamup.ground.web.edits import EditForm
@@ -67,9 +67,10 @@ class PlacementForm(EditForm):
 
     def __init__(self, *args: Any, team: Team, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Both are read only when they are used.
-        self.fields["status"].choices = lambda: team.columns.values_list("key", "name")  # type: ignore[attr-defined]
-        self.fields["seat"].queryset = team.seats.select_related("member__user").order_by("name")  # type: ignore[attr-defined]
+        if "status" in self.fields:
+            self.fields["status"].choices = [(one.key, one.name) for one in columns_of.all(team.pk)]  # type: ignore[attr-defined]
+        if "seat" in self.fields:
+            self.fields["seat"].queryset = team.seats.select_related("member__user").order_by("name")  # type: ignore[attr-defined]
 
 
 class NewWorkItemForm(PlacementForm, DetailsForm, TextForm):
@@ -88,8 +89,10 @@ class CardFieldsForm(PlacementForm, DetailsForm):
     )
 
     def __init__(self, data: QueryDict | None, *, card: WorkItem, names: Collection[str]) -> None:
+        # Django copies each of these, which is most of what making a form costs.
+        wanted = {name: field for name, field in self.base_fields.items() if name in names}
+        self.base_fields = wanted  # type: ignore[misc]
         super().__init__(data, row=card, team=card.team)
-        self.fields = {name: field for name, field in self.fields.items() if name in names}
 
     def stored_values(self, row: WorkItem) -> dict[str, Any]:
         return {

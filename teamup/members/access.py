@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
+from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import resolve, reverse
@@ -15,6 +17,7 @@ from django.utils.cache import add_never_cache_headers
 from teamup.ground.actors import Actor
 from teamup.ground.admission import admit_request
 from teamup.ground.clock import organization_zone
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Conflict, Invalid, Refused
 from teamup.ground.models import Organization, Role
 from teamup.ground.tenancy import tenant_scope
@@ -24,6 +27,13 @@ from teamup.members.entering import PAGE_AFTER_TWO_FACTOR, Obstacle, obstacle_to
 from teamup.members.models import Membership
 
 View = Callable[..., HttpResponseBase]
+
+
+@prepared
+def _membership(slug: str, user_id: UUID) -> QuerySet[Membership]:
+    return Membership.before_tenant.select_related("organization").filter(
+        organization__slug=slug, user=user_id
+    )
 
 
 def member_view(
@@ -38,8 +48,7 @@ def member_view(
                 if request.htmx:
                     return HttpResponse(status=401, headers={"HX-Redirect": reverse("account_login")})
                 return redirect_to_login(request.get_full_path())
-            memberships = Membership.before_tenant.select_related("organization")
-            membership = memberships.filter(organization__slug=org, user=request.user).first()
+            membership = _membership.first(org, request.user.pk)
             if membership is None:
                 return not_found(request)
             if request.method not in (("POST",) if post_only else ("GET", "HEAD", "POST")):

@@ -1,9 +1,11 @@
 """Which of their organizations a person can enter now, and what keeps them out of the others."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db import models
 
+from teamup.ground.db.prepared import prepared
 from teamup.ground.models import Organization, User
 from teamup.members.models import Membership
 from teamup.members.two_factor import lacks_second_factor
@@ -29,9 +31,14 @@ def obstacle_to(organization: Organization, user: User) -> Obstacle | None:
     return Obstacle.TWO_FACTOR if lacks_second_factor(organization, user) else None
 
 
+@prepared
+def _memberships_of(user_id: UUID) -> models.QuerySet[Membership]:
+    return Membership.before_tenant.filter(user=user_id).select_related("organization").order_by("pk")
+
+
 def entrances_of(user: User) -> list[Entrance]:
     """In the order in which they were joined."""
-    memberships = Membership.before_tenant.filter(user=user).select_related("organization").order_by("pk")
+    memberships = _memberships_of.all(user.pk)
     return [Entrance(one.organization, obstacle_to(one.organization, user)) for one in memberships]
 
 

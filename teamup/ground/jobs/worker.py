@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -16,6 +16,7 @@ from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
 from teamup.ground.db.connections import release_connection
+from teamup.ground.db.prepared import prepared
 from teamup.ground.db.shares import sharing_as
 from teamup.ground.jobs import broker, runner
 from teamup.ground.jobs.registry import chores, model_kinds
@@ -29,12 +30,21 @@ HEARTBEAT_SECONDS = 5
 CHORE_SECONDS = 3600
 
 
+def _oldest_live_heartbeat() -> datetime:
+    return timezone.now() - timedelta(seconds=HEARTBEAT_SECONDS * 3)
+
+
+@prepared
+def _workers_seen_since(moment: datetime) -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=moment)
+
+
 def live_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gte=timezone.now() - timedelta(seconds=HEARTBEAT_SECONDS * 3))
+    return Worker.objects.filter(seen_at__gte=_oldest_live_heartbeat())
 
 
 def any_worker_alive() -> bool:
-    return live_workers().exists()
+    return _workers_seen_since.exists(_oldest_live_heartbeat())
 
 
 def forget_dead_workers() -> None:

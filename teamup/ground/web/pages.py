@@ -47,7 +47,15 @@ def newest_page(request: HttpRequest, rows: QuerySet[M]) -> tuple[list[M], str]:
     """One page, newest first, and the query string of the next one if there is more."""
     if before := parse_id(request.GET.get("before")):
         rows = rows.filter(pk__lt=before)
-    found = list(rows.order_by("-pk")[: PAGE_SIZE + 1])
+    return cut_page(request, list(newest_first(rows)))
+
+
+def newest_first(rows: QuerySet[M]) -> QuerySet[M]:
+    """One page and one row, which tells `cut_page` that there is more."""
+    return rows.order_by("-pk")[: PAGE_SIZE + 1]
+
+
+def cut_page(request: HttpRequest, found: list[M]) -> tuple[list[M], str]:
     if len(found) <= PAGE_SIZE:
         return found, ""
     query = request.GET.copy()
