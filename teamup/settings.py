@@ -50,6 +50,7 @@ if _PUBLIC.scheme == "https":
     # They bind other hosts of the domain, so they are the domain's owner's to set, at the proxy.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Browsers share cookies between ports, so the default names would clash with other local Django sites.
+SESSION_ENGINE = "teamup.ground.web.sessions"
 SESSION_COOKIE_NAME = "teamup_session"
 CSRF_COOKIE_NAME = "teamup_csrf"
 # Room for the longest document in any script, even URL-encoded.
@@ -145,7 +146,6 @@ TEMPLATES = [
                 "teamup.ground.web.pages.page_context",
             ],
             "builtins": [
-                "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
                 "template_partials.templatetags.partials",
                 "teamup.ground.web.tags",
@@ -158,6 +158,7 @@ TEMPLATES = [
                 "insights": "governance.insights.tags",
                 "learning": "assembler.learning.tags",
                 "budgets": "assembler.budgets.tags",
+                "connectors": "governance.connectors.tags",
                 "gate": "governance.gate.tags",
                 "inbox": "governance.inbox.tags",
                 "proposals": "governance.proposals.tags",

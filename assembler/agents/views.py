@@ -50,6 +50,7 @@ def seat(request: OrgRequest, seat_id: UUID) -> HttpResponse:
         api_url=public_link(f"/api/v1/orgs/{current_organization().slug}/"),
         skills=skills_of(agent) if agent else [],
         delegates=delegate_names(request.actor, agent) if agent else [],
+        pipeline_steps=found.pipeline_steps.all(),
         abilities=sorted_abilities(found) if proposes else None,
         cards=open_cards.order_by("-pk")[:20],
     )

@@ -19,6 +19,10 @@ class Line:
     proposal: Proposal | None
     question: Question | None
 
+    @property
+    def template(self) -> str:
+        return f"runs/chat_line.html#{self.kind}"
+
 
 def latest_lines(conversation: Conversation) -> list[Line]:
     shown = conversation.items.filter(number__gte=conversation.length - SHOWN_ITEMS)

@@ -10,16 +10,17 @@ from django.db.models.functions import RowNumber
 
 from assembler.conversations.changes import visible_conversations
 from assembler.conversations.models import Conversation
-from assembler.runs import timeline
+from assembler.runs import presenting, timeline
 from assembler.runs.card_timeline import card_timeline
 from assembler.runs.changes import using_memory, visible_runs
 from assembler.runs.estimates import estimate
-from assembler.runs.models import ACTIVE, UNFINISHED, Run, Status, Trigger, with_source
+from assembler.runs.models import ACTIVE, UNFINISHED, Run, Status, Trigger, run_id_of
 from assembler.runs.unfinished_work import is_worth_retrying
 from assembler.runs.wording import LABEL_FIELDS, run_label
 from governance.inbox.models import InboxItem
 from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
 from teamup.teams.models import Seat
 
 register = template.Library()
@@ -31,6 +32,11 @@ register.simple_tag(estimate, name="estimate")
 register.simple_tag(card_timeline)
 register.filter(run_label)
 register.filter(is_worth_retrying)
+register.filter(presenting.cost_of_run)
+register.filter(presenting.outcome_to_add)
+register.filter(presenting.tokens_of_run)
+register.filter(presenting.tokens_of_turn)
+register.filter(presenting.why_in_prompt)
 
 
 def _light(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -69,19 +75,32 @@ def attach_activity(seats: Iterable[Any]) -> str:
     return ""
 
 
+def _recent(runs: QuerySet[Run]) -> QuerySet[Run]:
+    ordered = runs.order_by(_first_by_status(Status.RUNNING, Status.WAITING), "-pk")
+    return ordered.select_related("team", "work_item__team").defer("input", "trace")[:10]
+
+
+@prepared
+def _recent_of_seat(seat_id: UUID) -> QuerySet[Run]:
+    return _recent(Run.objects.filter(seat=seat_id))
+
+
+@prepared
+def _recent_of_card(card_id: UUID) -> QuerySet[Run]:
+    return _recent(Run.objects.filter(work_item=card_id, parent=None))
+
+
 @register.simple_tag
 def recent_runs(owner: Any) -> list[Run]:
     """Of a seat, or the outermost ones of a card. One that is under way comes first."""
-    runs = owner.runs.all() if isinstance(owner, Seat) else owner.runs.filter(parent=None)
-    ordered = runs.order_by(_first_by_status(Status.RUNNING, Status.WAITING), "-pk")
-    return list(ordered.select_related("team", "work_item__team").defer("input", "trace")[:10])
+    return (_recent_of_seat if isinstance(owner, Seat) else _recent_of_card).all(owner.pk)
 
 
 @register.simple_tag
 def runs_using(actor: Actor, memory_id: UUID) -> dict[str, Any]:
     runs = using_memory(visible_runs(actor), memory_id)
     return {
-        "count": runs.count(),
+        "total": runs.count(),
         "latest": _light(runs.select_related("team", "work_item__team")).order_by("-pk")[:10],
     }
 
@@ -93,9 +112,15 @@ def recent_chats(actor: Actor, seat: Seat) -> list[Conversation]:
     )
 
 
+@prepared
+def _run_without_texts(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id).defer("input", "trace", "output")
+
+
 @register.simple_tag
 def run_behind(source: str) -> Run | None:
-    return Run.objects.filter(with_source(source)).defer("input", "trace", "output").first()
+    run_id = run_id_of(source)
+    return _run_without_texts.first(run_id) if run_id else None
 
 
 @register.simple_tag
@@ -111,8 +136,16 @@ def is_visible_to(run: Run, actor: Actor) -> bool:
 
 
 @register.filter
-def doing(run: Run) -> str:
-    return run_label(run).text
+def is_plainly_completed(run: Run) -> bool:
+    """The board then shows no label, since the card's column says it."""
+    return run_label(run).tone == "good"
+
+
+@register.filter
+def trouble_with(run: Run) -> str:
+    """Why it failed or waits, if there is more to say than its label."""
+    label = run_label(run)
+    return label.detail if label.tone in ("bad", "warn") else ""
 
 
 @register.filter

@@ -1,12 +1,17 @@
 """A run as a person reads it."""
 
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet, prefetch_related_objects
 
 from assembler.conversations.models import Item
-from assembler.runs.models import UNFINISHED, Run
+from assembler.runs.models import UNFINISHED, Question, Run
 from governance.inbox.items import items_about
 from governance.inbox.models import InboxItem
-from governance.proposals.models import Proposal, Waits
+from governance.proposals.models import TOOK_EFFECT, Proposal, Waits
+from governance.proposals.repeats import earlier_effect
+from teamup.ground.db.prepared import prepared
 from teamup.ground.models import JournalEntry
 from teamup.ground.web.links import org_url
 
@@ -14,27 +19,57 @@ _FIXED_ON_THE_SEAT = (
     *("model_connection_missing", "seat_unavailable", "action_denied", "output_unusable", "output_empty"),
     *("step_limit", "token_limit", "time_limit"),
 )
+_RECEIPT_CODES = ("proposal.executed", "effect.finished")
+
+
+@prepared
+def _proposals(source: str) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(source=source).select_related("target__team")
+
+
+@prepared
+def _questions(run_id: UUID) -> QuerySet[Question]:
+    return Question.objects.filter(run=run_id)
+
+
+@prepared
+def _children(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(parent=run_id)
+
+
+@prepared
+def _inbox_items(subject_ids: list[UUID]) -> QuerySet[InboxItem]:
+    return InboxItem.objects.filter(subject_id__in=subject_ids).order_by("pk")
+
+
+@prepared
+def _receipts(source: str, codes: tuple[str, ...]) -> QuerySet[JournalEntry]:
+    return JournalEntry.objects.filter(chain=source, code__in=codes).order_by("position")
+
+
+@prepared
+def _items_of_turns(run_id: UUID) -> QuerySet[Item]:
+    return Item.objects.filter(run_id=run_id, turn__isnull=False).select_related("turn").order_by("number")
+
+
+@prepared
+def _hashes_of_effects(work_item_id: UUID) -> QuerySet[Proposal, tuple[UUID, str, str]]:
+    effects = Proposal.objects.filter(TOOK_EFFECT, work_item=work_item_id)
+    return effects.values_list("pk", "call_hash", "original_call_hash")
 
 
 def timeline(run: Run) -> list[dict[str, Any]]:
     """Its turns in order, each with its text and its calls."""
-    proposals = {
-        str(one.pk): one
-        for one in Proposal.objects.filter(source=run.source)
-        .select_related("target__team")
-        .prefetch_related("dispatches")
-    }
+    proposals = {str(one.pk): one for one in _proposals.all(run.source)}
+    prefetch_related_objects([one for one in proposals.values() if one.is_outside], "dispatches")
     # What an executed question or delegation led to, by the id in its result.
-    awaited = {str(one.pk): one for one in (*run.questions.all(), *run.children.all())}
-    inbox_items = items_about([*proposals, *awaited])
-    executed = JournalEntry.objects.filter(
-        chain=run.source, code__in=("proposal.executed", "effect.finished")
-    ).order_by("position")
-    receipts = {entry.subject.partition(":")[2]: entry for entry in executed}
+    awaited = {str(one.pk): one for one in (*_questions.all(run.pk), *_children.all(run.pk))}
+    subject_ids = [one.pk for one in (*proposals.values(), *awaited.values())]
+    inbox_items = {str(item.subject_id): item for item in _inbox_items.all(subject_ids)}
+    receipts = {entry.subject.partition(":")[2]: entry for entry in _receipts.all(run.source, _RECEIPT_CODES)}
+    repeated = _earlier_effects(run, list(proposals.values()))
     turns: dict[Any, dict[str, Any]] = {}
-    for item in (
-        Item.objects.filter(run_id=run.pk, turn__isnull=False).select_related("turn").order_by("number")
-    ):
+    for item in _items_of_turns.all(run.pk):
         turn = turns.setdefault(item.turn_id, {"turn": item.turn, "text": "", "calls": []})
         is_call = item.kind == Item.Kind.CALL
         key = str(item.proposal_id)
@@ -50,12 +85,28 @@ def timeline(run: Run) -> list[dict[str, Any]]:
                     "proposal": proposal,
                     "inbox_item": inbox_items.get(str(question.pk) if question else key),
                     "receipt": receipts.get(key),
+                    "earlier_effect": repeated.get(key),
                     "question": question,
                     "child": awaited.get(result.get("run", "")),
                     "is_text": not is_call,
                 }
             )
     return list(turns.values())
+
+
+def _earlier_effects(run: Run, proposals: list[Proposal]) -> dict[str, Proposal | None]:
+    """By the proposal's id. Few calls repeat anything, so one query rules out the rest."""
+    if run.work_item_id is None:
+        return {}
+    effects = _hashes_of_effects.all(run.work_item_id)
+
+    def may_repeat(proposal: Proposal) -> bool:
+        others = [hashes for effect_id, *hashes in effects if effect_id != proposal.pk]
+        if proposal.is_outside and not proposal.is_settled:
+            return bool(others)
+        return any(proposal.call_hash in hashes for hashes in others)
+
+    return {str(proposal.pk): earlier_effect(proposal) for proposal in proposals if may_repeat(proposal)}
 
 
 def pipeline_steps(run: Run) -> list[dict[str, Any]]:

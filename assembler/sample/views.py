@@ -1,6 +1,7 @@
 """An organization's first page, and the sample company's own."""
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -10,20 +11,28 @@ from assembler.providers.models import ModelConnection
 from assembler.runs.models import Run
 from assembler.sample import company
 from assembler.sample.models import SampleCompany
+from assembler.sample.tags import sample_company
 from assembler.sample.tour import current_step
 from governance.inbox.items import waiting_for
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Missing
 from teamup.ground.models import Role
 from teamup.ground.rows import apply
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import member_view
-from teamup.teams.access import visible_teams
+from teamup.teams.tags import teams_by_name
+
+
+@prepared
+def _runs() -> QuerySet[Run]:
+    return Run.objects.all()
 
 
 @member_view()
 def organization(request: OrgRequest) -> HttpResponse:
-    sample, team = SampleCompany.objects.first(), visible_teams(request.actor).order_by("name").first()
+    sample = sample_company.first()
+    team = teams_by_name.first(request.actor)
     if sample and not sample.ready_at:
         return page(
             request,
@@ -31,7 +40,7 @@ def organization(request: OrgRequest) -> HttpResponse:
             stages=[name for name, _ in company.STAGES],
             done=sample.stages_done,
         )
-    if request.actor.is_admin and ("start" in request.GET or not Run.objects.exists()):
+    if request.actor.is_admin and ("start" in request.GET or not _runs.exists()):
         agent = Agent.objects.select_related("seat").first()
         return page(
             request,

@@ -7,9 +7,10 @@ from django.template.loader import select_template
 from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, find_action
 from governance.proposals import wording
-from governance.proposals.models import Proposal, Status
+from governance.proposals.models import Dispatch, Proposal, Status
 from governance.proposals.repeats import earlier_effect, is_same_call
 from teamup.ground.actors import Actor
+from teamup.memory.models import Memory
 from teamup.teams.hidden_seats import HiddenSeats
 
 register = template.Library()
@@ -34,8 +35,22 @@ def effect_of(context: template.Context, proposal: Proposal) -> str:
     if proposal.action == "write_document" and proposal.target and not proposal.is_settled:
         documents = proposal.target.documents.select_related("latest")
         facts["replaced"] = documents.filter(title=proposal.arguments["title"].strip()).first()
+    if proposal.action == "delete_work_item" and proposal.target:
+        facts["comments"] = proposal.target.comments.count()
+        facts["documents"] = proposal.target.documents.count()
     name = f"outside_{proposal.destination['kind']}" if proposal.is_outside else proposal.action
     return select_template([f"proposals/effects/{name}.html", "proposals/effects/any.html"]).render(facts)
+
+
+@register.filter
+def dispatches_of(proposal: Proposal) -> list[Dispatch]:
+    return list(proposal.dispatches.all())
+
+
+@register.filter
+def reviews_behind(lesson: Memory) -> list[Any]:
+    """The first ten that taught it."""
+    return list(lesson.reviews.all()[:10])
 
 
 @register.filter

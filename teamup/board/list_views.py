@@ -82,9 +82,11 @@ def cards_assign(request: OrgRequest, team_id: UUID) -> HttpResponse:
 
 def _listed(request: OrgRequest, cards: QuerySet[WorkItem], **context: Any) -> HttpResponse:
     ordered = cards.defer("description").order_by(by_priority(), F("due_on").asc(nulls_last=True), "pk")
+    paginator = Paginator(ordered, ROWS)
     return page(
         request,
         "board/list.html",
-        cards=Paginator(ordered, ROWS).get_page(request.GET.get("page")),
+        cards=paginator.get_page(request.GET.get("page")),
+        total=paginator.count,
         **context,
     )

@@ -130,9 +130,6 @@ class WorkItem(TenantModel):
         }
         return {name: value for name, value in facts.items() if value}
 
-    def latest_comments(self) -> list["Comment"]:
-        return list(self.comments.order_by("-pk")[:3])[::-1]
-
     @property
     def status(self) -> str:
         return self.column.key

@@ -1,13 +1,41 @@
+from uuid import UUID
+
 from django import template
+from django.db.models import QuerySet
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from teamup.board.models import Comment, WorkItem
+from teamup.board.models import Comment, Stage, WorkItem
+from teamup.ground.db.prepared import prepared
 from teamup.ground.web.markdown import render_markdown
+from teamup.ground.web.tags import icon
 
 register = template.Library()
 register.filter("can_be_edited_by", Comment.can_be_edited_by)
 register.filter("can_be_deleted_by", Comment.can_be_deleted_by)
+
+
+_STAGE_ICONS: dict[str, str] = {
+    Stage.DONE: "circle-check",
+    Stage.REVIEW: "circle-pause",
+    Stage.DOING: "circle-dot",
+}
+
+
+@register.simple_tag
+def stage_icon(stage: str) -> SafeString:
+    return format_html('<span class="row stage-{}">{}</span>', stage, icon(_STAGE_ICONS.get(stage, "circle")))
+
+
+@prepared
+def _latest_comments(card_id: UUID) -> QuerySet[Comment]:
+    return Comment.objects.filter(work_item=card_id).order_by("-pk")[:3]
+
+
+@register.filter
+def latest_comments(card: WorkItem) -> list[Comment]:
+    """The last three, oldest first."""
+    return _latest_comments.all(card.pk)[::-1]
 
 
 @register.filter

@@ -11,32 +11,37 @@ from django.utils.html import format_html_join
 from teamup.board import changes, queries, writing
 from teamup.board.card_fields import DETAILS, CardField, card_fields
 from teamup.board.forms import CardFieldsForm, CardFilters, CommentForm, NewWorkItemForm, TextForm
-from teamup.board.models import Column, WorkItem
+from teamup.board.models import Attachment, Column, Document, WorkItem
+from teamup.ground.actors import Actor
+from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Invalid
 from teamup.ground.models import Role
-from teamup.ground.rows import count_up_to_cap, find
+from teamup.ground.rows import count_up_to_cap, find, finder
 from teamup.ground.web.edits import SHOWN_FIELD
 from teamup.ground.web.forms import posted, refusals_shown_on
 from teamup.ground.web.links import org_url
 from teamup.ground.web.pages import OrgRequest, page
 from teamup.members.access import go_back, member_view
-from teamup.teams.access import visible_teams
+from teamup.teams.access import find_team, visible_teams
+from teamup.teams.models import Seat
 
 CARDS_PER_COLUMN = 25
 PARENTS_OFFERED = 100
+_find_card = finder(queries.visible_work_items)
 
 
 @member_view()
 def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
-    team, query = find(visible_teams(request.actor), team_id), request.GET.get("q", "").strip()
+    team = find_team(request.actor, team_id)
+    query = request.GET.get("q", "").strip()
     asked = request.GET.get("limit", "")
     limit = int(asked) if asked.isdecimal() and len(asked) < 5 else CARDS_PER_COLUMN
     # Without joins, so that PostgreSQL reads each column's first cards from the index and stops.
-    matching = queries.filtered(WorkItem.objects.all(), request.actor, request.GET)
-    columns = list(team.columns.all())
-    lanes = [_lane(column, columns, matching.filter(column=column), limit) for column in columns]
+    matching = queries.filtered(WorkItem.objects.all(), request.actor, request.GET) if request.GET else None
+    columns = queries.columns_of.all(team.pk)
+    lanes = [_lane(column, columns, matching, limit) for column in columns]
     cards = [card for lane in lanes for card in lane["cards"]]
-    seats = {seat.pk: seat for seat in team.seats.select_related("member__user")}
+    seats = {seat.pk: seat for seat in _seats.all(team.pk)}
     for card in cards:
         card.team, card.seat = team, seats.get(card.seat_id)
     return page(
@@ -138,8 +143,31 @@ def work_item_delete(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     return redirect(org_url("board", card.team_id))
 
 
-def _lane(column: Column, columns: list[Column], cards: QuerySet[WorkItem], limit: int) -> dict[str, Any]:
-    shown = list(cards.defer("description", "imported").order_by("position", "id")[: limit + 1])
+def _top_of(column_id: UUID, cards: QuerySet[WorkItem], limit: int) -> QuerySet[WorkItem]:
+    """With one more, which tells that there are more."""
+    in_column = cards.filter(column=column_id).defer("description", "imported")
+    return in_column.order_by("position", "id")[: limit + 1]
+
+
+@prepared
+def _first_cards(column_id: UUID) -> QuerySet[WorkItem]:
+    return _top_of(column_id, WorkItem.objects.all(), CARDS_PER_COLUMN)
+
+
+@prepared
+def _seats(team_id: UUID) -> QuerySet[Seat]:
+    return Seat.objects.filter(team=team_id).select_related("member__user")
+
+
+def _lane(
+    column: Column, columns: list[Column], matching: QuerySet[WorkItem] | None, limit: int
+) -> dict[str, Any]:
+    """`matching` is None for the board as it first opens, whose query is prepared."""
+    shown = _first_cards.all(column.pk) if matching is None else list(_top_of(column.pk, matching, limit))
+    total = len(shown)
+    if total > limit:
+        cards = WorkItem.objects.all() if matching is None else matching
+        total = count_up_to_cap(cards.filter(column=column), "position")
     for card in shown:
         card.column = column
     others = ((other.key, other.name) for other in columns if other is not column)
@@ -147,15 +175,36 @@ def _lane(column: Column, columns: list[Column], cards: QuerySet[WorkItem], limi
         "column": column,
         "cards": shown[:limit],
         "has_more": len(shown) > limit,
-        "count": count_up_to_cap(cards, "position") if len(shown) > limit else len(shown),
+        "total": total,
         "move_buttons": format_html_join("", '<button name="status" value="{}">{}</button>', others),
     }
+
+
+@prepared
+def _parent_choices(team_id: UUID, card_id: UUID) -> QuerySet[WorkItem, tuple[int, str]]:
+    others = WorkItem.objects.filter(team=team_id).exclude(pk=card_id).exclude(parent=card_id)
+    return others.order_by("-number").values_list("number", "title")[:PARENTS_OFFERED]
+
+
+@prepared
+def _attachments(card_id: UUID) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(work_item=card_id).defer("text").order_by("pk")
+
+
+@prepared
+def _children(actor: Actor, card_id: UUID) -> QuerySet[WorkItem]:
+    return queries.visible_work_items(actor).filter(parent=card_id).order_by("number")
+
+
+@prepared
+def _documents(card_id: UUID) -> QuerySet[Document]:
+    return Document.objects.filter(work_item=card_id).select_related("latest").order_by("pk")
 
 
 def _card_page(
     request: OrgRequest, card: WorkItem, comment_form: CommentForm, fields: list[CardField]
 ) -> HttpResponse:
-    others = card.team.work_items.exclude(pk=card.pk).exclude(parent=card)
+    parent_choices = _parent_choices.all(card.team_id, card.pk)
     return page(
         request,
         "board/work_item.html",
@@ -163,10 +212,10 @@ def _card_page(
         card=card,
         form=comment_form,
         card_fields=fields,
-        parent_choices=others.only("team", "number", "title").order_by("-number")[:PARENTS_OFFERED],
-        attachments=card.attachments.defer("text").order_by("pk"),
-        children=queries.visible_work_items(request.actor).filter(parent=card).order_by("number"),
-        documents=card.documents.select_related("latest").order_by("pk"),
+        parent_choices=[(f"{card.team.key}-{number}", title) for number, title in parent_choices],
+        attachments=_attachments.all(card.pk),
+        children=_children.all(request.actor, card.pk),
+        documents=_documents.all(card.pk),
     )
 
 
@@ -202,4 +251,4 @@ def _show_change(request: Any, card: WorkItem) -> HttpResponse:
 
 
 def _card(request: OrgRequest, key: object) -> WorkItem:
-    return find(queries.visible_work_items(request.actor), key)
+    return _find_card(request.actor, key)

@@ -6,7 +6,7 @@ Tone = Literal["", "good", "warn", "bad", "active"]
 
 @dataclass(frozen=True)
 class Label:
-    """A state as every page words it. "parts/label.html" shows it."""
+    """A state as every page words it. The `pill` filter shows it."""
 
     text: str
     tone: Tone = ""

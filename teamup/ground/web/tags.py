@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from django import template
@@ -18,6 +18,7 @@ from teamup.ground.jobs.worker import any_worker_alive
 from teamup.ground.rows import COUNT_CAP
 from teamup.ground.text import dollars
 from teamup.ground.web import differences, links, markdown
+from teamup.ground.web.labels import Label
 
 register = template.Library()
 register.simple_tag(links.org_url, name="org_url")
@@ -31,16 +32,24 @@ _CURRENT = mark_safe(' aria-current="page"')
 _BLANKS = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
 
 
+@register.simple_tag(name="static")
+@cache
+def static_url(path: str) -> str:
+    """In place of Django's tag, which works out each of a page's dozen addresses anew."""
+    return static(path)
+
+
 @register.simple_tag
 @cache
 def icon(name: str) -> SafeString:
     return format_html(
-        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("vendor/icons.svg"), name
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static_url("vendor/icons.svg"), name
     )
 
 
 @register.simple_block_tag
-def empty_state(content: str, symbol: str, title: str) -> SafeString:
+def blank_state(content: str, symbol: str, title: str) -> SafeString:
+    """What a page shows in place of an empty list. djlint would take `empty_state` for a loop's `empty`."""
     return render_to_string("parts/empty.html", {"symbol": symbol, "title": title, "content": content})
 
 
@@ -48,6 +57,11 @@ def empty_state(content: str, symbol: str, title: str) -> SafeString:
 def notice(content: str, tone: str = "") -> SafeString:
     symbol = {"good": "circle-check", "warn": "triangle-alert", "bad": "circle-alert"}.get(tone, "info")
     return render_to_string("parts/notice.html", {"tone": tone, "symbol": symbol, "content": content})
+
+
+@register.filter
+def pill(label: Label) -> SafeString:
+    return format_html('<span class="pill {}">{}</span>', label.tone, label.text)
 
 
 @register.simple_tag(takes_context=True)
@@ -61,6 +75,16 @@ def tab(context: template.Context, label: str, route: str, *args: Any) -> SafeSt
     url = links.org_url(route, *args)
     return format_html(
         '<a href="{}"{}>{}</a>', url, _CURRENT if context["request"].path == url else "", label
+    )
+
+
+@register.filter
+def as_options(options: list[dict[str, Any]]) -> SafeString:
+    """A select widget's options. A template's loop is slow for a long list."""
+    return format_html_join(
+        "\n",
+        '<option value="{}"{}>{}</option>',
+        ((one["value"], " selected" if one["selected"] else "", one["label"]) for one in options),
     )
 
 
@@ -92,7 +116,8 @@ def ago(moment: datetime) -> SafeString:
             amount = f"{int(seconds // size) if seconds > 0 else round(-seconds / size)}{unit}"
             words = f"{amount} ago" if seconds > 0 else f"in {amount}"
     exact = timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+    # None of these needs escaping, and a list has one in each row.
+    return mark_safe(f'<time datetime="{moment.isoformat()}" title="{exact}">{words}</time>')
 
 
 @register.filter
@@ -133,8 +158,11 @@ def visible(text: str) -> SafeString:
 
 @register.filter
 def has_invisible(text: str) -> bool:
+    if text.isascii() and text.isprintable():
+        return False
     return any(map(_is_invisible, set(text)))
 
 
+@lru_cache(maxsize=4096)
 def _is_invisible(char: str) -> bool:
     return char not in "\n\t" and (unicodedata.category(char) in ("Cc", "Cf") or bool(_BLANKS.match(char)))
