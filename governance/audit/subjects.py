@@ -41,9 +41,9 @@ def link_entries_to(
 
 
 def _only_ids(rows: QuerySet[Any]) -> QuerySet[Any]:
-    """A path is made of a row's own id, or of one that it points at."""
-    foreign_keys = [field.name for field in rows.model._meta.concrete_fields if field.is_relation]
-    return rows.select_related(None).prefetch_related(None).only("id", *foreign_keys)
+    """A path is made of a row's own id, its team's or its run's. Anything else is loaded when it is asked for."""
+    pointers = [field.name for field in rows.model._meta.concrete_fields if field.name in ("team", "run")]
+    return rows.select_related(None).prefetch_related(None).only("id", *pointers)
 
 
 def links_for(reader: Actor, entries: Iterable[JournalEntry]) -> dict[str, Link]:

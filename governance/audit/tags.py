@@ -1,8 +1,9 @@
+from datetime import datetime
 from uuid import UUID
 
 from django import template
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.utils.safestring import SafeString, mark_safe
 
 from governance.audit.sentences import sentence
 from governance.proposals.models import Proposal
@@ -21,16 +22,18 @@ _CHANGES = (
 )
 
 
-@register.simple_tag
-def clock_of(entry: JournalEntry) -> dict[str, str]:
-    """An entry's time in the four forms that its line shows. Django's `date` filter is slow for a page of them."""
-    local = timezone.localtime(entry.created_at)
-    return {
-        "exact": local.isoformat(),
-        "day": f"{local.day} {local:%b}",
-        "year_and_time": f"{local:%Y, %H:%M:%S}",
-        "in_full": f"{local.day} {local:%B %Y, %H:%M:%S %Z}",
-    }
+# Django's `date` filter is slow for a page of entries.
+@register.filter(expects_localtime=True)
+def short_time(local: datetime) -> SafeString:
+    """A narrow screen shows only the day."""
+    day = f"{local.day} {local:%b}"
+    rest = f'<span class="wide-only"> {local:%Y, %H:%M:%S}</span>'
+    return mark_safe(f'<time class="key small" datetime="{local.isoformat()}">{day}{rest}</time>')
+
+
+@register.filter(expects_localtime=True)
+def full_time(local: datetime) -> str:
+    return f"{local.day} {local:%B %Y, %H:%M:%S %Z}"
 
 
 @prepared
