@@ -26,7 +26,6 @@ RUNS = 50
 ROUNDS = 5
 RELEASED = "425b333"
 SEATS = {"plain": plain_seat, "full": full_seat}
-comments_once = proposes_once
 
 
 @dataclass(frozen=True)

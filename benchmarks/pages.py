@@ -13,10 +13,10 @@ import httpx
 import psycopg
 from psycopg import sql
 
-from benchmarks.governed_run import comments_once
 from benchmarks.in_process import open_database, percentile
 from tests.support.api import Api, Office, eventually
 from tests.support.cluster import cluster
+from tests.support.governed_runs import proposes_once
 from tests.support.installation import Installation
 from tests.support.model import ScriptedModel
 
@@ -135,7 +135,7 @@ def time_in_turns(tenant: Tenant, urls: list[str]) -> list[float]:
 
 def main() -> None:
     model = ScriptedModel()
-    model.otherwise = comments_once
+    model.otherwise = proposes_once
     with cluster() as large:
         open_database(large)
         # As the superuser, to copy past the tenant walls and the checks of foreign keys.

@@ -128,7 +128,9 @@ def as_messages(items: Iterable[Item]) -> list[Message]:
     for item in items:
         state = item.turn.provider_state if item.turn else None
         if item.kind == Item.Kind.MESSAGE:
-            messages.append(Message(item.role, item.text, state=state))
+            messages.append(
+                Message("assistant" if item.role == "assistant" else "user", item.text, state=state)
+            )
         elif item.kind == Item.Kind.RESULT:
             result = item.as_result()
             messages.append(

@@ -4,9 +4,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.functions import Coalesce
-from django.utils import timezone
+from django.db.models import DateTimeField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from governance.actions.registry import Risk
 from governance.proposals.models import TOOK_EFFECT, Proposal, Status
@@ -40,7 +39,8 @@ def is_same_call(proposal: Proposal, effect: Proposal) -> bool:
 def with_repeats(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
     """Gives each `repeats`, which is the id of its earlier effect."""
     twins = _twins(OuterRef("pk"), OuterRef("work_item"), OuterRef("call_hash"))
-    before_it = twins.filter(settled_at__lt=Coalesce(OuterRef("settled_at"), Value(timezone.now())))
+    is_unsettled = IsNull(ExpressionWrapper(OuterRef("settled_at"), DateTimeField()), True)
+    before_it = twins.filter(Q(settled_at__lt=OuterRef("settled_at")) | is_unsettled)
     return proposals.annotate(repeats=Subquery(before_it.values("pk")[:1]))
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -21,9 +21,11 @@ from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates
 from teamup.ground.errors import Forbidden
 from teamup.ground.models import Role
+from teamup.ground.rows import finder
 from teamup.teams.hidden_seats import HiddenSeats
 
 _RUN = "run:"
+_find_proposal = finder(lambda actor: with_repeats(visible_proposals(actor)))
 
 
 class ReviewSerializer(RowSerializer):
@@ -167,6 +169,12 @@ class ProposalViewSet(Creates):
 
     def get_queryset(self) -> QuerySet[Proposal]:
         return with_repeats(super().get_queryset())
+
+    def get_object(self) -> Proposal:
+        return _find_proposal(self.actor, self.kwargs["id"])
+
+    def present(self, row: Model) -> Any:
+        return self.get_serializer(_find_proposal(self.actor, row.pk)).data
 
     def filter_queryset(self, queryset: QuerySet[Proposal]) -> QuerySet[Proposal]:  # type: ignore[override]
         if run := self.request.query_params.get("run"):

@@ -67,21 +67,16 @@ def test_two_people_on_one_card_lose_nothing(browser, api, office, page):
     expect(labels).to_have_value("bug, ui")
     expect(labels).to_be_focused()
 
-    # Both change the labels. The refresh that brings the priority spares the clash.
+    # Both change the labels. Each keeps what the other added or took away.
     other.keyboard.type(", mine")
     expect(page.get_by_label("Labels")).to_have_value("bug, ui")
     page.get_by_label("Labels").fill("theirs")
     page.keyboard.press("Enter")
     until_saved(api, card, labels=["theirs"])
-    other.keyboard.press("Enter")
-    expect(other.get_by_text("Theirs: theirs")).to_be_visible()
-    labels.blur()
-    page.get_by_label("Priority").select_option("low")
-    expect(other.get_by_label("Priority")).to_have_value("low")
     expect(labels).to_have_value("bug, ui, mine")
-    assert api.get("work-items", card)["labels"] == ["theirs"]
-    press(other, "Save mine")
-    until_saved(api, card, labels=["bug", "ui", "mine"])
+    other.keyboard.press("Enter")
+    until_saved(api, card, labels=["theirs", "mine"])
+    expect(labels).to_have_value("theirs, mine")
     expect(other.get_by_text("Theirs:")).to_have_count(0)
 
     page.get_by_label("Parent").fill("half")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from datetime import timedelta
 from uuid import UUID, uuid4
 
 import pytest
@@ -13,6 +14,7 @@ from django.utils import timezone
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.db.prepared import PreparedQuery, prepared
 from teamup.ground.db.row_writes import insert_rows, update_row
+from teamup.ground.jobs.runner import due_jobs
 from teamup.ground.models import Organization, User
 from teamup.ground.tenancy import ScopeError, operator_scope
 from teamup.members.models import Membership
@@ -69,6 +71,14 @@ def test_every_prepared_query_gives_what_django_gives(db, model, receiver, monke
 
         monkeypatch.setattr(PreparedQuery, method.__name__, both)
 
+    def delete_beside(query, *arguments, delete=PreparedQuery.delete):
+        rows = query.build(*arguments)
+        expected = rows.count()
+        assert (delete(query, *arguments), rows.count()) == (expected, 0), query.build
+        compared.add(query)
+        return expected
+
+    monkeypatch.setattr(PreparedQuery, "delete", delete_beside)
     beside(PreparedQuery.all, list)
     beside(PreparedQuery.first, lambda rows: next(iter(rows[:1]), None))
     beside(PreparedQuery.exists, lambda rows: rows.exists())
@@ -82,15 +92,23 @@ def test_every_prepared_query_gives_what_django_gives(db, model, receiver, monke
                 route.ask(person, world.ids)
     member.approve(member.held()[0])
     work()
+    # A second comment, whose page shows how the first was decided.
+    model.will(call("comment", body="Again"))
+    world.office.card(world.office.seat("Commenter"))
+    work()
+    for item in world.owner.open_items():
+        world.owner.open(f"inbox/{item['id']}/")
     connect_crm(world.owner, receiver, name="billing")
     model.will(call("billing__send", text="Hello"))
     world.office.card(world.office.seat("Sender", actions=["billing__send"], skills=["spec"]))
     work()
     world.owner.approve(world.owner.held()[-1])
     work()
+    # The worker's sweep, which `work` stands in for.
+    assert due_jobs.exists(timezone.now() + timedelta(days=30))
 
     never_run = [query.build.__name__ for query in declared_queries() - compared]
-    assert sorted(never_run) == []
+    assert not never_run, f"Add what runs these to this test: {sorted(never_run)}"
 
 
 def test_one_statement_serves_each_tenant_its_own_rows_and_none_without_one(acme, office, model):
