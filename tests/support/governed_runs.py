@@ -25,6 +25,6 @@ def proposes_once(asked):
     """For the scripted model."""
     if asked["messages"][-1]["role"] == "tool":
         return "Done."
-    if any(tool["function"]["name"] == "crm__send" for tool in asked["tools"]):
+    if any(tool["function"]["name"] == "crm__send" for tool in asked.get("tools", ())):
         return call("crm__send", text="On it.")
     return call("comment", body="On it.")
