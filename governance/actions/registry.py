@@ -1,21 +1,21 @@
 """What agents can do. An action's risk is set here, and never by a model or a skill."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, Protocol
 
 from django.db import models
 
 from governance.actions.origin import Origin
+from governance.actions.validating import ArgumentsValidator
 from teamup.board.models import WorkItem
 from teamup.board.queries import visible_work_items, with_key
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
-from teamup.ground.text import one_line
 from teamup.teams.models import Seat
 
 Arguments = dict[str, Any]
@@ -111,28 +111,11 @@ class Action:
         return self.from_text is not None
 
     @cached_property
-    def _validator(self) -> Any:
-        from jsonschema.validators import Draft202012Validator, validator_for
-        from referencing import Registry
-
-        # With no registry of its own, the library would fetch whatever URL a $ref names.
-        return validator_for(self.schema, Draft202012Validator)(self.schema, registry=Registry())
+    def _validator(self) -> ArgumentsValidator:
+        return ArgumentsValidator(self.schema)
 
     def validate(self, arguments: Any) -> None:
-        from referencing.exceptions import Unresolvable
-
-        if not isinstance(arguments, dict):
-            raise Invalid.field("arguments", "Must be of type object.")
-        try:
-            errors = list(islice(self._validator.iter_errors(arguments), 10))
-        except (Unresolvable, RecursionError):
-            raise Invalid.field("arguments", "This action's schema has a $ref that leads nowhere.") from None
-        problems: dict[str, list[str]] = {}
-        for error in errors:
-            path = ".".join(["arguments", *map(str, error.absolute_path)])
-            problems.setdefault(path, []).append(_describe(error))
-        if problems:
-            raise Invalid.of(problems)
+        self._validator.validate(arguments)
 
     def aim(self, actor: Actor, arguments: Arguments, own_card: WorkItem | None) -> WorkItem | None:
         """The card that these arguments name. Another team's is as missing as one that does not exist."""
@@ -192,6 +175,13 @@ def find_action(name: str) -> Action | None:
     return _built_in.get(name) or next(filter(None, (catalog.find(name) for catalog in catalogs)), None)
 
 
+def validate_ahead(name: Any, arguments: Any) -> None:
+    """Outside the transaction, since a tenant's schema can be slow. What is wrong is for the transaction to say."""
+    if isinstance(name, str) and name not in _built_in and (found := find_action(name)):
+        with suppress(Invalid):
+            found.validate(arguments)
+
+
 def text(description: str, max_length: int) -> dict[str, Any]:
     return {"type": "string", "description": description, "minLength": 1, "maxLength": max_length}
 
@@ -215,15 +205,3 @@ def _without(schema: Any, keyword: str, kind: type) -> Any:
     return {
         k: _without(v, keyword, kind) for k, v in schema.items() if not (k == keyword and isinstance(v, kind))
     }
-
-
-def _describe(error: Any) -> str:
-    # The library's own message quotes the whole value, which can be very long.
-    limit = error.validator_value
-    return {
-        "maxLength": f"At most {limit} characters.",
-        "maxItems": f"At most {limit} entries.",
-        "minLength": "Must not be empty." if limit == 1 else f"At least {limit} characters.",
-        "minItems": "Must not be empty." if limit == 1 else f"At least {limit} entries.",
-        "type": f"Must be of type {limit}.",
-    }.get(error.validator) or one_line(error.message, 200) + "."
