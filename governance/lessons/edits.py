@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby
 
 from rapidfuzz.distance import DamerauLevenshtein, Levenshtein
@@ -10,10 +10,10 @@ from rapidfuzz.distance import DamerauLevenshtein, Levenshtein
 from governance.actions.registry import Arguments
 from governance.proposals.tags import as_text, changed_arguments
 from teamup.ground.text import one_line, shorten
+from teamup.ground.web.differences import Stretch, compare
 
 MAX_DIFFERENCE_LENGTH = 1200
 MAX_TYPOS = 3
-_MAX_LINES_COMPARED = 1000
 # Comparing characters is quadratic, so longer texts are compared word by word.
 _MAX_CHARACTERS_COMPARED = 20_000
 
@@ -26,7 +26,8 @@ def edit_distance(before: Arguments | None, after: Arguments | None) -> float:
     before, after = before or {}, after or {}
     old, new = ("\n".join(as_text(one.get(name)) for name in {**before, **after}) for one in (before, after))
     if max(len(old), len(new)) > _MAX_CHARACTERS_COMPARED:
-        return Levenshtein.normalized_distance(old.split(), new.split())
+        # The hint lets it stop early where little has changed.
+        return Levenshtein.normalized_distance(old.split(), new.split(), score_hint=0.001)
     return Levenshtein.normalized_distance(old, new)
 
 
@@ -61,17 +62,19 @@ def is_typo_fix(before: Arguments, after: Arguments) -> bool:
 
 
 def plain_difference(before: Arguments, after: Arguments) -> str:
-    wording = {"replace": "“{0}” became “{1}”", "delete": "removed “{0}”", "insert": "added “{1}”"}
     sentences = []
     for name, old_text, new_text in changed_arguments(before, after):
-        old, new = _lines(old_text), _lines(new_text)
-        steps = [
-            wording[tag].format(*_around_change(" / ".join(old[a:b]), " / ".join(new[c:d])))
-            for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-            if tag != "equal"
-        ]
+        stretches = compare(_lines(old_text), _lines(new_text))
+        steps = [_worded(one) for one in stretches if not one.is_same]
         sentences.append(f"In {name}: {'; '.join(steps) or 'the layout changed'}.")
     return shorten(" ".join(sentences), MAX_DIFFERENCE_LENGTH)
+
+
+def _worded(change: Stretch) -> str:
+    old, new = _around_change(" / ".join(change.old), " / ".join(change.new))
+    if change.old and change.new:
+        return f"“{old}” became “{new}”"
+    return f"removed “{old}”" if change.old else f"added “{new}”"
 
 
 def _is_slip(old: str, new: str) -> bool:
@@ -82,6 +85,8 @@ def _is_slip(old: str, new: str) -> bool:
     return is_same_start and DamerauLevenshtein.distance(old, new) <= (1 if len(new) < 9 else 2)
 
 
+# One edit's two texts are asked for several times, inside its review's transaction.
+@lru_cache(maxsize=4)
 def _words(text: str) -> list[str]:
     bare = (word.strip(".,;:!?\"'“”‘’()*_").casefold() for word in text.split())
     return [re.sub("['’]", "", word) for word in bare if word]
@@ -92,8 +97,7 @@ def _without_doubles(words: list[str]) -> list[str]:
 
 
 def _lines(text: str) -> list[str]:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    return lines if len(lines) <= _MAX_LINES_COMPARED else [" / ".join(lines)]
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def _around_change(old: str, new: str) -> tuple[str, str]:
