@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 MAX_JSON_DEPTH = 32
+MAX_JSON_VALUES = 500_000
 # The largest integer that JSON carries exactly, and so the largest that RFC 8785 can hash.
 MAX_JSON_NUMBER = 2**53 - 1
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -42,6 +43,8 @@ def one_line(text: str, length: int) -> str:
 
 def parse_json(source: str | bytes) -> Any:
     """JSON that both databases can store and that can be hashed."""
+    if _has_too_many_values(source):
+        raise BadJSON(f"At most {MAX_JSON_VALUES:,} values.")
     try:
         value = json.loads(source, parse_int=lambda digits: int(digits) if len(digits) < 20 else float("inf"))
     except RecursionError:
@@ -50,6 +53,16 @@ def parse_json(source: str | bytes) -> Any:
         raise BadJSON(f"Not valid JSON: {error}.") from None
     check_json(value)
     return value
+
+
+def _has_too_many_values(source: str | bytes) -> bool:
+    """By the commas and brackets outside strings, before anything is built."""
+    if len(source) <= MAX_JSON_VALUES:
+        return False
+    data = source.encode(errors="replace") if isinstance(source, str) else source
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = b"".join(unescaped.split(b'"')[::2])
+    return sum(map(outside_strings.count, (b",", b"[", b"{"))) > MAX_JSON_VALUES
 
 
 def check_json(value: Any, path: str = "", depth: int = 0) -> None:

@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -20,9 +20,18 @@ from teamup.ground.text import scrub
 MAX_ROWS = 50_000
 MAX_COLUMNS = 1000
 MAX_UNPACKED_BYTES = 200_000_000
+# In a workbook. A sheet of 50,000 rows and 30 columns has about six million.
+MAX_TAGS = 8_000_000
+# Excel's widest row, full of formulas.
+MAX_TAGS_IN_A_ROW = 16_384 * 6
+# With the empty ones to the left of each row's last.
+MAX_CELLS = 20_000_000
 # How far down a header is looked for, below a title.
 HEADER_WITHIN = 30
 DELIMITERS = ",;\t|"
+_TOO_MANY_CELLS = (
+    "It has too many cells, most likely empty ones. Copy the table to a new workbook, or save it as CSV."
+)
 Line = tuple[int, list[str]]
 csv.field_size_limit(10_000_000)
 
@@ -120,9 +129,7 @@ def _read_workbook(data: bytes, sheet: str, known_headers: Collection[str]) -> t
     import openpyxl
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.filelist) > MAX_UNPACKED_BYTES:
-                raise UnreadableTable(f"It unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB.")
+        _check_size(data)
         with (
             warnings.catch_warnings(action="ignore"),
             closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book,
@@ -132,10 +139,7 @@ def _read_workbook(data: bytes, sheet: str, known_headers: Collection[str]) -> t
             def lines_of(name: str, most: int | None = None) -> list[Line]:
                 # Some programs write a size that is not the sheet's.
                 pages[name].reset_dimensions()
-                return _kept(
-                    [_cell_text(value) for value in row[:MAX_COLUMNS]]
-                    for row in islice(pages[name].iter_rows(values_only=True), most)
-                )
+                return _kept(_as_text(islice(pages[name].iter_rows(values_only=True), most)))
 
             if sheet not in pages:
                 sheet = max(
@@ -151,6 +155,42 @@ def _read_workbook(data: bytes, sheet: str, known_headers: Collection[str]) -> t
     except Exception:
         # The library raises whatever its parsers do.
         raise UnreadableTable("It is not an Excel workbook, or it is damaged.") from None
+
+
+def _check_size(data: bytes) -> None:
+    """Before the library parses anything. Its work grows with the tags, which a tiny file can have millions of."""
+    # A real cell has an address of its own, so it never packs to less than a byte for every two tags.
+    tags_left = min(200_000 + 2 * len(data), MAX_TAGS)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.filelist) > MAX_UNPACKED_BYTES:
+            raise UnreadableTable(f"It unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB.")
+        for entry in archive.filelist:
+            tags_in_row = 0
+            with archive.open(entry) as part:
+                while chunk := part.read(65_536):
+                    tags = chunk.count(b"<")
+                    tags_left -= tags
+                    is_in_one_row = "worksheets/" in entry.filename and b"row" not in chunk
+                    tags_in_row = tags_in_row + tags if is_in_one_row else 0
+                    if tags_left < 0 or tags_in_row > MAX_TAGS_IN_A_ROW:
+                        raise UnreadableTable(_TOO_MANY_CELLS)
+
+
+def _as_text(rows: Iterable[Sequence[Any]]) -> Iterator[list[str]]:
+    cells = 0
+    for row in rows:
+        cells += len(row) + 1
+        if cells > MAX_CELLS:
+            raise UnreadableTable(_TOO_MANY_CELLS)
+        filled = len(row) - row.count(None)
+        texts = []
+        # Only up to its last value, since formatting can make a row thousands of cells wide.
+        for value in row:
+            if not filled:
+                break
+            filled -= value is not None
+            texts.append("" if value is None else _cell_text(value))
+        yield texts
 
 
 def _cell_text(value: Any) -> str:

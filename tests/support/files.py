@@ -41,3 +41,17 @@ lines"
 Docks,BIKE-1,10001,In Progress,Medium,,,,,,
 Old thing,BIKE-3,10003,Closed,Lowest,Somebody Else,,,,,
 """
+
+
+def workbook_with(rows_xml):
+    """A backlog of one card, with these rows below it."""
+    made = io.BytesIO()
+    book = openpyxl.Workbook()
+    book.active.append(["Title"])
+    book.active.append(["A card"])
+    book.save(made)
+    changed = io.BytesIO()
+    with zipfile.ZipFile(made) as old, zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</sheetData>", rows_xml + b"</sheetData>"))
+    return changed.getvalue()

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.http import Http404
@@ -8,11 +9,13 @@ from rest_framework.response import Response
 from teamup.ground.errors import Invalid, Missing, Refused
 from teamup.ground.web.failures import error_body
 
+MAX_NOTES = 50
+
 
 def as_refusal(error: Exception) -> Refused | None:
     if isinstance(error, exceptions.ValidationError):
         fields: dict[str, list[str]] = {}
-        for name, note in _flatten(error.detail, ""):
+        for name, note in islice(_flatten(error.detail, ""), MAX_NOTES):
             fields.setdefault(name or "body", []).append(note)
         return Invalid.of(fields)
     if isinstance(error, Http404):

@@ -15,6 +15,7 @@ from rest_framework.serializers import BaseSerializer
 from teamup.ground.actors import Actor
 from teamup.ground.admission import admit_request
 from teamup.ground.api.idempotency import once_per_key
+from teamup.ground.api.list_limits import check_list_lengths
 from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.models import Role
 from teamup.ground.rows import find
@@ -69,6 +70,7 @@ class OrganizationViewSet(viewsets.GenericViewSet):
 
     def parse(self, serializer: type[BaseSerializer], **options: Any) -> dict[str, Any]:
         parsed = serializer(data=self.request.data, context=self.get_serializer_context(), **options)
+        check_list_lengths(parsed, self.request.data)
         parsed.is_valid(raise_exception=True)
         return dict(parsed.validated_data)
 
@@ -100,6 +102,9 @@ class Collection(mixins.ListModelMixin, mixins.RetrieveModelMixin, OrganizationV
 
 
 class Creates(Collection):
+    def before_adding(self) -> None:
+        """For slow work. With an Idempotency-Key, all that follows is in one transaction."""
+
     def add(self, fields: dict[str, Any]) -> Any:
         raise NotImplementedError
 
@@ -110,6 +115,7 @@ class Creates(Collection):
         def add_and_present() -> Any:
             return self.present_new(self.add(self.parse(self.serializer_class)))
 
+        self.before_adding()
         return Response(once_per_key(request, self.actor, add_and_present), status=201)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import nh3
-from django.utils.html import escape
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
@@ -15,6 +15,11 @@ _TAGS = {
     *("p", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "code"),
     *("ul", "ol", "li", "strong", "em", "s", "a", "table", "thead", "tbody", "tr", "th", "td"),
 }
+# A few characters can ask for much: a short table row is filled up with cells, and a link by reference is
+# written out each time. So the work may grow only with the text's length, up to these.
+MAX_TABLE_CELLS = 30_000
+MAX_STEPS = 100_000
+_DELIMITER_ROW = re.compile(r"[ \t>|:-]*")
 _parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
 _cleaner = nh3.Cleaner(
     tags=_TAGS,
@@ -33,8 +38,54 @@ def _image_as_link(renderer: Any, tokens: Any, index: int, options: Any, env: An
 _parser.add_render_rule("image", _image_as_link)
 
 
+class _TooMuchWork(Exception):
+    pass
+
+
+def _count_step(state: Any, *_: Any) -> bool:
+    """A rule that matches nothing. The parser tries it first wherever it looks for markup."""
+    state.env["steps_left"] -= 1
+    if state.env["steps_left"] < 0:
+        raise _TooMuchWork
+    return False
+
+
+_parser.block.ruler.before("table", "count_step", _count_step)
+_parser.inline.ruler.before("text", "count_step", _count_step)
+
+
 def render_markdown(text: str) -> SafeString:
-    return mark_safe(_cleaner.clean(_parser.render(text)))
+    """What would take too much work is shown as it was typed."""
+    try:
+        return mark_safe(_cleaner.clean(_parser.renderer.render(_parse(text), _parser.options, {})))
+    except _TooMuchWork:
+        note = "This has too much formatting to lay out, so it is shown as it was typed."
+        return format_html('<p class="soft small">{}</p><p class="plain">{}</p>', note, text)
+
+
+def _parse(text: str) -> list[Any]:
+    if _table_cells(text) > min(500 + len(text), MAX_TABLE_CELLS):
+        raise _TooMuchWork
+    tokens = _parser.parse(text, {"steps_left": min(2000 + 2 * len(text), MAX_STEPS)})
+    attributes = (
+        value for token in tokens for child in token.children or () for value in child.attrs.values()
+    )
+    if sum(len(str(value)) for value in attributes) > 20_000 + 10 * len(text):
+        raise _TooMuchWork
+    return tokens
+
+
+def _table_cells(text: str) -> int:
+    """At most. Each line up to the next empty one may be a row of the table above it."""
+    cells = 0
+    columns = 0
+    for line in re.split(r"\r\n?|\n", text):
+        if not line.strip(" \t"):
+            columns = 0
+        elif "|" in line and _DELIMITER_ROW.fullmatch(line):
+            columns = max(columns, len(re.findall("-+", line)))
+        cells += columns
+    return cells
 
 
 def render_whole(text: str) -> SafeString | None:
