@@ -11,7 +11,7 @@ from governance.connectors.changes import ConnectorFields
 from governance.connectors.consent import begin_consent
 from governance.connectors.definitions import ActionFields
 from governance.connectors.models import Connector, ConnectorAction
-from governance.connectors.schemas import room_for_name
+from governance.connectors.schemas import MAX_ACTIONS, check_schemas_ahead, room_for_name
 from teamup.ground.api.fields import RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.ground.secrets import MAX_SECRET_LENGTH
@@ -44,7 +44,7 @@ class ConnectorSerializer(RowSerializer):
     repositories = serializers.ListField(
         child=serializers.CharField(max_length=200), required=False, max_length=200
     )
-    actions = ConnectorActionSerializer(many=True, required=False, max_length=500)  # type: ignore[call-arg]
+    actions = ConnectorActionSerializer(many=True, required=False, max_length=MAX_ACTIONS)  # type: ignore[call-arg]
     has_secret = serializers.BooleanField(read_only=True)
     needs_consent = serializers.BooleanField(read_only=True)
     is_failing = serializers.BooleanField(read_only=True)
@@ -79,6 +79,9 @@ class ConnectorViewSet(Creates, Updates, Deletes):
     visible = changes.visible_connectors
     filters = ("kind",)
     fixed_fields = ("name", "kind")
+
+    def before_adding(self) -> None:
+        check_schemas_ahead(self.body.get("actions"))
 
     def add(self, fields: dict[str, Any]) -> Connector:
         return changes.create_connector(actor=self.actor, **fields)

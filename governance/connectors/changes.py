@@ -11,13 +11,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from governance.connectors.credentials import credentials_of
-from governance.connectors.definitions import ActionFields, delete_action, set_actions
+from governance.connectors.definitions import ActionFields, delete_actions, set_actions
 from governance.connectors.kinds.table import KINDS
 from governance.connectors.models import Connector, ConnectorAction, ConsentRequest
 from governance.connectors.oauth import NeedsConsent, RefreshUnderWay
-from governance.connectors.schemas import portable_name
+from governance.connectors.schemas import check_schemas_ahead, portable_name
 from governance.connectors.tools import presentable_tools, take_in_tools
 from teamup.ground.actors import Actor
+from teamup.ground.db.unit_of_work import unit_of_work
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
@@ -59,9 +60,14 @@ def visible_connectors(actor: Actor) -> QuerySet[Connector]:
     return Connector.objects.prefetch_related("actions")
 
 
-@transaction.atomic
 def create_connector(*, actor: Actor, name: str, kind: str, **fields: Unpack[ConnectorFields]) -> Connector:
     actor.require(Role.ADMIN)
+    check_schemas_ahead(fields.get("actions"))
+    return _create(actor, name, kind, fields)
+
+
+@transaction.atomic
+def _create(actor: Actor, name: str, kind: str, fields: ConnectorFields) -> Connector:
     connector = Connector(name=name.strip(), kind=kind, prefix=re.sub("_+", "_", portable_name(name)))
     validate(connector, ["name", "kind"])
     if not connector.prefix[:1].isalpha():
@@ -77,9 +83,14 @@ def create_connector(*, actor: Actor, name: str, kind: str, **fields: Unpack[Con
     return connector
 
 
-@transaction.atomic
 def update_connector(*, actor: Actor, connector: Connector, **changes: Unpack[ConnectorFields]) -> Connector:
     actor.require(Role.ADMIN)
+    check_schemas_ahead(changes.get("actions"))
+    return _update(actor, connector, changes)
+
+
+@transaction.atomic
+def _update(actor: Actor, connector: Connector, changes: ConnectorFields) -> Connector:
     connector = locked(connector)
     before = copy.copy(connector)
     _set(actor, connector, changes)
@@ -117,11 +128,10 @@ def update_connector(*, actor: Actor, connector: Connector, **changes: Unpack[Co
     return connector
 
 
-@transaction.atomic
+@unit_of_work()
 def delete_connector(*, actor: Actor, connector: Connector) -> None:
     actor.require(Role.ADMIN)
-    for row in locked(connector).actions.all():
-        delete_action(actor=actor, row=row)
+    delete_actions(actor, list(locked(connector).actions.all()))
     emit(ConnectorChanged(actor, connector, "deleted"))
     record(actor, "connector.deleted", connector, name=connector.name)
     Connector.objects.filter(pk=connector.pk).delete()

@@ -10,14 +10,15 @@ from django.db.models import QuerySet
 
 from governance.connectors import paths
 from governance.connectors.models import Connector, ConnectorAction
-from governance.connectors.schemas import check_schema, room_for_name
+from governance.connectors.schemas import check_schema, check_schemas_ahead, room_for_name
 from governance.connectors.tools import tool_fields
 from teamup.ground.actors import Actor
+from teamup.ground.db.unit_of_work import insert_later, unit_of_work
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Role
-from teamup.ground.rows import apply, locked, save_valid
+from teamup.ground.rows import apply_later, locked, validate
 from teamup.teams.changes import update_seat
 from teamup.teams.models import Seat
 
@@ -50,31 +51,44 @@ def visible_connector_actions(actor: Actor) -> QuerySet[ConnectorAction]:
     return ConnectorAction.objects.select_related("connector")
 
 
-@transaction.atomic
 def set_actions(
     *, actor: Actor, connector: Connector, actions: Sequence[ActionFields], keep_others: bool = False
 ) -> None:
     """Each is found by its name. Of an HTTP connector's actions, those that are left out are deleted."""
-    names = [fields.get("name", "") for fields in actions]
-    for place, fields in enumerate(actions):
-        try:
-            if names[place] in names[:place]:
-                raise Invalid.field("name", "Two actions have this name.")
-            set_action(actor=actor, connector=connector, **fields)
-        except Invalid as refusal:
-            raise Invalid.of(
-                {f"actions.{place}.{name}": notes for name, notes in refusal.fields.items()}
-            ) from None
-    if connector.kind == Connector.Kind.HTTP and not keep_others:
-        for row in connector.actions.exclude(name__in=names):
-            delete_action(actor=actor, row=row)
+    actor.require(Role.ADMIN)
+    check_schemas_ahead(list(actions))
+    with unit_of_work():
+        connector = locked(connector)
+        stored = {row.name: row for row in connector.actions.all()}
+        names: set[str] = set()
+        for place, fields in enumerate(actions):
+            name = fields.get("name", "")
+            try:
+                if name in names:
+                    raise Invalid.field("name", "Two actions have this name.")
+                _set_action(actor, connector, stored.get(name), fields)
+            except Invalid as refusal:
+                raise Invalid.of(
+                    {f"actions.{place}.{key}": notes for key, notes in refusal.fields.items()}
+                ) from None
+            names.add(name)
+        if connector.kind == Connector.Kind.HTTP and not keep_others:
+            delete_actions(actor, [row for name, row in stored.items() if name not in names])
 
 
-@transaction.atomic
+@unit_of_work()
 def set_action(*, actor: Actor, connector: Connector, **fields: Unpack[ActionFields]) -> ConnectorAction:
     actor.require(Role.ADMIN)
-    connector, name = locked(connector), fields.get("name", "")
-    row = connector.actions.filter(name=name).first()
+    connector = locked(connector)
+    return _set_action(
+        actor, connector, connector.actions.filter(name=fields.get("name", "")).first(), fields
+    )
+
+
+def _set_action(
+    actor: Actor, connector: Connector, row: ConnectorAction | None, fields: ActionFields
+) -> ConnectorAction:
+    name = fields.get("name", "")
     values: dict[str, Any] = {key: value for key, value in fields.items() if key in _SET_BY_ADMINS}
     if connector.kind == Connector.Kind.HTTP:
         row = row or ConnectorAction(connector=connector, name=name)
@@ -84,26 +98,35 @@ def set_action(*, actor: Actor, connector: Connector, **fields: Unpack[ActionFie
     elif row.tool:
         values |= _tool_fields(actor, row, fields)
     if row._state.adding:
-        row = save_valid(ConnectorAction(connector=connector, name=name, **values))
-    elif not apply(row, values):
+        row = ConnectorAction(connector=connector, name=name, **values)
+        validate(row)
+        insert_later(row)
+    elif not apply_later(row, values):
         return row
     facts = {key: getattr(row, key) for key in (*_SET_BY_ADMINS, "method", "path")}
     record(actor, "connector.action_set", connector, action=row.full_name, **facts)
     return row
 
 
-@transaction.atomic
+@unit_of_work()
 def delete_action(*, actor: Actor, row: ConnectorAction) -> None:
-    """Seats lose it, so that a later action of the same name is nobody's by accident."""
     actor.require(Role.ADMIN)
-    for seat in Seat.objects.exclude(filler="").order_by("pk"):
-        if row.full_name in seat.actions:
-            update_seat(
-                actor=actor, seat=seat, actions=[name for name in seat.actions if name != row.full_name]
-            )
-    emit(ActionSettled(actor, row))
-    record(actor, "connector.action_deleted", row.connector, action=row.full_name)
-    row.delete()
+    delete_actions(actor, [row])
+
+
+def delete_actions(actor: Actor, rows: Sequence[ConnectorAction]) -> None:
+    """Seats lose them, so that a later action of the same name is nobody's by accident."""
+    names = {row.full_name for row in rows}
+    for seat in Seat.objects.exclude(filler="").order_by("pk") if rows else ():
+        if names & set(seat.actions):
+            update_seat(actor=actor, seat=seat, actions=[name for name in seat.actions if name not in names])
+    for row in rows:
+        # Only a tool can have a change that waits to be seen.
+        if row.tool:
+            emit(ActionSettled(actor, row))
+        record(actor, "connector.action_deleted", row.connector, action=row.full_name)
+    if rows:
+        ConnectorAction.objects.filter(pk__in=[row.pk for row in rows]).delete()
 
 
 @transaction.atomic

@@ -4,18 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import transaction
-
 from governance.actions.registry import Risk
 from governance.connectors.exchange import Credentials
 from governance.connectors.models import Connector, ConnectorAction
 from governance.connectors.replies import without_secrets
 from governance.connectors.schemas import portable_name, room_for_name
 from teamup.ground.actors import Actor
+from teamup.ground.db.unit_of_work import insert_later, unit_of_work
 from teamup.ground.events import emit
 from teamup.ground.journal.format import digest
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import apply, locked, save_valid
+from teamup.ground.rows import apply_later, locked, validate
 from teamup.ground.text import BadJSON, check_json, shorten
 
 Tools = dict[str, dict[str, Any]]
@@ -39,7 +38,7 @@ def presentable_tools(tools: Tools, credentials: Credentials) -> Tools:
     return kept
 
 
-@transaction.atomic
+@unit_of_work()
 def take_in_tools(actor: Actor, connector: Connector, offered: Tools) -> None:
     """New tools start switched off. Changed and dropped ones are switched off."""
     connector = locked(connector)
@@ -47,10 +46,10 @@ def take_in_tools(actor: Actor, connector: Connector, offered: Tools) -> None:
     for name, row in known.items():
         now = offered.get(name) or {"name": name, "is_dropped": True}
         if now == row.tool:
-            apply(row, {"changed_tool": None})
+            apply_later(row, {"changed_tool": None})
         elif now != row.changed_tool:
             was_enabled = row.is_enabled
-            apply(row, {"changed_tool": now, "is_enabled": False})
+            apply_later(row, {"changed_tool": now, "is_enabled": False})
             if was_enabled:
                 emit(ToolChanged(row))
             record(actor, "connector.tool_changed", connector, name=connector.name, action=row.full_name)
@@ -64,7 +63,9 @@ def take_in_tools(actor: Actor, connector: Connector, offered: Tools) -> None:
         )
         # Until an admin sets it, whatever the annotations say.
         row.risk = Risk.DESTRUCTIVE
-        taken.add(save_valid(row).name)
+        validate(row)
+        insert_later(row)
+        taken.add(row.name)
 
 
 def tool_fields(tool: dict[str, Any]) -> dict[str, Any]:

@@ -122,6 +122,15 @@ def apply(row: models.Model, changes: Mapping[str, Any], *, unique: str = "") ->
     return changed
 
 
+def apply_later(row: models.Model, changes: Mapping[str, Any]) -> list[str]:
+    """Like `apply`, for a row whose lock is held. It is written with the rest of the unit of work."""
+    changed = {name: value for name, value in changes.items() if getattr(row, name) != value}
+    vars(row).update(changed)
+    validate(row, changed)
+    update_later(row, **changed)
+    return list(changed)
+
+
 def transition(row: Any, status: str, **fields: Any) -> None:
     """Changes status along the model's TRANSITIONS. The row count settles a race."""
     _check_transition(row, status)
