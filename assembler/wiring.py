@@ -30,7 +30,7 @@ from assembler.runs import budget_waits, triggers
 from assembler.runs import changes as run_changes
 from assembler.runs import inbox_kind as run_inbox_kind
 from assembler.runs.budget_waits import PRICE_KIND
-from assembler.runs.engine import advancing, job_kinds, pacing, waking
+from assembler.runs.engine import advancing, job_kinds, lost_jobs, pacing, waking
 from assembler.runs.models import CONNECTION_KIND, HOP_LIMIT_KIND, QUESTION_KIND
 from assembler.runs.plugins import plugins
 from assembler.sample import company
@@ -44,8 +44,8 @@ from skills.library.changes import SkillDeleted
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed, WorkItemCreated, WorkWanted
 from teamup.board.writing import CommentAdded
 from teamup.ground.events import listen
-from teamup.ground.jobs.registry import register_chores, register_job
-from teamup.members.changes import OrganizationDeleted, OrganizationDeleting
+from teamup.ground.jobs.registry import lost_work_finders, register_chores, register_job
+from teamup.members.changes import OrganizationDeleting
 from teamup.memory.changes import MemoryWritten
 from teamup.memory.recall import embedders
 from teamup.teams.changes import SeatChanged, SeatVacated
@@ -80,7 +80,6 @@ def _wire_receivers() -> None:
     )
     listen(LessonDrafted, wording.queue_wording)
     listen(MemoryWritten, embedding.embed_what_is_new)
-    listen(OrganizationDeleted, ledger.delete_ledger)
     listen(OrganizationDeleting, sessions.release_with_organization)
     listen(SeatChanged, pacing.release_after_a_new_limit)
     listen(SeatVacated, sessions.release_with_seat, triggers.stop_on_vacated_seat)
@@ -126,6 +125,7 @@ def _wire_jobs() -> None:
 
 
 def _wire_chores() -> None:
+    lost_work_finders.append(lost_jobs.find_lost_runs)
     register_chores(
         ledger.charge_abandoned_calls, retention.forget_old_transcripts, sessions.release_abandoned
     )

@@ -23,7 +23,15 @@ from governance.insights.drafts import DRAFT_KIND
 from governance.lessons import conflicts
 from governance.lessons import inbox_kind as lesson_inbox_kind
 from governance.lessons.conflicts import CONFLICT_KIND
-from governance.proposals import connector_inbox_kinds, expiry, follow_ups, lost_targets, sending, waiting
+from governance.proposals import (
+    connector_inbox_kinds,
+    expiry,
+    follow_ups,
+    lost_jobs,
+    lost_targets,
+    sending,
+    waiting,
+)
 from governance.proposals.execution import SEND
 from governance.proposals.models import (
     CONSENT_KIND,
@@ -39,7 +47,7 @@ from governance.reviews.decisions import Reviewed
 from teamup.board.changes import WorkItemClosed
 from teamup.board.writing import CommentAdded
 from teamup.ground.events import listen
-from teamup.ground.jobs.registry import register_chores, register_job
+from teamup.ground.jobs.registry import lost_work_finders, register_chores, register_job
 from teamup.intake.mailboxes import MailboxChecked
 from teamup.members.organization import SuspensionChanged
 from teamup.memory.changes import MemoryGone
@@ -90,6 +98,7 @@ def _wire_jobs() -> None:
 
 
 def _wire_chores() -> None:
+    lost_work_finders.append(lost_jobs.find_lost_sends)
     register_chores(
         consent.forget_unused_states, delivery.forget_sent_notifications, replay.forget_old_replays
     )

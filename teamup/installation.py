@@ -4,16 +4,29 @@ import base64
 import json
 import os
 import secrets
+import sqlite3
 import tempfile
+import threading
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock, Timeout
 
 KEY_VARIABLES = ("TEAMUP_SECRET_KEY", "TEAMUP_ENCRYPTION_KEYS", "TEAMUP_SIGNING_KEY")
 
 
 RETIRED_KEYS = "TEAMUP_RETIRED_PUBLIC_KEYS"
+_KEYS_LOST = """{path} is missing, and the database has a journal that its keys signed. No new keys were made.
+  - Put that file back, or set the same keys in the environment.
+  - If TEAMUP_HOME is mistyped, correct it.
+  - If the keys are lost for good, run `teamup keys` and set its output in the environment. Every stored secret
+    must then be entered again. The journal so far verifies only if you add its public key, which any earlier
+    export has, to TEAMUP_RETIRED_PUBLIC_KEYS."""
+# Where this process itself serves, if it does.
+_own_address = ""
+_held_locks: list[FileLock] = []
 
 
 def home() -> Path:
@@ -32,6 +45,8 @@ def public_url(folder: Path) -> str:
     """The address for links: the configured one, or else the one that was last served."""
     remembered = folder / "address"
     url = os.environ.get("TEAMUP_PUBLIC_URL", "").strip().rstrip("/")
+    if not url and _own_address:
+        return _own_address
     if not url:
         return remembered.read_text().strip() if remembered.exists() else "http://127.0.0.1:8000"
     parts = split_url("TEAMUP_PUBLIC_URL", url)
@@ -54,8 +69,27 @@ def split_url(variable: str, url: str) -> SplitResult:
     return parts
 
 
-def remember_address(folder: Path, url: str) -> None:
-    (folder / "address").write_text(url)
+def serve_at(url: str) -> None:
+    """Call it before the settings are loaded."""
+    global _own_address
+    _own_address = url
+
+
+def remember_address(folder: Path) -> None:
+    """For the links of other commands. Of several servers, it is that of the oldest one that still runs."""
+    lock = FileLock(folder / "address.lock", thread_local=False)
+
+    def write(*, blocking: bool) -> None:
+        lock.acquire(blocking=blocking, poll_interval=0.5)
+        # The lock is held for as long as this process lives.
+        _held_locks.append(lock)
+        with suppress(OSError):
+            (folder / "address").write_text(_own_address)
+
+    try:
+        write(blocking=False)
+    except Timeout:
+        threading.Thread(target=write, kwargs={"blocking": True}, name="address", daemon=True).start()
 
 
 def whole_number(variable: str, default: int, *, least: int = 1) -> int:
@@ -86,6 +120,8 @@ def load_keys(folder: Path, *, generate: bool) -> dict[str, str]:
                 f"Missing: {', '.join(missing)}. Run `teamup keys` once, and set its output "
                 "in the environment of every TeamUp process."
             )
+        if set(missing) != {"TEAMUP_SECRET_KEY"} and has_signed_entries(folder):
+            raise ImproperlyConfigured(_KEYS_LOST.format(path=path))
         _write_once(path, json.dumps(new_keys(), indent=2))
     if missing:
         keys = _read_keys(path) | keys
@@ -93,6 +129,36 @@ def load_keys(folder: Path, *, generate: bool) -> dict[str, str]:
         if not all(_is_key(key) for key in keys[name].split(",")):
             raise ImproperlyConfigured(f"{name} is not 32 bytes in URL-safe base64. `teamup keys` makes one.")
     return keys
+
+
+def has_signed_entries(folder: Path) -> bool:
+    """Without Django, whose settings need the keys."""
+    question = "SELECT 1 FROM teamup_journalentry LIMIT 1"
+    if url := os.environ.get("DATABASE_URL"):
+        return _postgresql_has_a_row(url, question)
+    file = folder / "teamup.sqlite3"
+    if not file.exists():
+        return False
+    with suppress(sqlite3.Error), closing(sqlite3.connect(file)) as database:
+        return database.execute(question).fetchone() is not None
+    return False
+
+
+def _postgresql_has_a_row(url: str, question: str) -> bool:
+    import psycopg
+
+    try:
+        with psycopg.connect(url, connect_timeout=10) as session:
+            session.execute("SET LOCAL teamup.tenant = 'operator'")
+            return session.execute(question).fetchone() is not None
+    except psycopg.OperationalError as error:
+        # Keys that were made now would be taken for the database's own once it is back.
+        cause = str(error).partition("\n")[0]
+        raise ImproperlyConfigured(
+            f"The database can't be opened: {cause}. Start it, or correct DATABASE_URL or TEAMUP_HOME."
+        ) from None
+    except psycopg.Error:
+        return False
 
 
 def retired_public_keys(folder: Path) -> list[str]:

@@ -21,6 +21,7 @@ TEAMUP_LEASE_SECONDS = installation.whole_number("TEAMUP_LEASE_SECONDS", 30)
 _DATABASE_URL = os.environ.get("DATABASE_URL", "")
 TEAMUP_WORKER_THREADS = installation.whole_number("TEAMUP_WORKER_THREADS", 256 if _DATABASE_URL else 8)
 TEAMUP_DATABASE_CONNECTIONS = installation.whole_number("TEAMUP_DATABASE_CONNECTIONS", 10)
+TEAMUP_DATABASE_DEADLINE_SECONDS = installation.whole_number("TEAMUP_DATABASE_DEADLINE_SECONDS", 60)
 TEAMUP_REQUESTS_PER_MINUTE = installation.whole_number("TEAMUP_REQUESTS_PER_MINUTE", 6000)
 TEAMUP_METRICS_TOKEN = os.environ.get("TEAMUP_METRICS_TOKEN", "")
 TEAMUP_MODEL_DEADLINE_SECONDS = installation.whole_number("TEAMUP_MODEL_DEADLINE_SECONDS", 600)
@@ -61,7 +62,9 @@ if _DATABASE_URL:
     if installation.split_url("DATABASE_URL", _DATABASE_URL).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it to use SQLite.")
     _DATABASE = dict(dj_database_url.parse(_DATABASE_URL), ENGINE="teamup.ground.db.postgresql")
-    _DATABASE.setdefault("OPTIONS", {})["pool"] = {
+    _DATABASE["DISABLE_SERVER_SIDE_CURSORS"] = True
+    _DATABASE.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    _DATABASE["OPTIONS"]["pool"] = {
         "min_size": 1,
         "max_size": TEAMUP_DATABASE_CONNECTIONS,
         "timeout": 15,
@@ -283,11 +286,18 @@ LOGGING = {
         "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
         "json": {"()": "teamup.ground.logs.JsonFormatter"},
     },
+    "filters": {"repeats": {"()": "teamup.ground.logs.OutageRepeats"}},
     "handlers": {
-        "json": {"class": "logging.StreamHandler", "formatter": "json"},
-        "terminal": {"class": "logging.StreamHandler", "formatter": "plain", "level": "WARNING"},
+        "json": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["repeats"]},
+        "terminal": {
+            "class": "logging.StreamHandler",
+            "formatter": "plain",
+            "level": "WARNING",
+            "filters": ["repeats"],
+        },
         "file": {
-            "class": "logging.handlers.WatchedFileHandler",
+            "filters": ["repeats"],
+            "class": "teamup.ground.logs.LogFile",
             "filename": TEAMUP_HOME / "teamup.log",
             "formatter": "plain",
             "delay": True,

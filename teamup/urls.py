@@ -53,6 +53,7 @@ pages = [
         {
             "inbox/similar/<uuid:proposal_id>/": "similar",
             "proposals/<uuid:proposal_id>/": "proposal",
+            "proposals/<uuid:proposal_id>/result/": "proposal_result",
         },
     ),
     *views("governance.reviews.decision_bar", {"reviews/<uuid:review_id>/": "decision_bar"}),
@@ -217,6 +218,7 @@ pages = [
             "cards/<uuid:work_item_id>/run/": "run_start",
         },
     ),
+    *views("assembler.runs.live_views", {"live/": "live"}),
     *views("assembler.door.views", {"settings/openai-door/": "door_switch"}),
     *views(
         "assembler.chat.views",

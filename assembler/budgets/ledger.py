@@ -27,7 +27,6 @@ from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Conflict
 from teamup.ground.rows import lock
 from teamup.ground.tenancy import tenant_scope
-from teamup.members.changes import OrganizationDeleted
 from teamup.teams.models import Seat, Team
 
 BUDGET_KIND = "budget"
@@ -227,7 +226,3 @@ def charge_abandoned_calls() -> None:
     for reservation in Reservation.objects.filter(created_at__lt=long_ago).select_related("organization"):
         with tenant_scope(reservation.organization), transaction.atomic():
             _charge(reservation, None, is_estimate=True)
-
-
-def delete_ledger(event: OrganizationDeleted) -> None:
-    Charge.objects.all().delete()

@@ -30,7 +30,9 @@ def latest_lines(conversation: Conversation) -> list[Line]:
     runs = Run.objects.defer("trace", "output", "message").in_bulk(
         {item.run_id for item in items if item.run_id}
     )
-    proposals = Proposal.objects.in_bulk([item.proposal_id for item in items if item.proposal_id])
+    proposals = Proposal.objects.defer("result").in_bulk(
+        [item.proposal_id for item in items if item.proposal_id]
+    )
     questions = {str(one.pk): one for one in Question.objects.filter(run__in=runs)}
 
     lines = []

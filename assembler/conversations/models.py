@@ -4,6 +4,7 @@ from django.db import models
 
 from teamup.board.models import WorkItem
 from teamup.ground.ids import parse_id
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel, User, VerbatimJSONField
 from teamup.ground.records import Record
 from teamup.ground.web.links import org_url
@@ -102,6 +103,8 @@ class SummaryData(Record):
 
 class Item(TenantModel):
     """Appended and never changed. docs/conversations.md lists each kind's data."""
+
+    live_topic = Topic.RUNS
 
     class Kind(models.TextChoices):
         MESSAGE = "message"

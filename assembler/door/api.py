@@ -26,9 +26,10 @@ from teamup.ground.api.idempotency import once_per_key
 from teamup.ground.api.views import OrganizationViewSet
 from teamup.ground.errors import Forbidden, Missing
 from teamup.ground.ids import parse_id
+from teamup.ground.live.listener import Wait
 from teamup.ground.models import Role
 from teamup.ground.rows import find
-from teamup.ground.web.streams import stream_batches
+from teamup.ground.web.event_streams import EventStream
 from teamup.teams.access import visible_seats
 from teamup.teams.models import Seat
 
@@ -177,13 +178,15 @@ class DoorViewSet(OrganizationViewSet):
 
     def _wait(self, response: DoorResponse) -> None:
         for news in follow(self.actor, response.run):
-            if isinstance(news, Run) and streaming.is_worth_returning(news):
+            if isinstance(news, Wait):
+                news.block()
+            elif isinstance(news, Run) and streaming.is_worth_returning(news):
                 return
         raise Missing
 
     def _stream(self, response: DoorResponse, *, through_reviews: bool) -> HttpResponseBase:
         events = streaming.stream(self.actor, response, through_reviews=through_reviews)
-        return stream_batches(self.request._request, events, content_type="text/event-stream")
+        return EventStream(events)
 
 
 def _find_item(items: QuerySet[Item], outer_id: str) -> Item:

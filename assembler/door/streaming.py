@@ -8,10 +8,12 @@ from assembler.conversations.models import Item
 from assembler.door import responses, shapes
 from assembler.door.models import DoorResponse
 from assembler.door.switch import is_door_open
-from assembler.runs.following import follow, server_sent
+from assembler.runs.following import follow
 from assembler.runs.models import Run, Status
 from assembler.runs.partial_text import Partial
 from teamup.ground.actors import Actor
+from teamup.ground.live.listener import Wait
+from teamup.ground.web.event_streams import ALIVE, Events, server_sent
 
 Event = tuple[str, dict[str, Any]]
 
@@ -28,17 +30,17 @@ def conclude(response: DoorResponse) -> dict[str, Any]:
     return shown
 
 
-def stream(actor: Actor, response: DoorResponse, *, through_reviews: bool) -> Iterator[str]:
+def stream(actor: Actor, response: DoorResponse, *, through_reviews: bool) -> Events:
     numbers = count()
     for event in _events(actor, response, through_reviews):
-        yield (
-            server_sent(event[0], {"type": event[0], "sequence_number": next(numbers), **event[1]})
-            if event
-            else ": alive\n\n"
-        )
+        if isinstance(event, tuple):
+            name, fields = event
+            yield server_sent(name, {"type": name, "sequence_number": next(numbers), **fields})
+        else:
+            yield event or ALIVE
 
 
-def _events(actor: Actor, response: DoorResponse, through_reviews: bool) -> Iterator[Event | None]:
+def _events(actor: Actor, response: DoorResponse, through_reviews: bool) -> Iterator[Event | Wait | None]:
     opening = responses.present(response, with_output=False) | {
         "status": "in_progress",
         "error": None,
@@ -48,7 +50,9 @@ def _events(actor: Actor, response: DoorResponse, through_reviews: bool) -> Iter
     yield "response.in_progress", {"response": opening}
     output, step = _Output(), 1
     for news in follow(actor, response.run):
-        if isinstance(news, Partial):
+        if isinstance(news, Wait):
+            yield news
+        elif isinstance(news, Partial):
             unsaved = Item(run_id=response.run_id, data={"step": step})
             yield from output.write(shapes.message_id(unsaved), news.text)
         elif isinstance(news, Item):

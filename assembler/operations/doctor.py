@@ -2,7 +2,6 @@
 
 import smtplib
 from collections.abc import Callable
-from contextlib import suppress
 
 import redis
 from django.conf import settings
@@ -14,10 +13,12 @@ from assembler.operations.figures import stuck_jobs
 from assembler.operations.reencrypting import resealed, secret_columns
 from teamup.ground import startup
 from teamup.ground.db.connections import role_bypasses_row_security
+from teamup.ground.db.full_disk import is_disk_full
 from teamup.ground.errors import Conflict
 from teamup.ground.jobs.worker import live_workers
 from teamup.ground.journal.writer import known_key_ids
 from teamup.ground.models import JournalEntry
+from teamup.ground.redis import client as redis_client
 from teamup.ground.secrets import UnreadableSecret
 from teamup.ground.tenancy import operator_scope
 
@@ -45,7 +46,9 @@ def _report(name: str, check: Callable[[], str]) -> bool:
 
 def _database() -> str:
     startup.require_migrated()
-    return f"{connection.display_name}, up to date."
+    connection.ensure_connection()
+    is_pooled = connection.vendor == "postgresql" and connection.connection.is_pooled
+    return f"{connection.display_name}{' behind a pooler' if is_pooled else ''}, up to date."
 
 
 def _role() -> str:
@@ -59,6 +62,8 @@ def _role() -> str:
 
 
 def _workers() -> str:
+    if is_disk_full():
+        raise ImproperlyConfigured("The database's disk is full, so they can save nothing. Free some space.")
     if not (alive := live_workers().count()):
         raise ImproperlyConfigured("None is alive. Start `teamup worker` or `teamup serve`.")
     if stuck := stuck_jobs().count():
@@ -89,10 +94,16 @@ def _broker() -> str:
         return (
             "In memory. With several processes, set REDIS_URL so that work starts at once and text streams."
         )
-    with suppress(redis.RedisError, ValueError):
-        redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5).ping()
-        return "Redis answers."
-    raise ImproperlyConfigured("Redis does not answer. Start it, or correct REDIS_URL.")
+    try:
+        redis_client().ping()
+    except (redis.RedisError, ValueError, OSError) as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise ImproperlyConfigured(
+                "Redis's certificate is not trusted, or is for another name. For an authority of your own, "
+                "add ?ssl_ca_certs=/path/to/ca.pem to REDIS_URL."
+            ) from None
+        raise ImproperlyConfigured("Redis does not answer. Start it, or correct REDIS_URL.") from None
+    return "Redis answers."
 
 
 def _mail() -> str:

@@ -7,6 +7,7 @@ from django.db.models import Count, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
 from assembler.budgets.models import Charge
+from teamup.ground.db.shared_clock import database_now
 from teamup.ground.models import Job
 
 # Due for this long with no worker taking it.
@@ -16,7 +17,7 @@ USAGE_DAYS = 30
 
 def queue_health() -> list[dict[str, Any]]:
     """For each kind of job. Those of suspended organizations are not waiting for a worker."""
-    now = timezone.now()
+    now = database_now()
     due = Q(due_at__lte=now) & ~Q(status=Job.Status.SET_ASIDE)
     counted = (
         _live_jobs()
@@ -34,7 +35,7 @@ def queue_health() -> list[dict[str, Any]]:
 
 
 def stuck_jobs() -> QuerySet[Job]:
-    return _live_jobs().filter(Q(status=Job.Status.SET_ASIDE) | Q(due_at__lt=timezone.now() - STUCK_AFTER))
+    return _live_jobs().filter(Q(status=Job.Status.SET_ASIDE) | Q(due_at__lt=database_now() - STUCK_AFTER))
 
 
 def usage_by_organization() -> QuerySet[Any, Any]:

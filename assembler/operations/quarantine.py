@@ -4,7 +4,6 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from assembler.runs.engine.job_kinds import ADVANCE
 from assembler.runs.models import UNFINISHED, Run
@@ -18,6 +17,7 @@ from governance.proposals.lifecycle import leave_unconfirmed
 from governance.proposals.models import FAILURE_KIND, INBOX_KIND, Proposal, Status
 from governance.proposals.source import lock_proposal
 from teamup.ground.actors import Actor
+from teamup.ground.db.shared_clock import database_now
 from teamup.ground.jobs.queue import bring_forward
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job, Organization, Role
@@ -36,7 +36,7 @@ def quarantine(backed_up_at: datetime) -> str:
     Stop.objects.filter(team=None, seat=None).delete()
     stop(actor=actor, reason=f"TeamUp was {since}.", cause=Stop.Cause.RESTORE)
     Job.objects.filter(organization=organization, status=Job.Status.RUNNING).update(
-        status=Job.Status.QUEUED, due_at=timezone.now()
+        status=Job.Status.QUEUED, due_at=database_now()
     )
     Run.objects.filter(status__in=UNFINISHED).update(is_held=True)
     outside = Proposal.objects.filter(destination__has_key="connector")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import UUID
 
-from assembler.providers.tokens import most_tokens
+from assembler.providers.tokens import most_tokens, most_tokens_of_setup
 
 # What providers add, unseen, around each message and before a list of tools.
 _FRAMING_TOKENS = 12
@@ -54,8 +54,10 @@ class Request:
     @property
     def tokens(self) -> int:
         """The most that the input is likely to count."""
-        tools = most_tokens(json.dumps(self.tools)) + _TOOL_PREAMBLE_TOKENS if self.tools else 0
-        return most_tokens(self.instructions) + tools + sum(message.tokens for message in self.messages)
+        tools = most_tokens_of_setup(json.dumps(self.tools)) + _TOOL_PREAMBLE_TOKENS if self.tools else 0
+        return (
+            most_tokens_of_setup(self.instructions) + tools + sum(message.tokens for message in self.messages)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Measuring, cutting and fencing text that goes to a model."""
 
 import re
+from functools import lru_cache
 
 # Cautious for English, which has about four, and near the mark for code and other scripts.
 BYTES_PER_TOKEN = 3
@@ -9,6 +10,12 @@ CUT_MARK = "\n[Cut to fit the model's context.]"
 
 def count_tokens(text: str) -> int:
     return -(-len(text.encode()) // BYTES_PER_TOKEN)
+
+
+@lru_cache(maxsize=64)
+def most_tokens_of_setup(text: str) -> int:
+    """For instructions and tools, which are the same in call after call."""
+    return most_tokens(text)
 
 
 def most_tokens(text: str) -> int:

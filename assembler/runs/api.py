@@ -22,7 +22,7 @@ from teamup.ground.api.schema import EVENT
 from teamup.ground.api.views import Creates
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
-from teamup.ground.web.streams import stream_batches
+from teamup.ground.web.event_streams import EventStream
 from teamup.teams.access import visible_seats
 from teamup.teams.hidden_seats import HiddenSeats
 
@@ -121,9 +121,7 @@ class RunViewSet(Creates):
     @action(detail=True)
     def events(self, request: Request, id: str) -> HttpResponseBase:
         """Its saved items, the text being written and each change of status, until it ends."""
-        return stream_batches(
-            request._request, run_events(self.actor, self.get_object()), content_type="text/event-stream"
-        )
+        return EventStream(run_events(self.actor, self.get_object()))
 
 
 class AssignmentSerializer(serializers.Serializer):

@@ -9,6 +9,7 @@ from governance.actions.origin import Origin
 from governance.proposals.models import Proposal
 from teamup.board.models import Comment, WorkItem
 from teamup.ground.ids import parse_id
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel
 from teamup.ground.records import Record, RecordField
 from teamup.ground.web.links import org_url
@@ -74,6 +75,8 @@ class Limits(Record):
 
 
 class Run(TenantModel):
+    live_topic = Topic.RUNS
+
     TRANSITIONS = {
         Status.QUEUED: {Status.RUNNING, Status.FAILED, Status.CANCELLED},
         Status.RUNNING: {
@@ -252,6 +255,8 @@ class MemoryUse(TenantModel):
 
 
 class Question(TenantModel):
+    live_topic = Topic.RUNS
+
     class Status(models.TextChoices):
         OPEN = "open"
         ANSWERED = "answered"

@@ -4,17 +4,22 @@ It stays in this process's memory, or with Redis, where the web processes can re
 """
 
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from django.conf import settings
 
 from assembler.providers.exchange import OnText
 from assembler.runs.models import Run
+from teamup.ground.live import bus
+from teamup.ground.live.changes import Change, Topic
+from teamup.ground.redis import try_redis
 
+# Listeners are told of new text at most this often.
+ANNOUNCE_SECONDS = 0.1
 _in_memory: dict[str, list[str]] = {}
 
 
@@ -25,13 +30,7 @@ class Partial:
     text: str
 
 
-@cache
-def _redis() -> Any:
-    import redis
-
-    return redis.Redis.from_url(
-        settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1, decode_responses=True
-    )
+NOTHING = Partial("", "")
 
 
 def _key(run: Run) -> str:
@@ -41,39 +40,47 @@ def _key(run: Run) -> str:
 
 @contextmanager
 def writer(run: Run) -> Iterator[OnText]:
-    key, pieces = _key(run), [f"{secrets.token_hex(4)}\n"]
+    key = _key(run)
+    pieces = [f"{secrets.token_hex(4)}\n"]
+    change = Change(
+        str(run.organization_id),
+        frozenset([Topic.TEXT]),
+        frozenset([str(run.team_id)]),
+        frozenset([str(run.pk)]),
+    )
     is_carried = True
+    announced_at = 0.0
 
     def write(piece: str) -> None:
-        nonlocal is_carried
+        nonlocal is_carried, announced_at
         pieces.append(piece)
         if not settings.REDIS_URL:
             _in_memory[key] = pieces
         elif is_carried:
-            try:
-                if len(pieces) == 2:
-                    _redis().set(key, "".join(pieces), ex=settings.TEAMUP_MODEL_DEADLINE_SECONDS)
-                else:
-                    _redis().pipeline().append(key, piece).expire(
-                        key, settings.TEAMUP_MODEL_DEADLINE_SECONDS
-                    ).execute()
-            except Exception:
-                # Live text is a courtesy. With Redis down, the reply simply arrives whole.
-                is_carried = False
+            # With Redis down, the reply simply arrives whole.
+            is_carried = try_redis(lambda client: _store(client, key, pieces)) is not None
+        if is_carried and time.monotonic() - announced_at >= ANNOUNCE_SECONDS:
+            announced_at = time.monotonic()
+            bus.publish(change)
 
     try:
         yield write
     finally:
         _in_memory.pop(key, None)
         if settings.REDIS_URL and is_carried and len(pieces) > 1:
-            with suppress(Exception):
-                _redis().delete(key)
+            try_redis(lambda client: client.delete(key))
+
+
+def _store(client: Any, key: str, pieces: list[str]) -> object:
+    seconds = settings.TEAMUP_MODEL_DEADLINE_SECONDS
+    if len(pieces) == 2:
+        return client.set(key, "".join(pieces), ex=seconds)
+    return client.pipeline().append(key, pieces[-1]).expire(key, seconds).execute()
 
 
 def read(run: Run) -> Partial | None:
     stored = "".join(_in_memory.get(_key(run), ()))
     if settings.REDIS_URL:
-        with suppress(Exception):
-            stored = _redis().get(_key(run)) or ""
+        stored = try_redis(lambda client: client.get(_key(run))) or ""
     attempt, _, text = stored.partition("\n")
     return Partial(attempt, text.strip()) if text.strip() else None

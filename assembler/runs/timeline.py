@@ -1,9 +1,13 @@
 """A run as a person reads it."""
 
+import json
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.core.paginator import Paginator
+from django.db.models import QuerySet, TextField, prefetch_related_objects
+from django.db.models.functions import Cast, Left
 
 from assembler.conversations.models import Item
 from assembler.runs.models import UNFINISHED, Question, Run
@@ -19,12 +23,18 @@ _FIXED_ON_THE_SEAT = (
     *("model_connection_missing", "seat_unavailable", "action_denied", "output_unusable", "output_empty"),
     *("step_limit", "token_limit", "time_limit"),
 )
+TURNS_PER_PAGE = 20
+RESULT_CHARACTERS = 3000
 _RECEIPT_CODES = ("proposal.executed", "effect.finished")
 
 
 @prepared
-def _proposals(source: str) -> QuerySet[Proposal]:
-    return Proposal.objects.filter(source=source).select_related("target__team")
+def _proposals(source: str, ids: list[UUID] | None) -> QuerySet[Proposal]:
+    """With only the start of each result, which can be long."""
+    proposals = Proposal.objects.filter(source=source).select_related("target__team").defer("result")
+    if ids is not None:
+        proposals = proposals.filter(pk__in=ids)
+    return proposals.annotate(result_start=Left(Cast("result", TextField()), RESULT_CHARACTERS + 1))
 
 
 @prepared
@@ -52,15 +62,35 @@ def _items_of_turns(run_id: UUID) -> QuerySet[Item]:
     return Item.objects.filter(run_id=run_id, turn__isnull=False).select_related("turn").order_by("number")
 
 
+@dataclass(frozen=True)
+class TurnPage:
+    """The last page has a run's latest turns, and is the one that opens."""
+
+    items: list[Item]
+    number: int = 1
+    count: int = 1
+
+
+def turn_page(run: Run, asked: str | None) -> TurnPage:
+    if run.steps <= TURNS_PER_PAGE:
+        return TurnPage(_items_of_turns.all(run.pk))
+    items = _items_of_turns.build(run.pk)
+    turn_ids = list(dict.fromkeys(items.values_list("turn", flat=True)))
+    pages = Paginator(turn_ids, TURNS_PER_PAGE, orphans=TURNS_PER_PAGE // 2)
+    page = pages.get_page(asked or pages.num_pages)
+    return TurnPage(list(items.filter(turn__in=page.object_list)), page.number, pages.num_pages)
+
+
 @prepared
 def _hashes_of_effects(work_item_id: UUID) -> QuerySet[Proposal, tuple[UUID, str, str]]:
     effects = Proposal.objects.filter(TOOK_EFFECT, work_item=work_item_id)
     return effects.values_list("pk", "call_hash", "original_call_hash")
 
 
-def timeline(run: Run) -> list[dict[str, Any]]:
-    """Its turns in order, each with its text and its calls."""
-    proposals = {str(one.pk): one for one in _proposals.all(run.source)}
+def timeline(run: Run, page: TurnPage) -> list[dict[str, Any]]:
+    """The page's turns in order, each with its text and its calls."""
+    ids = [item.proposal_id for item in page.items if item.proposal_id] if page.count > 1 else None
+    proposals = {str(one.pk): _with_short_result(one) for one in _proposals.all(run.source, ids)}
     prefetch_related_objects([one for one in proposals.values() if one.is_outside], "dispatches")
     # What an executed question or delegation led to, by the id in its result.
     awaited = {str(one.pk): one for one in (*_questions.all(run.pk), *_children.all(run.pk))}
@@ -69,7 +99,7 @@ def timeline(run: Run) -> list[dict[str, Any]]:
     receipts = {entry.subject.partition(":")[2]: entry for entry in _receipts.all(run.source, _RECEIPT_CODES)}
     repeated = _earlier_effects(run, list(proposals.values()))
     turns: dict[Any, dict[str, Any]] = {}
-    for item in _items_of_turns.all(run.pk):
+    for item in page.items:
         turn = turns.setdefault(item.turn_id, {"turn": item.turn, "text": "", "calls": []})
         is_call = item.kind == Item.Kind.CALL
         key = str(item.proposal_id)
@@ -92,6 +122,15 @@ def timeline(run: Run) -> list[dict[str, Any]]:
                 }
             )
     return list(turns.values())
+
+
+def _with_short_result(proposal: Any) -> Proposal:
+    """A long one stays unread, and the page links to it."""
+    start = proposal.result_start or "null"
+    proposal.has_long_result = len(start) > RESULT_CHARACTERS
+    if not proposal.has_long_result:
+        proposal.result = json.loads(start)
+    return proposal
 
 
 def _earlier_effects(run: Run, proposals: list[Proposal]) -> dict[str, Proposal | None]:

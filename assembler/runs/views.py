@@ -6,15 +6,15 @@ from django.shortcuts import redirect
 
 from assembler.runs import changes, following
 from assembler.runs.models import Run, Status
-from assembler.runs.timeline import remedy, timeline
+from assembler.runs.timeline import remedy, timeline, turn_page
 from teamup.board.queries import visible_work_items
 from teamup.ground.actors import Actor
 from teamup.ground.db.prepared import prepared
 from teamup.ground.ids import parse_id
 from teamup.ground.models import Role
 from teamup.ground.rows import find, finder
+from teamup.ground.web.event_streams import EventStream
 from teamup.ground.web.pages import OrgRequest, cut_page, newest_first, page
-from teamup.ground.web.streams import stream_batches
 from teamup.members.access import go_back, member_view
 
 # What is long, or costly to read, and is in no row of the list.
@@ -63,7 +63,15 @@ def runs(request: OrgRequest) -> HttpResponse:
 @member_view()
 def run(request: OrgRequest, run_id: UUID) -> HttpResponse:
     found = _find_run_to_show(request.actor, run_id)
-    return page(request, "runs/run.html", run=found, turns=timeline(found), remedy=remedy(found))
+    shown = turn_page(found, request.GET.get("page"))
+    return page(
+        request,
+        "runs/run.html",
+        run=found,
+        turn_page=shown,
+        turns=timeline(found, shown),
+        remedy=remedy(found),
+    )
 
 
 @member_view(Role.MEMBER, post_only=True)
@@ -87,8 +95,5 @@ def run_start(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
 
 @member_view()
 def run_events(request: OrgRequest, run_id: UUID) -> HttpResponseBase:
-    # A browser has six connections for a site, so a waiting run's page goes back to polling.
-    events = following.run_events(
-        request.actor, find(changes.visible_runs(request.actor), run_id), until_it_waits=True
-    )
-    return stream_batches(request, events, content_type="text/event-stream")
+    found = find(changes.visible_runs(request.actor), run_id)
+    return EventStream(following.run_events(request.actor, found, until_it_waits=True))

@@ -10,6 +10,7 @@ from governance.inbox.notifying import is_anyone_listening, notify
 from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.runner import Later, Lease
+from teamup.ground.models import Job
 
 FOLLOW = "inbox.follow"
 # How much of an item's time has passed when each is sent.
@@ -23,10 +24,17 @@ class DeadlinePassed:
 
 def start_following(event: ItemOpened) -> None:
     item = event.item
-    if not item.told and is_anyone_listening():
-        enqueue(FOLLOW, item_id=str(item.pk))
-    elif item.due_at:
-        enqueue(FOLLOW, delay=_seconds_until(item, _SHARES[Occasion.REMINDER]), item_id=str(item.pk))
+    is_told_now = not item.told and is_anyone_listening()
+    if not (is_told_now or item.due_at):
+        return
+    # With the item's own id, the job goes when the item closes. One from before a reopening may still be running.
+    is_id_taken = event.is_reopened and Job.objects.filter(pk=item.pk).exists()
+    enqueue(
+        FOLLOW,
+        delay=0 if is_told_now else _seconds_until(item, _SHARES[Occasion.REMINDER]),
+        with_id=None if is_id_taken else item.pk,
+        item_id=str(item.pk),
+    )
 
 
 def follow(lease: Lease, *, item_id: str) -> None:

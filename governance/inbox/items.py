@@ -11,11 +11,12 @@ from django.utils import timezone
 from governance.inbox.models import DonePart, InboxItem
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.db.prepared import Update, prepared_update
+from teamup.ground.db.prepared import Update, prepared, prepared_update
 from teamup.ground.db.row_writes import insert_rows
 from teamup.ground.errors import Conflict
 from teamup.ground.events import emit
-from teamup.ground.models import Role, User
+from teamup.ground.live.noting import note_rows
+from teamup.ground.models import Job, Role, User
 from teamup.ground.rows import apply
 from teamup.ground.text import one_line
 from teamup.teams.access import of_visible_teams, reviewed_teams, visible_teams
@@ -27,6 +28,7 @@ CLAIM_LASTS = timedelta(minutes=30)
 @dataclass(frozen=True)
 class ItemOpened:
     item: InboxItem
+    is_reopened: bool = False
 
 
 def visible_items(actor: Actor) -> QuerySet[InboxItem]:
@@ -52,6 +54,7 @@ def claim(*, actor: Actor, item: InboxItem, is_mine: bool = True) -> None:
     """Tells the others that this person is on it. It stops nobody from deciding."""
     actor.require(Role.MEMBER)
     own = waiting_for(actor).filter(pk=item.pk)
+    note_rows([item])
     until = timezone.now() + CLAIM_LASTS if is_mine else None
     if not own.filter(unclaimed_by_others(actor)).update(
         claimed_by=actor.user if is_mine else None, claimed_until=until
@@ -110,7 +113,7 @@ def reopen_item(kind: str, subject_id: UUID, **fields: Any) -> None:
     apply(
         item, {"status": InboxItem.Status.OPEN, "outcome": "", "closed_by": "", "closed_at": None, **fields}
     )
-    emit(ItemOpened(item))
+    emit(ItemOpened(item, is_reopened=True))
 
 
 def open_item_once(kind: str, subject_id: UUID, **fields: Any) -> InboxItem | None:
@@ -130,9 +133,19 @@ def _close(kind: str, subject_id: UUID, outcome: str, by: str, now: datetime) ->
     return Update(waiting, status=InboxItem.Status.CLOSED, outcome=outcome, closed_by=by, closed_at=now)
 
 
+@prepared
+def _waiting_reminders(kind: str, subject_id: UUID) -> QuerySet[Job]:
+    """An item's reminder job has the item's id. One that is running finds the item closed, and ends."""
+    items = InboxItem.objects.filter(kind=kind, subject_id=subject_id)
+    return Job.objects.filter(pk__in=items.values("pk"), status=Job.Status.QUEUED)
+
+
 def close_item(kind: str, subject_id: UUID, *, outcome: str, by: str = "") -> bool:
     """Whether one was open."""
-    return bool(_close.run(kind, subject_id, outcome, by, timezone.now()))
+    was_open = bool(_close.run(kind, subject_id, outcome, by, timezone.now()))
+    if was_open:
+        _waiting_reminders.delete(kind, subject_id)
+    return was_open
 
 
 def items_about(subject_ids: Iterable[UUID | str]) -> dict[str, InboxItem]:

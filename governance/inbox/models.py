@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from teamup.board.models import WorkItem
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel, User
 from teamup.ground.web.links import org_url
 from teamup.members.models import Membership
@@ -35,6 +36,8 @@ _WHAT_THEY_DID = {
 
 class InboxItem(TenantModel):
     """Anything that needs a person. Its kind knows what `subject_id` points at, and how to show it."""
+
+    live_topic = Topic.INBOX
 
     class Status(models.TextChoices):
         OPEN = "open"

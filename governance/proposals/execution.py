@@ -4,7 +4,6 @@ import logging
 from dataclasses import dataclass
 
 from django.db import OperationalError, transaction
-from django.utils import timezone
 
 from governance.actions.reading import holds_outside_text
 from governance.actions.registry import Risk
@@ -79,8 +78,8 @@ def abandon(source: Source, *, why: str) -> None:
 def _execute(source: Source, proposal: Proposal) -> None:
     admitted = admit(source, proposal)
     if admitted and admitted.action.is_outside:
-        delay = max((proposal.sends_at - timezone.now()).total_seconds(), 0) if proposal.sends_at else 0
-        update_later(proposal, job_id=enqueue(SEND, delay=delay, proposal_id=str(proposal.pk)).pk)
+        job = enqueue(SEND, delay=proposal.seconds_left_to_undo, proposal_id=str(proposal.pk))
+        update_later(proposal, job_id=job.pk)
     elif admitted:
         if admitted.action.risk != Risk.READ:
             source.lock_cards(proposal.target_id)

@@ -2,11 +2,13 @@ import re
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 
 from governance.actions.origin import Origin
 from governance.actions.registry import Risk
 from governance.gate.models import Effect
 from teamup.board.models import WorkItem
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel, VerbatimJSONField
 from teamup.ground.records import RecordField
 from teamup.ground.text import one_line
@@ -77,6 +79,8 @@ TOOK_EFFECT = models.Q(status=Status.EXECUTED) | models.Q(finding=Finding.HAPPEN
 
 
 class Proposal(TenantModel):
+    live_topic = Topic.PROPOSALS
+
     TRANSITIONS = {
         # Only a restore leaves a held one unconfirmed.
         Status.HELD: {
@@ -219,6 +223,10 @@ class Proposal(TenantModel):
     def summary(self) -> str:
         """Like its gist, after any edit."""
         return gist_of(self.arguments, self.destination) if self.was_edited else self.gist
+
+    @property
+    def seconds_left_to_undo(self) -> float:
+        return max((self.sends_at - timezone.now()).total_seconds(), 0) if self.sends_at else 0
 
     @property
     def can_be_undone(self) -> bool:

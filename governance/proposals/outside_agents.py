@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from governance.actions.origin import Origin
-from governance.actions.registry import Arguments, Call, Risk, actions_of, find_action
+from governance.actions.registry import Arguments, Call, Risk, actions_of, find_action, validate_ahead
 from governance.inbox.models import InboxItem
 from governance.proposals.drafts import Draft, draft
 from governance.proposals.execution import carry_out
@@ -22,24 +22,35 @@ from governance.proposals.models import FAILURE_KIND, Proposal, Status
 from governance.proposals.source import Source, lock_source
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.db.connections import release_connection
 from teamup.ground.db.unit_of_work import unit_of_work
 from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.ids import new_id
+from teamup.ground.live import bus
+from teamup.ground.live.changes import Interest, Topic
+from teamup.ground.live.listener import Wait
 from teamup.ground.rows import find
 from teamup.teams.models import Seat
 
 # An agent that asks again is usually asking what became of its call, so it is told that for this long.
 REPEAT_WINDOW = timedelta(hours=1)
 MAX_WAIT_SECONDS = 30
-POLL_SECONDS = 0.1
+# In case a message is lost, and while none arrive.
+POLL_SECONDS = 5
+UNCONNECTED_POLL_SECONDS = 0.2
 
 
-@unit_of_work()
 def propose_call(
     *, actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None = None
 ) -> tuple[Proposal, bool]:
     """The proposal, and whether it is new."""
+    validate_ahead(action, arguments)
+    return _propose_call(actor, action, arguments, work_item)
+
+
+@unit_of_work()
+def _propose_call(
+    actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None
+) -> tuple[Proposal, bool]:
     seat = Seat.objects.select_related("team").filter(Q(pk=actor.seat_id), filler=Seat.Filler.OUTSIDE).first()
     if seat is None:
         raise Forbidden("Only an outside agent proposes, with its seat's token.")
@@ -84,12 +95,18 @@ def _propose_once(source: Source, drafted: Draft, work_item: WorkItem | None) ->
 def wait_for(proposal: Proposal, seconds: float, *, through_reviews: bool = True) -> Proposal:
     """Returns when it has settled, or when the time is up. It holds no connection meanwhile."""
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
-    while (
-        not proposal.is_settled
-        and (through_reviews or not proposal.needs_person)
-        and time.monotonic() < deadline
-    ):
-        release_connection()
-        time.sleep(POLL_SECONDS * (5 if proposal.needs_person else 1))
+
+    def is_worth_waiting() -> bool:
+        is_awaited = through_reviews or not proposal.needs_person
+        return is_awaited and not proposal.is_settled and time.monotonic() < deadline
+
+    if not is_worth_waiting():
+        return proposal
+    with bus.listening(Interest(frozenset([Topic.PROPOSALS]), row_id=str(proposal.pk))) as listener:
         proposal = find(Proposal.objects.all(), proposal.pk)
+        while is_worth_waiting():
+            patience = POLL_SECONDS if bus.is_connected.is_set() else UNCONNECTED_POLL_SECONDS
+            Wait(listener, at_most=min(patience, deadline - time.monotonic())).block()
+            listener.take()
+            proposal = find(Proposal.objects.all(), proposal.pk)
     return proposal

@@ -8,6 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.actions.registry import validate_ahead
 from governance.gate.api import RuleSerializer
 from governance.proposals.lifecycle import visible_proposals
 from governance.proposals.models import MAX_NOTE_LENGTH, Dispatch, Finding, Proposal
@@ -185,6 +186,9 @@ class ProposalViewSet(Creates):
         if not self.actor.seat_id:
             raise Forbidden("Only an outside agent proposes through the API. Use its seat's token.")
         return super().create(request)
+
+    def before_adding(self) -> None:
+        validate_ahead(self.body.get("action"), self.body.get("arguments"))
 
     def add(self, fields: dict[str, Any]) -> Proposal:
         return propose_call(actor=self.actor, **fields)[0]

@@ -13,6 +13,7 @@ from governance.proposals.models import INBOX_KIND, Proposal, Status
 from governance.reviews import decisions
 from governance.reviews.models import Review
 from teamup.ground.actors import Actor
+from teamup.ground.db.connections import release_connection
 from teamup.ground.errors import Invalid, Refused
 from teamup.ground.ids import new_id
 from teamup.ground.rows import find
@@ -52,6 +53,7 @@ def undo_many(*, actor: Actor, approvals: Iterable[Review]) -> dict[str, Refused
     """For each proposal's id, why its approval stands, or None."""
     outcomes: dict[str, Refused | None] = {}
     for approval in approvals:
+        release_connection()
         try:
             decisions.undo(actor=actor, proposal=approval.proposal, approval=approval)
             outcomes[str(approval.proposal_id)] = None
@@ -80,6 +82,8 @@ def decide_many(
     bulk_id = bulk_id or new_id()
     outcomes: dict[str, Refused | None] = {}
     for key, fingerprint in fingerprints.items():
+        # Whoever waits for a connection gets a turn between two of these.
+        release_connection()
         try:
             proposal = find(visible_proposals(actor), key)
             asked: dict[str, Any] = {

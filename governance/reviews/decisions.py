@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.actions.registry import Arguments, Call, Risk
+from governance.actions.registry import Arguments, Call, Risk, validate_ahead
 from governance.gate.models import Effect, ReviewPolicy, Rule
 from governance.gate.rules import end_rule
 from governance.gate.verdicts import Verdict
@@ -79,6 +79,8 @@ def approve(
     lesson: Memory | None = None,
 ) -> Review:
     """`fingerprint` is of what the reviewer saw. With `arguments`, those are what runs."""
+    if arguments is not None:
+        validate_ahead(proposal.action, arguments)
     with _deciding(actor, proposal, fingerprint) as (source, proposal):
         is_edit = arguments is not None and arguments != proposal.arguments
         verdict = _edit(source, proposal, arguments or {}) if is_edit else present_verdict(proposal, source)

@@ -73,3 +73,9 @@ def proposal(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
     found = find(visible_proposals(request.actor), proposal_id)
     item = InboxItem.objects.filter(kind=INBOX_KIND, subject_id=found.pk).order_by("pk").last()
     return redirect(item) if item else page(request, "reviews/proposal.html", proposal=found)
+
+
+@member_view()
+def proposal_result(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
+    """The whole of a result, of which other pages show only the start."""
+    return page(request, "reviews/result.html", proposal=find(visible_proposals(request.actor), proposal_id))

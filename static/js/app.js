@@ -135,31 +135,8 @@ document.addEventListener("input", showWhatApplies);
 document.addEventListener("change", showWhatApplies);
 showWhatApplies();
 
-// Live regions rest while nobody is looking, and never change under someone's hands.
-// A field that saves itself is spared by card.js, so the rest of its region can go on.
-const IN_HAND = ".menu[open], .sortable-chosen, :is(select, textarea):focus:not([data-saves-itself] *), .reworded textarea";
-const isBusy = (region) => document.hidden || region.querySelector(IN_HAND) !== null;
-on("htmx:beforeRequest", "[data-live]", (region, event) => {
-  if (event.detail.elt === region && isBusy(region)) event.preventDefault();
-});
-on("htmx:beforeSwap", "[data-live]", (region, event) => {
-  if (isBusy(region)) event.detail.shouldSwap = false;
-});
-Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";
-
-function refreshLive() {
-  for (const region of document.querySelectorAll("[data-live]")) htmx.trigger(region, "refresh");
-}
-document.addEventListener("refresh-live", refreshLive);
-document.addEventListener("visibilitychange", refreshLive);
-
-document.addEventListener("htmx:responseError", (event) => {
-  const { elt, xhr } = event.detail;
-  if (!elt.matches("[data-live]")) return toast(xhr.responseText.slice(0, 300));
-  // A reload would lose what is being typed. Saving it leads to a page that gives it back.
-  const isTyping = [...document.querySelectorAll("form[method=post]")].some((form) => unsavedFields(form).length);
-  // What the page shows was deleted, or access to it has ended.
-  if (xhr.status === 404 && !isTyping) location.reload();
+document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
+  if (!elt.matches("[data-live]")) toast(xhr.responseText.slice(0, 300));
 });
 document.addEventListener("htmx:sendError", (event) => {
   if (!event.detail.elt.matches("[data-live]")) toast("TeamUp can't be reached, so that was not saved.");

@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from teamup.ground.actors import Actor
 from teamup.ground.clock import organization_today
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel, User, VerbatimJSONField
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
@@ -42,6 +43,8 @@ def by_priority(path: str = "priority") -> models.Case:
 
 
 class Column(TenantModel):
+    live_topic = Topic.CARDS
+
     team = models.ForeignKey(Team, models.CASCADE, related_name="columns")
     key = models.SlugField(max_length=50, db_index=False)
     name = models.CharField(max_length=50)
@@ -57,6 +60,8 @@ class Column(TenantModel):
 
 
 class WorkItem(TenantModel):
+    live_topic = Topic.CARDS
+
     team = models.ForeignKey(Team, models.RESTRICT, related_name="work_items")
     number = models.PositiveIntegerField(editable=False)
     title = models.CharField(max_length=MAX_TITLE_LENGTH)
@@ -144,6 +149,8 @@ class Authored(TenantModel):
 
 
 class Comment(Authored):
+    live_topic = Topic.WRITINGS
+
     work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="comments")
     body = models.TextField(max_length=MAX_TEXT_LENGTH)
     is_from_outside = models.BooleanField(default=False, help_text="A follow-up that came by mail.")
@@ -167,6 +174,8 @@ class Comment(Authored):
 
 
 class Attachment(Authored):
+    live_topic = Topic.WRITINGS
+
     work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="attachments")
     name = models.CharField(max_length=255)
     text = models.TextField(max_length=MAX_ATTACHMENT_LENGTH)
@@ -176,6 +185,8 @@ class Attachment(Authored):
 
 
 class Document(TenantModel):
+    live_topic = Topic.WRITINGS
+
     work_item = models.ForeignKey(WorkItem, models.CASCADE, related_name="documents")
     title = models.CharField(max_length=MAX_TITLE_LENGTH)
     latest = models.ForeignKey("DocumentVersion", models.SET_NULL, null=True, related_name="+")

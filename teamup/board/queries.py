@@ -45,7 +45,7 @@ def visible_attachments(actor: Actor) -> QuerySet[Attachment]:
 
 
 def filtered(cards: QuerySet[WorkItem], actor: Actor, asked: Mapping[str, Any]) -> QuerySet[WorkItem]:
-    """By a page's or the API's query string: `q`, `label`, `priority`, `assignee` and `due`."""
+    """By a page's or the API's query string: `q`, `label`, `priority`, `assignee`, `due`, `column` and `parent`."""
     cards = search(cards, asked.get("q", ""))
     if label := asked.get("label", "").strip()[:MAX_SEARCHED_LENGTH]:
         cards = cards.alias(label_text=Cast("labels", models.TextField())).filter(
@@ -53,6 +53,10 @@ def filtered(cards: QuerySet[WorkItem], actor: Actor, asked: Mapping[str, Any]) 
         )
     if priority := asked.get("priority"):
         cards = cards.filter(priority=priority)
+    if column := asked.get("column"):
+        cards = cards.filter(column__key=column)
+    if parent_id := parse_id(asked.get("parent")):
+        cards = cards.filter(parent=parent_id)
     if who := asked.get("assignee"):
         named = {"me": Q(seat__member__user=actor.user, seat__member__isnull=False), "nobody": Q(seat=None)}
         cards = cards.filter(named.get(who, Q(seat=parse_id(who) or new_id())))

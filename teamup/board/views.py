@@ -26,6 +26,9 @@ from teamup.teams.access import find_team, visible_teams
 from teamup.teams.models import Seat
 
 CARDS_PER_COLUMN = 25
+# Past this, a column's cards are in the list.
+MAX_CARDS_PER_COLUMN = 125
+CHILDREN_SHOWN = 100
 PARENTS_OFFERED = 100
 _find_card = finder(queries.visible_work_items)
 
@@ -35,7 +38,9 @@ def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
     team = find_team(request.actor, team_id)
     query = request.GET.get("q", "").strip()
     asked = request.GET.get("limit", "")
-    limit = int(asked) if asked.isdecimal() and len(asked) < 5 else CARDS_PER_COLUMN
+    limit = (
+        min(int(asked), MAX_CARDS_PER_COLUMN) if asked.isdecimal() and len(asked) < 10 else CARDS_PER_COLUMN
+    )
     # Without joins, so that PostgreSQL reads each column's first cards from the index and stops.
     matching = queries.filtered(WorkItem.objects.all(), request.actor, request.GET) if request.GET else None
     columns = queries.columns_of.all(team.pk)
@@ -51,7 +56,7 @@ def board(request: OrgRequest, team_id: UUID) -> HttpResponse:
         lanes=lanes,
         cards=cards,
         query=query,
-        limit=limit,
+        higher_limit=MAX_CARDS_PER_COLUMN if limit < MAX_CARDS_PER_COLUMN else None,
         filters=CardFilters(request.GET, team=team),
     )
 
@@ -193,17 +198,24 @@ def _attachments(card_id: UUID) -> QuerySet[Attachment]:
 
 @prepared
 def _children(actor: Actor, card_id: UUID) -> QuerySet[WorkItem]:
-    return queries.visible_work_items(actor).filter(parent=card_id).order_by("number")
+    children = queries.visible_work_items(actor).filter(parent=card_id).defer("description", "imported")
+    return children.order_by("number")[: CHILDREN_SHOWN + 1]
 
 
 @prepared
 def _documents(card_id: UUID) -> QuerySet[Document]:
-    return Document.objects.filter(work_item=card_id).select_related("latest").order_by("pk")
+    return (
+        Document.objects.filter(work_item=card_id)
+        .select_related("latest")
+        .defer("latest__body")
+        .order_by("pk")
+    )
 
 
 def _card_page(
     request: OrgRequest, card: WorkItem, comment_form: CommentForm, fields: list[CardField]
 ) -> HttpResponse:
+    children = _children.all(request.actor, card.pk)
     parent_choices = _parent_choices.all(card.team_id, card.pk)
     return page(
         request,
@@ -214,7 +226,9 @@ def _card_page(
         card_fields=fields,
         parent_choices=[(f"{card.team.key}-{number}", title) for number, title in parent_choices],
         attachments=_attachments.all(card.pk),
-        children=_children.all(request.actor, card.pk),
+        children=children[:CHILDREN_SHOWN],
+        has_more_children=len(children) > CHILDREN_SHOWN,
+        own_url=f"{card.get_absolute_url()}?{request.GET.urlencode()}".rstrip("?"),
         documents=_documents.all(card.pk),
     )
 

@@ -3,22 +3,29 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
 import threading
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 import uvicorn
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 
 from teamup import installation
 from teamup.ground import startup
 from teamup.ground.db.connections import release_connection
+from teamup.ground.db.shared_clock import keep_clock_set
 
+REQUEST_GRACE_SECONDS = 2
 SERVE_GRACE_SECONDS = 2
+# After the grace, for handing jobs back.
+LAST_WORDS_SECONDS = 4
 WORKER_GRACE_SECONDS = 25
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -27,6 +34,7 @@ def serve(*, host: str, port: int) -> None:
     listener = _listen(host, port)
     installation.load_keys(installation.home(), generate=True)
     startup.migrate()
+    _prepare_to_run_long()
     jobs = _start_worker()
     _run_web(listener, host)
     jobs.stop(SERVE_GRACE_SECONDS)
@@ -36,18 +44,21 @@ def serve(*, host: str, port: int) -> None:
 def web(*, host: str, port: int) -> None:
     listener = _listen(host, port)
     startup.require_migrated()
+    _prepare_to_run_long()
     _run_web(listener, host)
     _exit()
 
 
 def worker() -> None:
     startup.require_migrated()
+    _prepare_to_run_long()
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     jobs = _start_worker()
     print(f"The worker is running, with {settings.TEAMUP_WORKER_THREADS} threads.", flush=True)
     stopping.wait()
+    _exit_at_the_latest_in(WORKER_GRACE_SECONDS)
     jobs.draining.set()
     print("Finishing the jobs that are running.", flush=True)
     jobs.stop(WORKER_GRACE_SECONDS)
@@ -68,8 +79,19 @@ def _listen(host: str, port: int) -> socket.socket:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     name = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     address = os.environ.get("TEAMUP_PUBLIC_URL") or f"http://{name}:{listener.getsockname()[1]}"
-    installation.remember_address(installation.home(), address.strip().rstrip("/"))
+    installation.serve_at(address.strip().rstrip("/"))
     return listener
+
+
+def _prepare_to_run_long() -> None:
+    # Each open tab is a socket, and many systems start a process with room for only a thousand.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    keep_clock_set()
+    if connection.vendor == "postgresql":
+        session = resolve_name("teamup.ground.db.postgresql.session:Session")
+        session.deadline_seconds = settings.TEAMUP_DATABASE_DEADLINE_SECONDS
 
 
 def _start_worker() -> Any:
@@ -79,7 +101,16 @@ def _start_worker() -> Any:
     return jobs
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        _exit_at_the_latest_in(REQUEST_GRACE_SECONDS + SERVE_GRACE_SECONDS)
+        self.config.app.end_streams()  # type: ignore[union-attr]
+        await super().shutdown(sockets)
+
+
 def _run_web(listener: socket.socket, host: str) -> None:
+    installation.remember_address(settings.TEAMUP_HOME)
+    resolve_name("teamup.ground.live.catching_up:start")()
     config = uvicorn.Config(
         resolve_name("teamup.ground.web.asgi:Application")(),
         lifespan="off",
@@ -87,9 +118,9 @@ def _run_web(listener: socket.socket, host: str) -> None:
         ws="none",
         log_config=None,
         access_log=False,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=REQUEST_GRACE_SECONDS,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
     # uvicorn raises the signal again once it has shut down; this handler then lets us finish.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
@@ -118,6 +149,13 @@ def _greeting(host: str) -> str:
     if accounts.needs_first_operator():
         lines.append(f"\nCreate the first account with this one-time link:\n\n    {accounts.setup_link()}\n")
     return "\n".join(lines)
+
+
+def _exit_at_the_latest_in(grace_seconds: float) -> None:
+    """A frozen database must not keep the process from stopping. Jobs then move on when their leases end."""
+    timer = threading.Timer(grace_seconds + LAST_WORDS_SECONDS, _exit)
+    timer.daemon = True
+    timer.start()
 
 
 def _exit() -> NoReturn:

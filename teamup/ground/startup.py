@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import django
 from django.conf import settings
@@ -14,6 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from teamup.ground.db.connections import release_connection, role_bypasses_row_security
+from teamup.ground.db.shared_clock import set_clock
 
 logger = logging.getLogger(__name__)
 _MIGRATION_LOCK = int.from_bytes(b"teamup")
@@ -40,8 +42,10 @@ def connect() -> None:
     try:
         if connection.vendor == "postgresql":
             # Directly, because the pool would try for 30 seconds and then hide the cause.
-            connection.Database.connect(**connection.get_connection_params(), connect_timeout=10).close()  # type: ignore[attr-defined]
+            with _connect_directly() as session:
+                _require_transactions(session)
         connection.ensure_connection()
+        set_clock()
     except (OperationalError, connection.Database.OperationalError) as error:  # type: ignore[attr-defined]
         cause = str(error).partition("\n")[0]
         raise ImproperlyConfigured(
@@ -58,6 +62,22 @@ def connect() -> None:
         )
 
 
+def _connect_directly() -> Any:
+    return connection.Database.connect(**connection.get_connection_params(), autocommit=True)  # type: ignore[attr-defined]
+
+
+def _require_transactions(session: Any) -> None:
+    try:
+        with session.transaction():
+            session.execute("SELECT 1")
+    except session.Error as error:
+        if "statement pooling" not in str(error):
+            raise
+        raise ImproperlyConfigured(
+            "The pooler in front of the database allows no transactions. Set its pool_mode to transaction."
+        ) from None
+
+
 def _is_behind() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
@@ -70,9 +90,8 @@ def _alone() -> Iterator[None]:
         with FileLock(settings.TEAMUP_HOME / "migrate.lock"):
             yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+    # A transaction's lock, on a connection of its own: behind a pooler, a session's lock would be left with a stranger.
+    with _connect_directly() as session, session.transaction():
+        session.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        session.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+        yield

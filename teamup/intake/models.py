@@ -1,6 +1,7 @@
 from django.db import models
 
 from teamup.board.models import MAX_TEXT_LENGTH, WorkItem
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel, User
 from teamup.ground.web.links import org_url, public_link
 from teamup.teams.models import Seat, Team
@@ -76,6 +77,8 @@ class ErasedCard(TenantModel):
 
 class Source(TenantModel):
     """Something that makes cards by itself."""
+
+    live_topic = Topic.INTAKE
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     seat = models.ForeignKey(

@@ -19,7 +19,7 @@ from teamup.ground.admission import admit_request
 from teamup.ground.clock import organization_zone
 from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Conflict, Invalid, Refused
-from teamup.ground.models import Organization, Role
+from teamup.ground.models import Organization, Role, User
 from teamup.ground.tenancy import tenant_scope
 from teamup.ground.web.failures import failure, not_found, previous_page
 from teamup.ground.web.links import org_url
@@ -34,6 +34,22 @@ def _membership(slug: str, user_id: UUID) -> QuerySet[Membership]:
     return Membership.before_tenant.select_related("organization").filter(
         organization__slug=slug, user=user_id
     )
+
+
+@prepared
+def _active_membership(organization_id: UUID, user_id: UUID) -> QuerySet[Membership]:
+    memberships = Membership.before_tenant.filter(
+        organization=organization_id, user=user_id, user__is_active=True
+    )
+    return memberships.select_related("organization", "user")
+
+
+def actor_who_can_enter(organization: Organization, user: User) -> Actor | None:
+    """As everything stands now, for a stream that outlasts its request."""
+    membership = _active_membership.first(organization.pk, user.pk)
+    if membership is None or obstacle_to(membership.organization, membership.user):
+        return None
+    return Actor.person(membership.user, membership.role, reads_journal=membership.reads_journal)
 
 
 def member_view(

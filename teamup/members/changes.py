@@ -1,22 +1,29 @@
 """Organizations and who belongs to them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
-from django.apps import apps
-from django.db import DEFAULT_DB_ALIAS, transaction
+from django.conf import settings
+from django.db import transaction
 from django.db.models import QuerySet
 
 from teamup.ground.actors import Actor
+from teamup.ground.db import emptying
 from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Conflict, Forbidden, Missing
 from teamup.ground.events import emit
+from teamup.ground.jobs.queue import enqueue
+from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal.writer import record
-from teamup.ground.models import JournalChain, JournalEntry, Organization, Role, TenantModel, User
-from teamup.ground.models.journal import Checkpoint
-from teamup.ground.rows import apply, free_slug, locked, save_valid, validate
+from teamup.ground.live.changes import Topic
+from teamup.ground.live.noting import note_topic
+from teamup.ground.models import Job, JournalChain, Organization, Role, User
+from teamup.ground.rows import apply, free_slug, in_batches, locked, save_valid, validate
 from teamup.ground.tenancy import current_organization, operator_scope, tenant_scope
 from teamup.members.accounts import account_for
 from teamup.members.models import Invitation, Membership
+
+FINISH_DELETING = "organization.finish_deleting"
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class OrganizationDeleting:
 
 @dataclass(frozen=True)
 class OrganizationDeleted:
-    """Its row is gone, so append-only tables now let its rows go."""
+    """Nothing of it is left."""
 
 
 def visible_members(actor: Actor) -> QuerySet[Membership]:
@@ -50,26 +57,58 @@ def create_organization(*, actor: Actor, name: str, owner: User, slug: str = "")
     return organization
 
 
-@transaction.atomic
 def delete_organization(*, actor: Actor) -> None:
-    """Removes every row of the organization, and leaves a tombstone in the installation's chain."""
+    """Removes every row of the organization, and leaves a tombstone in the installation's chain.
+
+    It is closed at once, and then emptied in batches. If that is cut short, a job goes on with it.
+    """
     actor.require(Role.OWNER)
-    organization = current_organization()
-    heads = dict(JournalChain.objects.values_list("name", "head"))
+    _close_for_good(actor)
+    _empty_and_remove()
+
+
+def finish_deleting(lease: Lease, *, organization_id: str) -> None:
+    closed = Organization.objects.filter(pk=organization_id, suspension=Organization.Suspension.DELETING)
+    if organization := closed.first():
+        with tenant_scope(organization):
+            _empty_and_remove()
+
+
+@transaction.atomic
+def _close_for_good(actor: Actor) -> None:
+    organization = locked(current_organization())
+    if not apply(organization, {"suspension": Organization.Suspension.DELETING}):
+        return
+    own_chain = JournalChain.objects.filter(name=f"organization:{organization.pk}").first()
+    facts: dict[str, Any] = {
+        "chains": JournalChain.objects.count(),
+        "head": own_chain.head if own_chain else "",
+    }
     with operator_scope():
-        last = heads.get(f"organization:{organization.pk}", "")
-        record(
-            actor, "organization.deleted", organization, slug=organization.slug, chains=len(heads), head=last
-        )
+        record(actor, "organization.deleted", organization, slug=organization.slug, **facts)
+    note_topic(Topic.ACCESS)
     emit(OrganizationDeleting())
-    for model in apps.get_models():
-        # Django would read every row into memory first. Foreign keys are checked only at the commit.
-        if issubclass(model, TenantModel) and not (model is JournalEntry or hasattr(model, "is_append_only")):
-            model.objects.all()._raw_delete(DEFAULT_DB_ALIAS)
-    Organization.objects.filter(pk=organization.pk).delete()
-    JournalEntry.objects.all().delete()
-    Checkpoint.objects.all().delete()
-    emit(OrganizationDeleted())
+    with tenant_scope(None):
+        enqueue(
+            FINISH_DELETING,
+            delay=settings.TEAMUP_LEASE_SECONDS,
+            with_id=organization.pk,
+            organization_id=str(organization.pk),
+        )
+
+
+def _empty_and_remove() -> None:
+    organization = current_organization()
+    # First, so that their workers lose their leases and write no more.
+    for jobs in in_batches(Job.objects.filter(organization=organization).only("pk")):
+        with transaction.atomic():
+            Job.objects.filter(pk__in=[job.pk for job in jobs]).delete()
+    emptying.delete_most_rows()
+    with transaction.atomic():
+        emptying.delete_remaining_rows()
+        Job.objects.filter(pk=organization.pk, status=Job.Status.QUEUED).delete()
+        Organization.objects.filter(pk=organization.pk).delete()
+        emit(OrganizationDeleted())
 
 
 @transaction.atomic

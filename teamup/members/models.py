@@ -3,6 +3,7 @@ from typing import ClassVar, Self
 from django.db import models
 from django.utils import timezone
 
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import Role, TenantModel, User
 from teamup.ground.models.tenant import TenantManager
 from teamup.ground.secrets import decrypt
@@ -10,6 +11,8 @@ from teamup.ground.web.links import org_url, public_link
 
 
 class Membership(TenantModel):
+    live_topic = Topic.ACCESS
+
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     role = models.CharField(max_length=10, choices=Role)
     reads_journal = models.BooleanField(

@@ -11,6 +11,8 @@ from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
+from teamup.ground.live.changes import Topic
+from teamup.ground.live.noting import note_topic
 from teamup.ground.models import Organization, Role
 from teamup.ground.rows import apply, locked
 from teamup.ground.tenancy import current_organization
@@ -63,6 +65,7 @@ def update_organization(*, actor: Actor, **changes: Unpack[OrganizationFields]) 
     if "time_zone" in (changed := apply(organization, changes)):
         emit(TimeZoneChanged())
     if changed:
+        note_topic(Topic.ACCESS)
         record(
             actor,
             "organization.changed",
@@ -78,7 +81,10 @@ def set_suspended(*, actor: Actor, is_suspended: bool) -> None:
     organization = locked(current_organization())
     if organization.suspension == Organization.Suspension.RESTORE:
         raise Conflict("Its restore did not finish. Run `teamup restore` again.")
+    if organization.suspension == Organization.Suspension.DELETING:
+        raise Conflict("It is being deleted.")
     if apply(organization, {"suspension": Organization.Suspension.OPERATOR if is_suspended else ""}):
+        note_topic(Topic.ACCESS)
         emit(SuspensionChanged(actor, is_suspended))
         record(actor, "organization.suspended" if is_suspended else "organization.resumed", organization)
 

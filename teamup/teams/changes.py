@@ -10,6 +10,8 @@ from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.events import emit
 from teamup.ground.journal.writer import record
+from teamup.ground.live.changes import Topic
+from teamup.ground.live.noting import note_topic
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, free_slug, locked, save_valid
 from teamup.members.models import Membership
@@ -69,6 +71,7 @@ def update_team(*, actor: Actor, team: Team, **changes: Unpack[TeamFields]) -> T
     team = locked(team)
     changes["key"] = changes.get("key", "").upper() or team.key
     if changed := apply(team, changes, unique="key"):
+        note_topic(Topic.ACCESS)
         record(actor, "team.changed", team, changes={name: getattr(team, name) for name in changed})
     return team
 
@@ -80,6 +83,7 @@ def delete_team(*, actor: Actor, team: Team) -> None:
         Team.objects.filter(pk=team.pk).delete()
     except RestrictedError:
         raise Conflict("This team still has seats or cards. Delete those first.", code="in_use") from None
+    note_topic(Topic.ACCESS)
     record(actor, "team.deleted", team, name=team.name)
 
 

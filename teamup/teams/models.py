@@ -3,6 +3,7 @@ from typing import ClassVar, Self
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
+from teamup.ground.live.changes import Topic
 from teamup.ground.models import Role, TenantModel
 from teamup.ground.models.accounts import slug_validator
 from teamup.ground.models.tenant import TenantManager
@@ -45,6 +46,8 @@ class Team(TenantModel):
 
 
 class TeamMember(TenantModel):
+    live_topic = Topic.ACCESS
+
     team = models.ForeignKey(Team, models.CASCADE, related_name="people")
     member = models.ForeignKey(Membership, models.CASCADE, related_name="+")
     is_reviewer = models.BooleanField(default=False)
@@ -62,6 +65,8 @@ class TeamMember(TenantModel):
 
 
 class Seat(TenantModel):
+    live_topic = Topic.SEATS
+
     class Filler(models.TextChoices):
         """What fills a seat that no person does."""
 

@@ -78,6 +78,7 @@ def _take_step_with(answer: Answer, run: Run, lease: Lease) -> tuple[Step, Plann
     next_call = None
     for attempt in count(1):
         try:
+            answers.validate_slow_calls_ahead(answer)
             target_card_ids = answers.cards_to_be_changed(run, answer)
             with lease.transaction(), lock_run(run, *target_card_ids) as step:
                 # A commit can go through although its connection is lost.

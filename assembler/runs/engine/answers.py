@@ -1,6 +1,8 @@
 """Makes a planned call, outside any transaction, and takes what came of it into a step."""
 
+import json
 import math
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,9 +18,12 @@ from assembler.runs.engine import lifecycle, model_failures, replies, spending
 from assembler.runs.engine.model_calls import PlannedCall
 from assembler.runs.engine.step import Step
 from assembler.runs.models import Run
-from governance.actions.registry import Call, Risk, built_in_actions
+from governance.actions.registry import Call, Risk, built_in_actions, validate_ahead
 from teamup.ground.errors import Invalid
 from teamup.ground.text import BadJSON, parse_json
+
+_LONG_ARGUMENTS = 10_000
+_SLOW_KEYWORDS = re.compile(r'"(pattern|patternProperties|\$ref|\$defs)"')
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,20 @@ def cards_to_be_changed(run: Run, answer: Answer) -> list[UUID]:
                 if named and isinstance(named, str) and (card := action.aim(agent, arguments, None)):
                     card_ids.append(card.pk)
     return card_ids
+
+
+def validate_slow_calls_ahead(answer: Answer) -> None:
+    """Those whose schema or size could make the check slow, before their step takes its locks."""
+    if not isinstance(answer.outcome, Reply):
+        return
+    tools = {tool["name"]: tool for tool in answer.call.request.tools}
+    for tool_call in answer.outcome.calls[: replies.MAX_CALLS_PER_TURN]:
+        may_be_slow = len(tool_call.arguments) > _LONG_ARGUMENTS or _SLOW_KEYWORDS.search(
+            json.dumps(tools.get(tool_call.name))
+        )
+        if may_be_slow:
+            with suppress(BadJSON):
+                validate_ahead(tool_call.name, parse_json(tool_call.arguments))
 
 
 def take(step: Step, answer: Answer) -> None:

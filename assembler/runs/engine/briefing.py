@@ -131,7 +131,9 @@ def _card_text(card: WorkItem, contents: Contents) -> str:
 
 def _earlier_steps(run: Run) -> list[Part]:
     """What really took effect in each, which after an edit is the reviewer's version."""
-    done = [step["run"] for step in run.parent.checkpoints if step["done"]] if run.parent else []
+    if run.parent is None:
+        return []
+    done = [step["run"] for step in run.parent.checkpoints if step["done"]]
     parts = []
     for step in Run.objects.filter(pk__in=done).order_by("pk"):
         sources = [step.source, *work_done.retried_sources(step)]

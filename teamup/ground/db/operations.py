@@ -65,6 +65,37 @@ class SealTenants(Operation):
         return [state.apps.get_model(app_label, name)._meta.db_table for name in self.model_names]
 
 
+class DeletableWithClosedOrganization(Operation):
+    """Lets an append-only table's rows go while their organization is being deleted, which takes many transactions."""
+
+    reversible = False
+
+    def __init__(self, model_name: str) -> None:
+        self.model_name = model_name
+
+    def state_forwards(self, app_label: str, state: Any) -> None:
+        """Triggers are not part of a model's state."""
+
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        table = to_state.apps.get_model(app_label, self.model_name)._meta.db_table
+        is_kept = "EXISTS (SELECT 1 FROM teamup_organization WHERE id = OLD.organization_id AND suspension <> 'deleting')"
+        if schema_editor.connection.vendor == "sqlite":
+            schema_editor.execute(f"DROP TRIGGER {table}_no_delete")
+            schema_editor.execute(
+                f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} WHEN {is_kept} "
+                "BEGIN SELECT RAISE(ABORT, 'This table is append-only'); END"
+            )
+            return
+        schema_editor.execute(
+            f"CREATE OR REPLACE FUNCTION {table}_guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+            f"IF {is_kept} THEN RAISE integrity_constraint_violation USING MESSAGE = 'This table is append-only'; END IF; "
+            "RETURN OLD; END $$"
+        )
+
+    def describe(self) -> str:
+        return f"Let {self.model_name} go with a closed organization"
+
+
 class AppendOnly(Operation):
     """No row changes, and rows go only after their organization. SQLite loses this if it rebuilds the table."""
 

@@ -11,6 +11,7 @@ from django.db.models import Model
 from teamup.ground.db import compiling
 from teamup.ground.db.compiling import Slot, Statement
 from teamup.ground.db.prepared import MAX_LISTED
+from teamup.ground.live.noting import note_rows
 from teamup.ground.models import TenantModel
 from teamup.ground.models.tenant import check_writes
 from teamup.ground.tenancy import in_operator_scope
@@ -24,7 +25,7 @@ def insert_rows(*rows: Model) -> None:
     if len(rows) > MAX_LISTED:
         model._default_manager.bulk_create(rows, batch_size=500)
         return
-    _check_tenant(rows, None)
+    _before_writing(rows, None)
     columns = model._meta.concrete_fields
     _insert(model, len(rows)).execute([value for row in rows for value in _values(row, columns)])
     for row in rows:
@@ -36,7 +37,7 @@ def update_row(row: Model, names: Collection[str], **expected: Any) -> bool:
     """Saves these fields. False if the row is gone, or no longer has the values that are expected of it."""
     model: Any = type(row)
     columns = tuple(map(model._meta.get_field, names))
-    _check_tenant([row], names)
+    _before_writing([row], names)
     condition = {"pk": row.pk, **expected}
     if in_operator_scope():
         values = {column.attname: getattr(row, column.attname) for column in columns}
@@ -57,9 +58,10 @@ def update_if(row: Model, values: Mapping[str, Any], **expected: Any) -> bool:
     return True
 
 
-def _check_tenant(rows: Sequence[Any], only: Collection[str] | None) -> None:
+def _before_writing(rows: Sequence[Any], only: Collection[str] | None) -> None:
     if isinstance(rows[0], TenantModel):
         check_writes(rows, only)
+        note_rows(rows)
 
 
 def _values(row: Model, columns: Sequence[Any]) -> list[Any]:

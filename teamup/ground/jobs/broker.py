@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
+from teamup.ground import redis
 from teamup.ground.jobs.slots import Ticket
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _paused_until = 0.0
 def celery_app() -> "Celery":
     from celery import Celery
 
-    app = Celery("teamup", broker=settings.REDIS_URL or "memory://localhost/", fixups=[])
+    app = Celery("teamup", broker=redis.url_without_tls_options() or "memory://localhost/", fixups=[])
     redis_options = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
     app.conf.update(
         task_default_queue="teamup",
@@ -34,6 +35,7 @@ def celery_app() -> "Celery":
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options=redis_options if settings.REDIS_URL else {"polling_interval": 0.05},
+        broker_use_ssl=redis.tls_options() or False,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         # A message is taken up or dropped at once, so there is nothing to limit.

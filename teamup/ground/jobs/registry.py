@@ -21,6 +21,8 @@ handlers: dict[str, Handler] = {}
 model_kinds: set[str] = set()
 # Housekeeping that each worker does about once an hour, in the operator scope.
 chores: list[Callable[[], None]] = []
+# Each gives a new job to unfinished work that has none. They run once in a lease's time, in the operator scope.
+lost_work_finders: list[Callable[[], None]] = []
 
 
 def register_job(

@@ -12,9 +12,9 @@ from uuid import UUID
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
 
 from teamup.ground.db.prepared import Update, prepared, prepared_update
+from teamup.ground.db.shared_clock import database_now
 from teamup.ground.db.unit_of_work import unit_of_work
 from teamup.ground.jobs.registry import Handler, handlers, model_kinds
 from teamup.ground.logs import logged_with
@@ -72,7 +72,7 @@ class Lease:
         _leased.delete(self.job_id, self.fence)
 
     def give_back(self, seconds: float = 0, **fields: object) -> None:
-        due_at = timezone.now() + timedelta(seconds=seconds)
+        due_at = database_now() + timedelta(seconds=seconds)
         self.row().update(status=Job.Status.QUEUED, due_at=due_at, **fields)
 
 
@@ -80,12 +80,12 @@ held_leases: set[Lease] = set()
 
 
 def lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.TEAMUP_LEASE_SECONDS)
+    return database_now() + timedelta(seconds=settings.TEAMUP_LEASE_SECONDS)
 
 
 def claimable(now: datetime | None = None) -> QuerySet[Job]:
     """Jobs that are due, and running ones whose lease has ended."""
-    return Job.objects.exclude(status=Job.Status.SET_ASIDE).filter(due_at__lte=now or timezone.now())
+    return Job.objects.exclude(status=Job.Status.SET_ASIDE).filter(due_at__lte=now or database_now())
 
 
 @prepared
@@ -111,13 +111,13 @@ def model_calls_left(organization: Organization) -> int | None:
     if organization.max_model_calls is None:
         return None
     running = Job.objects.filter(
-        organization=organization, kind__in=model_kinds, status=Job.Status.RUNNING, due_at__gt=timezone.now()
+        organization=organization, kind__in=model_kinds, status=Job.Status.RUNNING, due_at__gt=database_now()
     )
     return max(organization.max_model_calls - running.count(), 0)
 
 
 def run_job(job_id: UUID | str) -> None:
-    job = _due_job.first(UUID(str(job_id)), timezone.now())
+    job = _due_job.first(UUID(str(job_id)), database_now())
     if job is None or (job.organization and job.organization.suspension):
         return
     is_suspect = job.status == Job.Status.RUNNING and job.attempts >= SUSPECT_AFTER
@@ -140,10 +140,10 @@ def run_job(job_id: UUID | str) -> None:
 def _claim(job: Job) -> bool:
     organization = job.organization
     if not (job.kind in model_kinds and organization and organization.max_model_calls):
-        return bool(_take_lease.run(job.pk, job.fence, timezone.now(), lease_end()))
+        return bool(_take_lease.run(job.pk, job.fence, database_now(), lease_end()))
     with transaction.atomic():
         has_room = model_calls_left(locked(organization)) != 0
-        return has_room and bool(_take_lease.run(job.pk, job.fence, timezone.now(), lease_end()))
+        return has_room and bool(_take_lease.run(job.pk, job.fence, database_now(), lease_end()))
 
 
 def _attempt(job: Job, lease: Lease) -> None:

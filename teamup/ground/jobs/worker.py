@@ -13,15 +13,17 @@ from typing import Any
 from django.conf import settings
 from django.db import OperationalError, transaction
 from django.db.models import F, Min, QuerySet
-from django.utils import timezone
 
 from teamup.ground.db.connections import release_connection
+from teamup.ground.db.full_disk import note_failure
 from teamup.ground.db.prepared import prepared
+from teamup.ground.db.shared_clock import database_now
 from teamup.ground.db.shares import sharing_as
 from teamup.ground.jobs import broker, runner
-from teamup.ground.jobs.registry import chores, model_kinds
+from teamup.ground.jobs.registry import chores, lost_work_finders, model_kinds
 from teamup.ground.jobs.slots import Slots, Ticket
 from teamup.ground.models import Job, Organization, Worker
+from teamup.ground.roomy_stack import with_roomy_stack
 from teamup.ground.tenancy import operator_scope
 
 logger = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ CHORE_SECONDS = 3600
 
 
 def _oldest_live_heartbeat() -> datetime:
-    return timezone.now() - timedelta(seconds=HEARTBEAT_SECONDS * 3)
+    return database_now() - timedelta(seconds=HEARTBEAT_SECONDS * 3)
 
 
 @prepared
@@ -48,7 +50,7 @@ def any_worker_alive() -> bool:
 
 
 def forget_dead_workers() -> None:
-    Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+    Worker.objects.filter(seen_at__lt=database_now() - timedelta(days=1)).delete()
 
 
 class JobWorker:
@@ -81,6 +83,7 @@ class JobWorker:
         self._repeat(self._renew_leases, settings.TEAMUP_LEASE_SECONDS / 3)
         self._repeat(self._sweep, SWEEP_SECONDS, sooner=self._slot_freed)
         self._repeat(self._beat, HEARTBEAT_SECONDS)
+        self._repeat(self._find_lost_work, settings.TEAMUP_LEASE_SECONDS)
         self._repeat(self._do_chores, CHORE_SECONDS)
 
     def stop(self, grace_seconds: float) -> None:
@@ -90,15 +93,19 @@ class JobWorker:
         while self._slots.taken and time.monotonic() < deadline:
             time.sleep(0.05)
         self.stopped.set()
-        for lease in list(runner.held_leases):
-            lease.give_back(attempts=F("attempts") - 1)
-        Worker.objects.filter(name=self.name).delete()
+        try:
+            for lease in list(runner.held_leases):
+                lease.give_back(attempts=F("attempts") - 1)
+            Worker.objects.filter(name=self.name).delete()
+        except OperationalError as error:
+            # They go to the next worker when their leases end.
+            _report(error, "hand its jobs back")
 
     def _offer(self, ticket: Ticket) -> None:
         """A job that gets no slot stays in the database, for a sweep of any worker."""
         with self._lock:
             if not self.draining.is_set() and self._slots.take(ticket):
-                self._threads.submit(self._run, ticket)
+                self._threads.submit(with_roomy_stack, self._run, ticket)
             else:
                 self._has_backlog = True
 
@@ -148,7 +155,7 @@ class JobWorker:
     def _sweep(self) -> None:
         """Gives each organization that has due jobs its room, the one that has waited longest first."""
         self._has_backlog = False
-        if self.draining.is_set() or not runner.due_jobs.exists(timezone.now()):
+        if self.draining.is_set() or not runner.due_jobs.exists(database_now()):
             return
         waiting = list(
             runner.claimable()
@@ -181,8 +188,13 @@ class JobWorker:
                 self._offer(Ticket(job_id, key, kind))
 
     def _beat(self) -> None:
-        if not Worker.objects.filter(name=self.name).update(seen_at=timezone.now()):
-            Worker.objects.create(name=self.name, seen_at=timezone.now())
+        if not Worker.objects.filter(name=self.name).update(seen_at=database_now()):
+            Worker.objects.create(name=self.name, seen_at=database_now())
+
+    def _find_lost_work(self) -> None:
+        with operator_scope():
+            for find_lost_work in lost_work_finders:
+                find_lost_work()
 
     def _do_chores(self) -> None:
         for housekeeping in chores:
@@ -194,8 +206,6 @@ class JobWorker:
 
 
 def _report(error: Exception, task: str) -> None:
-    """A database that is away needs one line, not a traceback from every thread."""
-    if isinstance(error, OperationalError):
-        logger.warning("The worker could not %s: %s", task, str(error).partition("\n")[0])
-    else:
-        logger.error("The worker could not %s.", task, exc_info=error)
+    note_failure(error)
+    level = logging.WARNING if isinstance(error, OperationalError) else logging.ERROR
+    logger.log(level, "The worker could not %s.", task, exc_info=error)

@@ -23,6 +23,7 @@ class Organization(Row):
     class Suspension(models.TextChoices):
         OPERATOR = "operator", "By an operator"
         RESTORE = "restore", "Until its restore has finished"
+        DELETING = "deleting", "Until it has been deleted"
 
     name = models.CharField(max_length=100)
     slug = models.CharField(max_length=50, unique=True, validators=[slug_validator])

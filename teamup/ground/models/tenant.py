@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from django.core.exceptions import FullResultSet
 from django.db import models
 
+from teamup.ground.live.noting import note_rows
 from teamup.ground.models.accounts import Organization
 from teamup.ground.models.base import Row
 from teamup.ground.models.index_hints import names_its_rows
@@ -43,6 +44,7 @@ class TenantQuerySet(models.QuerySet[M]):
     def bulk_create(self, objs: Iterable[M], *args: Any, **kwargs: Any) -> list[M]:
         rows = list(objs)
         check_writes(rows)
+        note_rows(rows)
         return super().bulk_create(rows, *args, **kwargs)
 
     def update(self, **values: Any) -> int:
@@ -78,10 +80,12 @@ class TenantModel(Row):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         check_writes([self], kwargs.get("update_fields"))
+        note_rows([self])
         super().save(*args, **kwargs)
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         check_writes([self], only=())
+        note_rows([self])
         return super().delete(*args, **kwargs)
 
 

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from teamup.ground.db import full_disk
 from teamup.ground.web.typed_text import typed_texts
 
 _TITLES = {
@@ -97,6 +98,9 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), OperationalError):
+        full_disk.note_failure(sys.exception())
+        if full_disk.is_disk_full():
+            return failure(request, 503, "disk_full", full_disk.MESSAGE)
         return failure(
             request,
             503,

@@ -7,15 +7,14 @@ from collections.abc import Callable
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port
 from django.utils.module_loading import import_string
 from servestatic.middleware import ServeStaticMiddleware
 
-from teamup.ground.jobs.worker import any_worker_alive
 from teamup.ground.logs import logged_with
 from teamup.ground.web.failures import failure, too_large
+from teamup.ground.web.probes import liveness, readiness
 
 logger = logging.getLogger("teamup.requests")
 View = Callable[[HttpRequest], HttpResponse]
@@ -25,6 +24,8 @@ def request_log(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         given, started = request.headers.get("X-Request-ID", ""), time.monotonic()
         key = given if re.fullmatch(r"[\w-]{8,64}", given, re.ASCII) else secrets.token_hex(8)
+        # A live page tells its stream, which then knows what the page has missed.
+        request.started_at = time.time()  # type: ignore[attr-defined]
         with logged_with(request=key):
             response = get_response(request)
             # The route and not the path, which can be a one-time link.
@@ -44,7 +45,7 @@ def request_log(get_response: View) -> View:
 
 def front_door(get_response: View) -> View:
     """Answers probes under any host name, and refuses what no view could use."""
-    probes: dict[str, View] = {"/healthz": _liveness, "/readyz": _readiness, "/metrics": _metrics}
+    probes: dict[str, View] = {"/healthz": liveness, "/readyz": readiness, "/metrics": _metrics}
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if probe := probes.get(request.path):
@@ -71,18 +72,6 @@ def static_files(get_response: View) -> View:
     """ServeStatic is asynchronous, which would cost every other request two changes of thread."""
     serve = async_to_sync(ServeStaticMiddleware(sync_to_async(get_response)).__call__)
     return lambda request: (serve if request.path.startswith(settings.STATIC_URL) else get_response)(request)
-
-
-def _liveness(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("alive\n", content_type="text/plain")
-
-
-def _readiness(request: HttpRequest) -> HttpResponse:
-    try:
-        problem = "" if any_worker_alive() else "no worker is running"
-    except DatabaseError:
-        problem = "the database does not answer"
-    return HttpResponse(f"{problem or 'ready'}\n", status=503 if problem else 200, content_type="text/plain")
 
 
 def _metrics(request: HttpRequest) -> HttpResponse:

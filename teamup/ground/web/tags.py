@@ -14,7 +14,9 @@ from django.utils import timezone
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
+from teamup.ground.db.full_disk import is_disk_full
 from teamup.ground.jobs.worker import any_worker_alive
+from teamup.ground.live.changes import Topic
 from teamup.ground.rows import COUNT_CAP
 from teamup.ground.text import dollars
 from teamup.ground.web import differences, links, markdown
@@ -23,10 +25,14 @@ from teamup.ground.web.labels import Label
 register = template.Library()
 register.simple_tag(links.org_url, name="org_url")
 register.simple_tag(any_worker_alive, name="any_worker_alive")
+register.simple_tag(is_disk_full, name="is_disk_full")
 register.filter("markdown", markdown.render_markdown)
 register.filter("whole_markdown", markdown.render_whole)
 register.filter("dollars", dollars)
 
+# In a difference: how long an unchanged stretch must be to be folded, and how much of it stays beside a change.
+_FOLDED_FROM = 1500
+_CONTEXT = 300
 _CURRENT = mark_safe(' aria-current="page"')
 # Letters and marks that draw nothing, though Unicode does not class them as format characters.
 _BLANKS = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
@@ -95,16 +101,48 @@ def name_and_note(label: str) -> tuple[str, str]:
 
 
 @register.simple_tag
-def live(url: str, seconds: int = 2) -> SafeString:
-    """Attributes for an element that keeps itself fresh. Its id names the partial that it shows."""
+def live(url: str, topics: str, team: object = "", row: object = "") -> SafeString:
+    """Attributes for an element that is refreshed when one of these topics changes, in this team and for this row.
+
+    Its id names the partial that it shows.
+    """
+    watched = ",".join(Topic(name) for name in topics.split())
+    return format_html(
+        'hx-get="{}" hx-trigger="refresh" hx-swap="morph" data-live="{}:{}:{}"', url, watched, team or "", row
+    )
+
+
+@register.simple_tag
+def polled(url: str, seconds: int = 2) -> SafeString:
+    """Like `live`, for the progress of long work. The element must lose it when that work ends."""
     return format_html('hx-get="{}" hx-trigger="every {}s, refresh" hx-swap="morph" data-live', url, seconds)
 
 
 @register.simple_tag
 def difference(before: str, after: str) -> SafeString:
-    tags = {"same": "span", "removed": "del", "added": "ins"}
-    pieces = ((tags[kind], visible(text)) for kind, text in differences.differences(before, after))
-    return format_html('<pre class="diff">{}</pre>', format_html_join("", "<{0}>{1}</{0}>", pieces))
+    """A long stretch that is the same is folded, so that one changed word is easy to find."""
+    pieces = differences.differences(before, after)
+    html = [
+        _unchanged(text, is_first=place == 0, is_last=place == len(pieces) - 1)
+        if kind == "same"
+        else format_html("<{0}>{1}</{0}>", "del" if kind == "removed" else "ins", visible(text))
+        for place, (kind, text) in enumerate(pieces)
+    ]
+    return format_html('<pre class="diff">{}</pre>', mark_safe("".join(html)))
+
+
+def _unchanged(text: str, *, is_first: bool, is_last: bool) -> SafeString:
+    if len(text) < _FOLDED_FROM:
+        return format_html("<span>{}</span>", visible(text))
+    start = 0 if is_first else _CONTEXT
+    end = len(text) if is_last else len(text) - _CONTEXT
+    return format_html(
+        "<span>{}</span><details><summary>{} unchanged characters</summary>{}</details><span>{}</span>",
+        visible(text[:start]),
+        f"{end - start:,}",
+        visible(text[start:end]),
+        visible(text[end:]),
+    )
 
 
 @register.filter

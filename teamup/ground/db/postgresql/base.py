@@ -1,14 +1,13 @@
-"""PostgreSQL, told the tenant scope before every statement that needs it.
+"""PostgreSQL, told the tenant scope in every transaction, and with every statement outside one.
 
-The setting belongs to the session and is sent only when it differs from the last one sent. So it
-also covers reads outside a transaction, lazy querysets and on_commit hooks.
+So the scope also covers lazy querysets and on_commit hooks, and a transaction pooler can't mix up two tenants.
 """
 
 import re
 import select
 import threading
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any
 
@@ -19,7 +18,12 @@ from psycopg.pq import TransactionStatus
 
 from teamup.ground import tenancy
 from teamup.ground.db.memo import RemembersLocks
+from teamup.ground.db.postgresql.session import Session
 from teamup.ground.db.shares import take_share
+from teamup.ground.live.noting import PublishesChanges
+
+# Others, such as VACUUM, read no tenant's rows, and some of them can't run in a pipeline.
+_USES_ROWS = re.compile(r"[\s(]*(SELECT|INSERT|UPDATE|DELETE|WITH|EXPLAIN|TABLE|MERGE)", re.IGNORECASE)
 
 
 class _NumberedCursor(psycopg.RawCursor):
@@ -35,12 +39,14 @@ def _numbered(sql: str) -> bytes:
     return re.sub("%[s%]", lambda found: "%" if found[0] == "%%" else f"${next(numbers)}", sql).encode()
 
 
-class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
+class DatabaseWrapper(RemembersLocks, PublishesChanges, base.DatabaseWrapper):
     _share: threading.Semaphore | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.execute_wrappers.append(self._execute_in_scope)
+        if pool := self.settings_dict["OPTIONS"].get("pool"):
+            pool["connection_class"] = Session
 
     def prepared_cursor(self) -> Any:
         """It sends parameters apart from the SQL, so the server plans a statement that comes again only once."""
@@ -68,47 +74,35 @@ class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
             self._share = None
 
     def _configure_connection(self, connection: Any) -> Any:
-        connection.prepare_threshold, connection.prepared_max = 1, 500
-        # Otherwise a process that freezes in a transaction would keep its row locks for good.
-        patience = f"{max(settings.TEAMUP_LEASE_SECONDS * 2, 10)}s"
-        connection.execute(
-            "SELECT set_config('idle_in_transaction_session_timeout', %s, false), set_config('jit', 'off', false)",
-            [patience],
-        )
+        if isinstance(connection, Session):
+            connection.find_out_whether_pooled()
         return super()._configure_connection(connection)  # type: ignore[misc]
 
-    def _execute_in_scope(self, execute: Callable[..., Any], *statement: Any) -> Any:
-        # Remembered on psycopg's connection, because that is what the pool hands from thread to thread.
-        session, wanted = self.connection, tenancy.database_setting()
-        aborted = session.pgconn.transaction_status == TransactionStatus.INERROR
-        if getattr(session, "tenant_setting", None) != wanted and not aborted:
-            with self.wrap_database_errors:
-                session.execute("SELECT set_config('teamup.tenant', %s, false)", [wanted])
-            session.tenant_setting = wanted
-        return execute(*statement)
-
-    def _forget_scope(self) -> None:
-        """A rollback also undoes the setting."""
-        if self.connection is not None:
-            self.connection.tenant_setting = None
-
-    def _commit(self) -> None:
-        # PostgreSQL answers the commit of an aborted transaction by rolling back.
-        if self.connection and self.connection.pgconn.transaction_status == TransactionStatus.INERROR:
-            self._forget_scope()
-        super()._commit()  # type: ignore[misc]
-
-    def _rollback(self) -> None:
-        self._forget_scope()
-        super()._rollback()  # type: ignore[misc]
+    def _execute_in_scope(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+        session = self.connection
+        if not isinstance(session, Session):
+            # Django's own connection, for making a test database.
+            return execute(sql, *rest)
+        tenant = tenancy.database_setting()
+        status = session.pgconn.transaction_status
+        with self.wrap_database_errors:
+            if status == TransactionStatus.IDLE and not session.autocommit:
+                session.begin(tenant, idle_seconds=max(settings.TEAMUP_LEASE_SECONDS * 2, 10))
+            elif status == TransactionStatus.IDLE:
+                # This statement may be a BEGIN of its caller's own.
+                session.tenant_setting = None
+                if _USES_ROWS.match(sql):
+                    return session.execute_alone(tenant, partial(execute, sql, *rest))
+            elif status == TransactionStatus.INTRANS and session.tenant_setting != tenant:
+                session.change_tenant(tenant)
+        return execute(sql, *rest)
 
     def _savepoint_rollback(self, sid: str) -> None:
         super()._savepoint_rollback(sid)  # type: ignore[misc]
-        self._forget_scope()
+        # It may have undone the setting.
+        self.connection.tenant_setting = None
 
     def _close(self) -> None:
-        if self.connection and self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
-            self._forget_scope()
         try:
             super()._close()  # type: ignore[misc]
         finally:

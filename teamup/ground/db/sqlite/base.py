@@ -3,7 +3,9 @@
 SQLite's own busy handler sleeps and tries again, which starves some writers under load.
 """
 
+import logging
 import threading
+import time
 from typing import Any
 
 from django.db import OperationalError
@@ -11,9 +13,12 @@ from django.db.backends.sqlite3 import base, operations
 
 from teamup.ground.db.memo import RemembersLocks
 from teamup.ground.db.sqlite.any_case import ignore_any_case
+from teamup.ground.live.noting import PublishesChanges
 
 ignore_any_case()
 
+logger = logging.getLogger(__name__)
+SLOW_WRITE_SECONDS = 0.25
 _writers = threading.Lock()
 
 
@@ -23,9 +28,10 @@ class _Operations(operations.DatabaseOperations):
         return self.integer_field_ranges[internal_type]
 
 
-class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
+class DatabaseWrapper(RemembersLocks, PublishesChanges, base.DatabaseWrapper):
     ops_class = _Operations
     _is_writer = False
+    _locked_at = 0.0
 
     def prepared_cursor(self) -> Any:
         """The driver keeps statements prepared by itself."""
@@ -35,6 +41,7 @@ class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
         if not _writers.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
             raise OperationalError("database is locked")
         self._is_writer = True
+        self._locked_at = time.monotonic()
         try:
             super()._start_transaction_under_autocommit()  # type: ignore[misc]
         except BaseException:
@@ -62,3 +69,5 @@ class DatabaseWrapper(RemembersLocks, base.DatabaseWrapper):
         if self._is_writer:
             self._is_writer = False
             _writers.release()
+            if (seconds := time.monotonic() - self._locked_at) > SLOW_WRITE_SECONDS:
+                logger.info("A transaction kept other writers waiting for %.2f s.", seconds)

@@ -1,0 +1,1 @@
+"""Tells open pages and streams what has changed, so that none of them has to ask."""
