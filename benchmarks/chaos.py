@@ -1,6 +1,6 @@
 """Governed runs with outside effects, while processes and services are killed. An independent checker then judges.
 
-Run from the checkout: python -m benchmarks.chaos [--runs 1000] [--seed 1] [--embedded] [--without-guard]
+Run from the checkout: python -m benchmarks.chaos [--runs 1000] [--seed 1] [--pooled] [--tabs 20] [--embedded] [--without-guard]
 The seed fixes the order of the faults and what each run does. Timing is the machine's.
 """
 
@@ -15,7 +15,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +24,16 @@ import httpx
 from benchmarks.chaos_checker import Evidence, check
 from tests.support.api import Api, Office, eventually
 from tests.support.cluster import cluster
-from tests.support.installation import Installation
+from tests.support.installation import Installation, signed_in_client
 from tests.support.model import Raw, ScriptedModel, call
 from tests.support.receiver import CRM, Receiver, Then, connect_crm
+from tests.support.tabs import OpenTabs, Tab
 
 LEASE_SECONDS = 3
-# At most this many runs are between two faults, and under way at once.
+DEADLINE_SECONDS = 4
+# This many runs are between two faults, and under way at once. In a long trial, there are more.
 STRIDE = 20
+MAX_FAULTS = 100
 # What `--without-guard` takes out: a job that finds a start with no finish must not send again.
 GUARD = (
     "governance/proposals/receipts.py",
@@ -58,7 +61,7 @@ class Chaos:
             self.seats.append(office.seat(actions=CRM))
 
     def run(self, runs: int, faults: list[Callable[[], None]]) -> None:
-        stride, order = min(STRIDE, runs // len(faults)), []
+        stride, order = min(max(STRIDE, runs // MAX_FAULTS), runs // len(faults)), []
         for number in range(runs):
             place = self.random.randrange(len(self.offices))
             self._give_card(self.offices[place], self.seats[place], f"Job-{number}")
@@ -100,6 +103,35 @@ class Chaos:
     def restart_postgresql(self) -> None:
         self.installation.postgresql.crash()
         self.installation.postgresql.start()
+
+    def freeze_postgresql(self) -> None:
+        """For longer than a lease, and than anyone waits for an answer."""
+        with self.installation.postgresql.frozen():
+            time.sleep(DEADLINE_SECONDS + 1)
+
+    def open_tabs(self, count: int) -> OpenTabs:
+        """On each organization's board and inbox."""
+        pages = []
+        for office in self.offices if count else ():
+            client = signed_in_client(office.api)
+            paths = (f"teams/{office.team['id']}/board/", "inbox/")
+            pages += [Tab(client, f"{self.installation.url}/o/{office.api.slug}/{path}") for path in paths]
+        return OpenTabs(pages[number % len(pages)].copy() for number in range(count))
+
+    def tabs_that_miss_a_change(self, tabs: OpenTabs) -> list[str]:
+        for office in self.offices:
+            insist(office.api, "POST", "work-items/", {"team": office.team["id"], "title": "The last card"})
+        boards = [tab for tab in tabs.tabs if "live-board" in tab.paths]
+        with suppress(AssertionError):
+            eventually(lambda: all(tab.shows("live-board", "The last card") for tab in boards))
+        print(
+            f"The tabs refreshed {tabs.count('refreshes')} times, and were turned away {tabs.count('turned away')} times."
+        )
+        return [
+            "A tab never showed the last card."
+            for tab in boards
+            if not tab.shows("live-board", "The last card")
+        ]
 
     def kill_everything(self) -> None:
         self.installation.restart()
@@ -176,9 +208,12 @@ def insist(api: Api, *request: Any, **headers: str) -> httpx.Response:
 
 
 @contextmanager
-def _installation(embedded: bool, without_guard: bool) -> Iterator[Any]:
+def _installation(embedded: bool, pooled: bool, without_guard: bool) -> Iterator[Any]:
     with tempfile.TemporaryDirectory() as folder:
-        variables = {"TEAMUP_LEASE_SECONDS": str(LEASE_SECONDS)}
+        variables = {
+            "TEAMUP_LEASE_SECONDS": str(LEASE_SECONDS),
+            "TEAMUP_DATABASE_DEADLINE_SECONDS": str(DEADLINE_SECONDS),
+        }
         if without_guard:
             path, guard, without = GUARD
             shutil.copytree(Path(__file__).parents[1] / "governance", Path(folder, "code/governance"))
@@ -187,7 +222,7 @@ def _installation(embedded: bool, without_guard: bool) -> Iterator[Any]:
             source.write_text(source.read_text().replace(guard, without))
             variables["PYTHONPATH"] = f"{folder}/code"
         if not embedded:
-            with cluster(workers=2, **variables) as installation:
+            with cluster(workers=2, pooled=pooled, **variables) as installation:
                 yield installation
             return
         installation = Installation(folder, embedded=True, **variables)
@@ -198,10 +233,17 @@ def _installation(embedded: bool, without_guard: bool) -> Iterator[Any]:
 
 
 def trial(
-    *, runs: int, seed: int, embedded: bool = False, without_guard: bool = False, organizations: int = 4
+    *,
+    runs: int,
+    seed: int,
+    embedded: bool = False,
+    pooled: bool = False,
+    tabs: int = 0,
+    without_guard: bool = False,
+    organizations: int = 4,
 ) -> list[str]:
     """The checker's complaints."""
-    with _installation(embedded, without_guard) as installation:
+    with _installation(embedded, pooled, without_guard) as installation:
         chaos = Chaos(installation, seed)
         chaos.set_up(organizations)
         faults = [
@@ -210,10 +252,12 @@ def trial(
             chaos.kill_the_web_process,
             chaos.freeze_a_worker,
         ]
-        faults += [chaos.empty_redis, chaos.restart_redis, chaos.restart_postgresql]
-        chaos.run(runs, [chaos.kill_everything] * 2 if embedded else faults)
+        faults += [chaos.empty_redis, chaos.restart_redis, chaos.restart_postgresql, chaos.freeze_postgresql]
+        with chaos.open_tabs(tabs) as open_tabs:
+            chaos.run(runs, [chaos.kill_everything] * 2 if embedded else faults)
+            stale_tabs = chaos.tabs_that_miss_a_change(open_tabs) if tabs else []
         print("Faults:", ", ".join(f"{name} {count}" for name, count in sorted(chaos.faults.items())))
-        return check(
+        return stale_tabs + check(
             Evidence(
                 installation,
                 [office.api for office in chaos.offices],
@@ -228,6 +272,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--pooled", action="store_true", help="Behind PgBouncer, in transaction mode.")
+    parser.add_argument("--tabs", type=int, default=0, help="Live pages that stay open throughout.")
     parser.add_argument("--embedded", action="store_true")
     parser.add_argument(
         "--without-guard", action="store_true", help="On a copy of the code that resends when in doubt."

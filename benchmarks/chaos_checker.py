@@ -101,8 +101,8 @@ def _journals(evidence: Evidence) -> Iterator[str]:
 
 
 def _rows(evidence: Evidence, statement: str) -> list[Any]:
-    if url := evidence.installation.environment.get("DATABASE_URL"):
-        with psycopg.connect(url, options="-c teamup.tenant=operator") as connection:
+    if postgresql := getattr(evidence.installation, "postgresql", None):
+        with psycopg.connect(postgresql.url, options="-c teamup.tenant=operator") as connection:
             return connection.execute(statement).fetchall()
     with closing(sqlite3.connect(evidence.installation.folder / "home/teamup.sqlite3")) as database:
         return database.execute(statement).fetchall()

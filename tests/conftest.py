@@ -15,6 +15,7 @@ from teamup.members.changes import delete_organization
 from tests.support.agents_api import AgentsServer
 from tests.support.api import Office
 from tests.support.cast import Company, work
+from tests.support.cluster import PGBOUNCER, POSTGRESQL_PROGRAMS
 from tests.support.installation import Installation
 from tests.support.model import ScriptedModel
 from tests.support.receiver import CRM, Receiver, connect_crm, seat_outsider
@@ -116,6 +117,13 @@ def postgresql(db):
         if os.environ.get("TEST_REQUIRE_SERVICES") == "chromium":
             pytest.skip("Applies to PostgreSQL only.")
         lacking("PostgreSQL: set TEST_DATABASE_URL")
+
+
+@pytest.fixture
+def servers():
+    """For a test that starts a PostgreSQL, a pooler and a Redis of its own."""
+    if not (POSTGRESQL_PROGRAMS and PGBOUNCER and shutil.which("redis-server")):
+        lacking("Debian's postgresql, pgbouncer and redis-server")
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ from contextlib import suppress
 
 import pytest
 from django.db import connection, transaction
-from django.test.utils import CaptureQueriesContext
 
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
@@ -21,11 +20,17 @@ def card(acme, office):
 
 
 def test_changes_and_entries_are_written_once_at_the_end(card):
-    with CaptureQueriesContext(connection) as statements, unit_of_work():
+    statements = []
+
+    def note(execute, sql, *rest):
+        statements.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note), unit_of_work():
         for title in ("One", "Two", "Three"):
             update_later(card, title=title)
             record(Actor.system(), "work_item.changed", card, title=title)
-    writes = [one["sql"].split()[0] for one in statements if one["sql"].startswith(("INSERT", "UPDATE"))]
+    writes = [sql.split()[0] for sql in statements if sql.startswith(("INSERT", "UPDATE"))]
     assert sorted(writes) == ["INSERT", "UPDATE", "UPDATE"]
     assert WorkItem.objects.get().title == "Three"
 

@@ -1,6 +1,7 @@
 """What every adapter must do, through a real run on a real socket."""
 
 import json
+import re
 
 import pytest
 
@@ -184,10 +185,8 @@ def test_the_form_lists_models_with_the_stored_key_at_the_stored_address_only(
 ):
     path = f"settings/models/list/?connection={use(provider)['id']}"
     model.listings.extend(map(Raw, pages))
-    assert (
-        "<option>a</option><option>b</option>"
-        in owner.submit(path, provider=provider, base_url=model.url).text
-    )
+    listed = owner.submit(path, provider=provider, base_url=model.url).text
+    assert re.findall("<option>(.*?)</option>", listed) == ["a", "b"]
     assert model.paths[-1].endswith(asked)
     assert "enter the key again" in owner.submit(path, provider=provider, base_url=other_model.url).text
     assert other_model.paths == []

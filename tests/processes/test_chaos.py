@@ -1,14 +1,8 @@
-import shutil
-
 from benchmarks.chaos import trial
-from tests.conftest import lacking
-from tests.support.cluster import POSTGRESQL_PROGRAMS
 
 
-def test_the_promises_hold_under_every_fault():
-    if not (POSTGRESQL_PROGRAMS and shutil.which("redis-server")):
-        lacking("Debian's postgresql and redis-server")
-    assert trial(runs=28, seed=1, organizations=2) == []
+def test_the_promises_hold_under_every_fault(servers):
+    assert trial(runs=32, seed=1, organizations=2, pooled=True, tabs=6) == []
 
 
 def test_they_hold_when_the_embedded_process_is_killed():

@@ -9,7 +9,7 @@ def each(names, value):
 PAGES = {
     **each("organization inbox inbox_count team board document runs run", ("viewer", "viewer")),
     **each("skills connections tokens", ("viewer", "viewer")),
-    **each("run_events", ("viewer", "viewer")),
+    **each("run_events live", ("viewer", "viewer")),
     **each("work_item memories memory conversation", ("viewer", "member")),
     # The item that is tried is a proposal.
     **each("inbox_item", ("viewer", "reviewer")),
@@ -37,7 +37,7 @@ PAGES = {
         (None, "admin"),
     ),
     **each("seat", ("viewer", "admin")),
-    **each("insights insight_proposals rules proposal notifications", ("viewer", "viewer")),
+    **each("insights insight_proposals rules proposal proposal_result notifications", ("viewer", "viewer")),
     **each("rule rule_new review_policy replay channel_new embeddings", ("admin", "admin")),
     **each("channel_change notification_resend", (None, "admin")),
     "decision_bar": ("viewer", "reviewer"),

@@ -3,6 +3,7 @@
 import os
 import pwd
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,6 +17,7 @@ from tests.support.api import eventually
 from tests.support.installation import Installation, free_port
 
 POSTGRESQL_PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+PGBOUNCER = shutil.which("pgbouncer", path="/usr/sbin:/usr/bin:/usr/local/bin")
 
 
 def cpu_seconds(pid):
@@ -88,6 +90,22 @@ class PostgreSQL:
     def crash(self):
         self._run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and say nothing."""
+        top = psutil.Process(self.pid)
+        top.suspend()
+        processes = [top, *top.children()]
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
     def close(self):
         self.crash()
         shutil.rmtree(self.folder)
@@ -97,6 +115,45 @@ class PostgreSQL:
         return subprocess.run(
             command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.PIPE, text=True
         ).stdout.strip()
+
+
+class Pooler:
+    """Debian's PgBouncer. It has few server connections and takes them in turn, so clients keep swapping them."""
+
+    def __init__(self, database, mode="transaction"):
+        self.port = free_port()
+        self.url = f"postgres://teamup@127.0.0.1:{self.port}/teamup"
+        folder = database.folder
+        (folder / "users").write_text('"teamup" ""\n')
+        settings = folder / f"pgbouncer-{mode}.ini"
+        settings.write_text(
+            f"""[databases]
+teamup = host=127.0.0.1 port={database.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {self.port}
+unix_socket_dir =
+auth_type = trust
+auth_file = {folder}/users
+pool_mode = {mode}
+default_pool_size = 8
+min_pool_size = 4
+server_round_robin = 1
+server_login_retry = 1
+"""
+        )
+        self.process = subprocess.Popen(
+            [PGBOUNCER, settings], user=database.user, cwd=folder, stderr=subprocess.DEVNULL
+        )
+        eventually(self._listens)
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _listens(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
 
 
 class Redis:
@@ -121,11 +178,15 @@ class Redis:
 
 
 @contextmanager
-def cluster(workers=1, program=None, **variables):
+def cluster(workers=1, program=None, pooled=False, **variables):
     """An Installation that also has `postgresql`, `redis` and `workers`."""
     with ExitStack() as stack:
         database = PostgreSQL()
         stack.callback(database.close)
+        if pooled:
+            pooler = Pooler(database)
+            stack.callback(pooler.close)
+            variables["DATABASE_URL"] = pooler.url
         broker = Redis()
         stack.callback(broker.crash)
         variables = {

@@ -5,6 +5,7 @@ import httpx
 import pyotp
 import pytest
 import time_machine
+from django.contrib.sessions.backends import db
 from django.utils import timezone
 from oidc_provider_mock import run_server_in_thread
 
@@ -129,3 +130,11 @@ def test_openid_connect_lets_in_members_and_the_invited_with_a_verified_address(
 
     set_up_second_factor(owner)
     assert through_provider(owner.user.email).request["PATH_INFO"] == "/accounts/2fa/authenticate/"
+
+
+def test_a_session_that_djangos_own_store_saved_stays_signed_in(owner):
+    released = db.SessionStore()
+    released.update(dict(owner.browser.session))
+    released.create()
+    owner.browser.cookies["teamup_session"] = released.session_key
+    assert owner.open("runs/").status_code == 200
