@@ -3,10 +3,12 @@ const frame = document.querySelector("[data-stream]");
 const liveRegions = () => [...document.querySelectorAll("[data-live]")];
 const withJitter = (milliseconds) => milliseconds * (0.5 + Math.random());
 
+let isLeaving = false;
+
 // Regions rest while nobody is looking, and never change under someone's hands.
 // A field that saves itself is spared by card.js, so the rest of its region can go on.
 const IN_HAND = ".menu[open], .sortable-chosen, :is(select, textarea):focus:not([data-saves-itself] *), .reworded textarea";
-const isBusy = (region) => document.hidden || region.querySelector(IN_HAND) !== null;
+const isBusy = (region) => document.hidden || isLeaving || region.querySelector(IN_HAND) !== null;
 Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";
 
 function refreshLive() {
@@ -43,7 +45,7 @@ on("htmx:afterRequest", "[data-live]", (region, { detail: { elt, xhr } }) => {
   // A reload would lose what is being typed. Saving it leads to a page that gives it back.
   const hasUnsaved = () => [...document.querySelectorAll("form[method=post]")].some((form) => unsavedFields(form).length);
   // What the page shows was deleted, or access to it has ended.
-  if (xhr.status === 404 && !hasUnsaved()) location.reload();
+  if (xhr.status === 404 && !isLeaving && !hasUnsaved()) location.reload();
 });
 
 let stream = null;
@@ -103,6 +105,15 @@ document.addEventListener("visibilitychange", connect);
 document.addEventListener("htmx:afterSettle", () => stream && connect());
 addEventListener("pagehide", disconnect);
 addEventListener("pageshow", connect);
+
+// A form that deletes what the page shows must reach its own next page, and not be overtaken by a reload.
+// A download, or a "Stay on this page", also begins like this, and nothing says so.
+const STAYING_AFTER_MILLISECONDS = 10_000;
+addEventListener("beforeunload", () => {
+  isLeaving = true;
+  setTimeout(() => (isLeaving = false), STAYING_AFTER_MILLISECONDS);
+});
+addEventListener("pageshow", () => (isLeaving = false));
 
 // "5m ago" ages without a refresh. This is the `ago` filter's wording.
 function relativeTime(seconds) {
