@@ -68,7 +68,7 @@ class TurnPage:
 
     items: list[Item]
     number: int = 1
-    count: int = 1
+    last_number: int = 1
 
 
 def turn_page(run: Run, asked: str | None) -> TurnPage:
@@ -89,7 +89,7 @@ def _hashes_of_effects(work_item_id: UUID) -> QuerySet[Proposal, tuple[UUID, str
 
 def timeline(run: Run, page: TurnPage) -> list[dict[str, Any]]:
     """The page's turns in order, each with its text and its calls."""
-    ids = [item.proposal_id for item in page.items if item.proposal_id] if page.count > 1 else None
+    ids = [item.proposal_id for item in page.items if item.proposal_id] if page.last_number > 1 else None
     proposals = {str(one.pk): _with_short_result(one) for one in _proposals.all(run.source, ids)}
     prefetch_related_objects([one for one in proposals.values() if one.is_outside], "dispatches")
     # What an executed question or delegation led to, by the id in its result.
