@@ -113,10 +113,9 @@ def test_logs_size_limits_and_the_doctor(install, model):
     assert (installation.run("doctor").returncode, installation.status_of("/healthz")) == (0, 200)
     key = api.send("GET", "teams/").headers["X-Request-ID"]
     lines = [json.loads(line) for line in installation.log.read_text().splitlines() if line.startswith("{")]
-    (request,), (started,) = (
-        [line for line in lines if line.get(name) == value]
-        for name, value in (("request_id", key), ("run_id", run["id"]))
-    )
+    (request,) = (line for line in lines if line.get("request_id") == key and line["level"] == "INFO")
+    (started,) = (line for line in lines if line["message"] == f"Run {run['id']} started.")
+    assert started["run_id"] == run["id"]
     assert request["organization_id"] == started["organization_id"]
 
     with socket.create_connection(("127.0.0.1", installation.port)) as caller:
