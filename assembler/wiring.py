@@ -12,6 +12,7 @@ from assembler.budgets import ledger
 from assembler.budgets.changes import BudgetChanged
 from assembler.budgets.ledger import BUDGET_KIND, WARNING_KIND
 from assembler.budgets.models import Budget
+from assembler.checks import examining as check_examining
 from assembler.connections import inbox_kinds as connection_inbox_kinds
 from assembler.connections import outages
 from assembler.conversations import changes as conversation_changes
@@ -31,6 +32,7 @@ from assembler.runs import changes as run_changes
 from assembler.runs import inbox_kind as run_inbox_kind
 from assembler.runs.budget_waits import PRICE_KIND
 from assembler.runs.engine import advancing, job_kinds, lost_jobs, pacing, waking
+from assembler.runs.engine.step_actions import send_work_back, stop_pipeline
 from assembler.runs.models import CONNECTION_KIND, HOP_LIMIT_KIND, QUESTION_KIND
 from assembler.runs.plugins import plugins
 from assembler.sample import company
@@ -38,7 +40,9 @@ from governance.actions.registry import register_actions
 from governance.gate.configurations import configuration_sources
 from governance.gate.stops import StopLifted
 from governance.inbox.kinds import register_inbox_kind
+from governance.proposals.examiners import examiners
 from governance.proposals.execution import BatchMoved
+from governance.reviews.taking_over import TakenOver
 from governance.reviews.teaching import LessonDrafted
 from skills.library.changes import SkillDeleted
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed, WorkItemCreated, WorkWanted
@@ -57,7 +61,8 @@ def wire() -> None:
     _wire_jobs()
     _wire_chores()
     _wire_inbox_kinds()
-    register_actions(read_skill, delegate, ask_person)
+    register_actions(read_skill, delegate, ask_person, send_work_back, stop_pipeline)
+    examiners.append(check_examining.CheckExaminer())
     register_audit_links()
     configuration_sources[Seat.Filler.AGENT] = configuration_of_next_run
     embedders.append(embedding.embed_query)
@@ -85,6 +90,7 @@ def _wire_receivers() -> None:
     listen(SeatVacated, sessions.release_with_seat, triggers.stop_on_vacated_seat)
     listen(SkillDeleted, pins.forget_pins)
     listen(StopLifted, triggers.resume_after_stop, quarantine.hold_what_arrived_meanwhile)
+    listen(TakenOver, triggers.stop_on_take_over)
     listen(WorkItemAssigned, triggers.hand_over)
     listen(WorkItemClosed, triggers.stop_on_closed_card)
     listen(WorkItemCreated, triggers.start_on_new_card)
@@ -116,6 +122,12 @@ def _wire_jobs() -> None:
         gave_up=rehearsals.give_up,
         start_afresh=rehearsals.start_afresh,
         calls_model=True,
+    )
+    register_job(
+        check_examining.CHECK,
+        check_examining.check_proposal,
+        calls_model=True,
+        gave_up=check_examining.give_up,
     )
     register_job(wording.WORD, wording.word_lesson, calls_model=True)
     register_job(sessions.DELETE, sessions.delete_at_provider, opens_transactions=True)

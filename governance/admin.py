@@ -3,10 +3,11 @@ from governance.connectors.models import Connector, ConnectorAction, ConsentRequ
 from governance.gate.models import ReviewPolicy, Rule, Stop
 from governance.inbox.models import Channel, DonePart, InboxItem, Notification, Preference
 from governance.insights.models import Replay
-from governance.proposals.models import Dispatch, Proposal
+from governance.lookups.models import Lookup
+from governance.proposals.models import Dispatch, Proposal, TotalEntry
 from governance.reviews.models import Review
 from teamup.ground.admin.base import register_read_only
 
 register_read_only(DonePart, InboxItem, Proposal, Dispatch, Review, Stop, Verification)
 register_read_only(Rule, ReviewPolicy, Replay, Channel, Preference, Notification)
-register_read_only(Connector, ConnectorAction, ConsentRequest)
+register_read_only(Connector, ConnectorAction, ConsentRequest, Lookup, TotalEntry)

@@ -5,7 +5,8 @@ from governance.connectors import models as connectors
 from governance.gate import models as gate
 from governance.inbox import models as inbox
 from governance.insights import models as insights
+from governance.lookups import models as lookups
 from governance.proposals import models as proposals
 from governance.reviews import models as reviews
 
-__all__ = ["audit", "connectors", "gate", "inbox", "insights", "proposals", "reviews"]
+__all__ = ["audit", "connectors", "gate", "inbox", "insights", "lookups", "proposals", "reviews"]

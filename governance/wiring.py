@@ -10,7 +10,7 @@ from governance.connectors.changes import ConnectorChanged
 from governance.connectors.definitions import ActionSettled
 from governance.connectors.tools import ToolChanged
 from governance.gate import stops
-from governance.gate.rules import DraftSettled, RuleDrafted
+from governance.gate.rules import DraftSettled, RuleDrafted, RuleSaved
 from governance.gate.stops import StopLifted
 from governance.inbox import broken_mailboxes, deadlines, delivery
 from governance.inbox.deadlines import DeadlinePassed
@@ -23,12 +23,15 @@ from governance.insights.drafts import DRAFT_KIND
 from governance.lessons import conflicts
 from governance.lessons import inbox_kind as lesson_inbox_kind
 from governance.lessons.conflicts import CONFLICT_KIND
+from governance.lookups import examining as lookup_examining
 from governance.proposals import (
     connector_inbox_kinds,
+    examiners,
     expiry,
     follow_ups,
     lost_jobs,
     lost_targets,
+    recounting,
     sending,
     waiting,
 )
@@ -51,6 +54,7 @@ from teamup.ground.jobs.registry import lost_work_finders, register_chores, regi
 from teamup.intake.mailboxes import MailboxChecked
 from teamup.members.organization import SuspensionChanged
 from teamup.memory.changes import MemoryGone
+from teamup.teams.changes import SeatCreated
 
 
 def wire() -> None:
@@ -60,6 +64,7 @@ def wire() -> None:
     _wire_inbox_kinds()
     _wire_actions()
     register_audit_links()
+    examiners.examiners.append(lookup_examining.LookupExaminer())
 
 
 def _wire_receivers() -> None:
@@ -73,7 +78,9 @@ def _wire_receivers() -> None:
     listen(MemoryGone, conflicts.close_conflicts)
     listen(Reviewed, earning.suggest_what_is_earned)
     listen(RuleDrafted, insight_inbox_kind.ask_an_admin)
-    listen(StopLifted, waiting.go_on_after_stop)
+    listen(RuleSaved, recounting.recount_changed_rule)
+    listen(SeatCreated, examiners.note_for_new_seat)
+    listen(StopLifted, waiting.go_on_after_stop, examiners.go_on_after_stop)
     listen(SuspensionChanged, stops.stop_while_suspended)
     listen(ToolChanged, waiting.show_admins_the_change)
     listen(WorkItemClosed, lost_targets.notice_deleted_target)
@@ -85,6 +92,13 @@ def _wire_jobs() -> None:
     )
     register_job(deadlines.FOLLOW, deadlines.follow)
     register_job(DELIVER, delivery.deliver, opens_transactions=True)
+    register_job(
+        lookup_examining.LOOK_UP,
+        lookup_examining.look_up_for_proposal,
+        opens_transactions=True,
+        gave_up=lookup_examining.give_up,
+    )
+    register_job(recounting.RECOUNT, recounting.recount, opens_transactions=True)
     register_job(replay.REPLAY, replay.run_replay, opens_transactions=True)
     register_job("proposals.withdraw_for_lost_target", lost_targets.withdraw_for_lost_target)
     register_job(

@@ -54,6 +54,8 @@ pages = [
             "inbox/similar/<uuid:proposal_id>/": "similar",
             "proposals/<uuid:proposal_id>/": "proposal",
             "proposals/<uuid:proposal_id>/result/": "proposal_result",
+            "cards/<uuid:work_item_id>/take-over/": "work_item_take_over",
+            "cards/<uuid:work_item_id>/reply/": "work_item_reply",
         },
     ),
     *views("governance.reviews.decision_bar", {"reviews/<uuid:review_id>/": "decision_bar"}),
@@ -64,6 +66,22 @@ pages = [
             "settings/notifications/<uuid:notification_id>/resend/": "notification_resend",
             "settings/channels/new/": "channel_new",
             "settings/channels/<uuid:channel_id>/": "channel_change",
+        },
+    ),
+    *views(
+        "governance.lookups.views",
+        {
+            "settings/lookups/new/": "lookup_new=lookup",
+            "settings/lookups/<uuid:lookup_id>/": "lookup",
+            "settings/lookups/<uuid:lookup_id>/delete/": "lookup_delete",
+        },
+    ),
+    *views(
+        "assembler.checks.views",
+        {
+            "settings/checks/new/": "check_new=check",
+            "settings/checks/<uuid:check_id>/": "check",
+            "settings/checks/<uuid:check_id>/delete/": "check_delete",
         },
     ),
     *views(
@@ -306,6 +324,10 @@ for collection, viewset in {
     "notifications": "governance.inbox.api:NotificationViewSet",
     "journal": "governance.audit.api:AuditViewSet",
     "verifications": "governance.audit.api:VerificationViewSet",
+    "lookups": "governance.lookups.api:LookupViewSet",
+    "checks": "assembler.checks.api:CheckViewSet",
+    "take-overs": "governance.reviews.take_over_api:TakeOverViewSet",
+    "replies": "governance.reviews.take_over_api:ReplyViewSet",
     "connectors": "governance.connectors.api:ConnectorViewSet",
     "stops": "governance.gate.api:StopViewSet",
     "mcp": "governance.proposals.mcp_api:McpViewSet",

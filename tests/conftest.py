@@ -19,6 +19,7 @@ from tests.support.cluster import PGBOUNCER, POSTGRESQL_PROGRAMS
 from tests.support.installation import Installation
 from tests.support.model import ScriptedModel
 from tests.support.receiver import CRM, Receiver, connect_crm, seat_outsider
+from tests.support.shop import Desk, Shop
 
 
 def pytest_collection_finish():
@@ -186,6 +187,19 @@ def crm(owner, receiver):
 def act(give, crm):
     """Like `give`, for an autonomous agent that can reach the receiver."""
     return partial(give, autonomy="autonomous", actions=[*CRM, "comment", "remember"])
+
+
+@pytest.fixture
+def shop():
+    server = Shop()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def desk(office, shop):
+    shop.connect(office.api)
+    return Desk(office, work)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from assembler.budgets.changes import visible_budgets
 from assembler.budgets.models import Budget
+from assembler.checks.models import Check
 from assembler.conversations.changes import visible_conversations
 from assembler.conversations.models import Conversation
 from assembler.learning.models import Rehearsal
@@ -17,6 +18,9 @@ from teamup.ground.web.links import org_url
 
 def register_audit_links() -> None:
     link_entries_to(Budget, "Budget", visible_budgets)
+    link_entries_to(
+        Check, "Check", lambda actor: Check.objects.all() if actor.is_admin else Check.objects.none()
+    )
     link_entries_to(Conversation, "Chat", visible_conversations)
     link_entries_to(ModelConnection, "Model", visible_connections)
     link_entries_to(Question, "Run", visible_questions, lambda row: org_url("run", row.run_id))

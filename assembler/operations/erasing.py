@@ -10,8 +10,11 @@ from assembler.operations.memory_copies import erase_copies
 from assembler.runs.engine import lifecycle
 from assembler.runs.models import UNFINISHED, Run, run_id_of
 from governance.inbox.models import InboxItem
+from governance.lookups.forgetting import forget_samples
+from governance.lookups.models import Lookup
 from governance.proposals.lifecycle import NeedsReconciliation
 from governance.proposals.models import Proposal, Status
+from governance.proposals.total_entries import keep_entries_of
 from governance.reviews.models import Review
 from teamup.board.changes import delete_work_item
 from teamup.board.models import WorkItem
@@ -80,7 +83,10 @@ def _erase(actor: Actor, card: WorkItem) -> None:
     ).delete()
     Conversation.objects.filter(pk__in=conversations).delete()
     Setup.objects.filter(pk__in=setups).delete()
-    Proposal.objects.filter(pk__in=[one.pk for one in proposals]).delete()
+    erased = Proposal.objects.filter(pk__in=[one.pk for one in proposals])
+    keep_entries_of(erased)
+    forget_samples(Lookup.objects.filter(sampled_on__in=[one.pk for one in proposals]))
+    erased.delete()
     remember_as_erased(card)
     erase_copies(memory_ids, since=card.created_at)
     for memory in memories:

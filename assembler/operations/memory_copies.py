@@ -138,6 +138,8 @@ def _erase_quotations(conversation_id: UUID, wordings: list[str]) -> None:
             if item.role != "user" and (data := _without(item.data, wordings)) != item.data:
                 Item.objects.filter(pk=item.pk).update(data=data)
     _erase_from_column(Run.objects.filter(conversation=conversation_id), "output", wordings)
+    sources = [run.source for run in Run.objects.filter(conversation=conversation_id).only("pk")]
+    _erase_from_column(Proposal.objects.filter(source__in=sources), "because", wordings)
     for turns in in_batches(Turn.objects.filter(conversation=conversation_id).only("provider_state")):
         # A provider signs its state, so it can't be changed. A turn can be replayed without it.
         quoting = [one.pk for one in turns if _without(one.provider_state, wordings) != one.provider_state]

@@ -40,7 +40,7 @@ def quarantine(backed_up_at: datetime) -> str:
     )
     Run.objects.filter(status__in=UNFINISHED).update(is_held=True)
     outside = Proposal.objects.filter(destination__has_key="connector")
-    under_way = outside.filter(status__in=(Status.APPROVED, Status.EXECUTING))
+    under_way = outside.filter(status__in=(Status.CHECKING, Status.APPROVED, Status.EXECUTING))
     # Their runs end, which would record a held one beside them as never started.
     beside = outside.filter(status=Status.HELD, source__in=under_way.values("source"))
     doubtful = [*beside.order_by("pk"), *under_way.order_by("pk")]

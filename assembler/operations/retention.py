@@ -1,4 +1,4 @@
-"""Erases prompts and transcripts that are older than their organization keeps them. Proposals and reviews stay."""
+"""Erases prompts, transcripts and lookups that are older than their organization keeps them. Proposals and reviews stay."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -12,6 +12,7 @@ from assembler.door.models import DoorResponse
 from assembler.learning.models import Rehearsal
 from assembler.providers import sessions
 from assembler.runs.models import Question, Run
+from governance.lookups.forgetting import forget_evidence_before
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.journal.writer import record
@@ -56,6 +57,7 @@ def _forget(organization: Organization) -> None:
                 )
             )
             count += _empty(list(idle.filter(pk__in=keys).values_list("pk", flat=True)))
+    forget_evidence_before(cutoff)
     Rehearsal.objects.filter(finished_at__lt=cutoff).delete()
     if count:
         with transaction.atomic():

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -13,7 +14,7 @@ from assembler.agents.models import Agent, Delegation
 from assembler.prompts.fitting import Part, fit
 from assembler.providers.models import ModelConnection
 from assembler.providers.tokens import count_tokens
-from governance.actions.registry import actions_of
+from governance.actions.registry import Action, actions_of
 from skills.library.models import SkillVersion
 from teamup.board.queries import columns_of
 from teamup.ground.db.prepared import prepared
@@ -50,6 +51,8 @@ class Task:
     state: dict[str, Any] = field(default_factory=dict)
     # Memories that must not be in the prompt.
     withheld: frozenset[UUID | None] = frozenset()
+    # Beside the seat's own.
+    more_actions: Sequence[Action] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def assemble(
 ) -> Prompt:
     """`trying` stands in for the agent's own version of that skill."""
     warnings: list[dict[str, str]] = []
-    tools = [action.tool for action in actions_of(agent.seat)]
+    tools = [action.tool for action in (*actions_of(agent.seat), *task.more_actions)]
     skills = [
         trying if trying and one.skill_id == trying.skill_id else one for one in _skills(agent, warnings)
     ]

@@ -50,6 +50,8 @@ class Refusal(models.TextChoices):
     REJECTED = "rejected"
     SENT_BACK = "sent_back", "Sent back"
     NO_EFFECT = "no_effect", "A change failed, or was not allowed"
+    SENT_WORK_BACK = "work_back", "A pipeline's step sent the work back"
+    STOPPED_PIPELINE = "stopped", "A pipeline's step stopped it"
 
 
 class Options(Record):

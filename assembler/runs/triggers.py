@@ -9,6 +9,7 @@ from assembler.runs.engine import job_kinds, lifecycle
 from assembler.runs.engine.unconfirmed import is_blocked
 from assembler.runs.models import UNFINISHED, Run, Trigger, with_source
 from governance.gate.stops import StopLifted
+from governance.reviews.taking_over import TakenOver
 from teamup.board.changes import WorkItemAssigned, WorkItemClosed, WorkItemCreated, WorkWanted
 from teamup.board.models import WorkItem
 from teamup.board.writing import CommentAdded
@@ -87,6 +88,10 @@ def stop_on_closed_card(event: WorkItemClosed) -> None:
             card.runs.filter(trigger=Trigger.ASSIGNMENT),
             f"{name} moved the card to {card.column}.",
         )
+
+
+def stop_on_take_over(event: TakenOver) -> None:
+    _stop(event.actor, event.work_item.runs.all(), f"{event.actor.name} took the card over.")
 
 
 def stop_on_vacated_seat(event: SeatVacated) -> None:

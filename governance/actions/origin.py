@@ -17,6 +17,8 @@ class Origin(Record):
     # What the ceiling is the lowest of: the autonomy of each seat that passed the work down, by its id.
     ceilings: dict[str, str] = {}
     read_outside_text: bool = False
+    # No agent proposes it: a reviewer answers a card that they have taken over.
+    is_written_by_person: bool = False
     # Each skill's key, with the id of the version that was used.
     skills: dict[str, str] = {}
     memories: list[str] = []

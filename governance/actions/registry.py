@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 from django.db import models
 
+from governance.actions.formats import Formats
 from governance.actions.origin import Origin
 from governance.actions.validating import ArgumentsValidator
 from teamup.board.models import WorkItem
@@ -85,6 +86,11 @@ class Action:
     is_awaited: bool = False
     # An agent that lives elsewhere has no run, so it can't be given this.
     needs_run: bool = False
+    # No seat is given it: every step of a pipeline has it.
+    is_for_steps: bool = False
+    # How a reviewer reads a call: its effect in words with {fields} in them, and those fields' formats.
+    sentence: str = ""
+    formats: Formats = field(default_factory=dict)
 
     @property
     def is_outside(self) -> bool:
@@ -159,7 +165,8 @@ def register_actions(*actions: Action) -> None:
 
 
 def built_in_actions() -> list[Action]:
-    return sorted(_built_in.values(), key=lambda one: Risk.values.index(one.risk))
+    for_seats = (one for one in _built_in.values() if not one.is_for_steps)
+    return sorted(for_seats, key=lambda one: Risk.values.index(one.risk))
 
 
 def all_actions() -> list[Action]:

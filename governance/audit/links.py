@@ -9,6 +9,7 @@ from governance.gate.models import ReviewPolicy, Rule
 from governance.gate.rules import visible_rules
 from governance.inbox.channels import visible_channels
 from governance.inbox.models import Channel
+from governance.lookups.models import Lookup
 from governance.proposals.lifecycle import visible_proposals
 from governance.proposals.models import Proposal
 from skills.library.changes import visible_skills
@@ -53,6 +54,9 @@ def register_audit_links() -> None:
     link_entries_to(Mailbox, "Mailbox", visible_sources(Mailbox))
     link_entries_to(Skill, "Skill", visible_skills)
     link_entries_to(Connector, "Connector", visible_connectors)
+    link_entries_to(
+        Lookup, "Lookup", lambda actor: Lookup.objects.all() if actor.is_admin else Lookup.objects.none()
+    )
     link_entries_to(Rule, "Rule", visible_rules)
     link_entries_to(
         ReviewPolicy, "Rules", lambda actor: ReviewPolicy.objects.all(), lambda row: org_url("rules")

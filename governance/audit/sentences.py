@@ -11,6 +11,18 @@ from teamup.ground.text import one_line
 
 SENTENCES = {
     "proposal.made": "proposed {action}. The gate said {verdict}: {reason}",
+    "proposal.received": "proposed {action}, to be looked into first",
+    "proposal.judged": "put {seat}'s {action} to the gate, which said {verdict}: {reason}",
+    "proposal.sent_back": "sent {seat}'s {action} back, for a check",
+    "lookup.started": "began to look up “{name}” for {action}, with {using}",
+    "lookup.finished": "recorded the end of the lookup “{name}” for {action}: {message}",
+    "lookup.asked": "had {seat}'s {action} looked up again",
+    "lookup.saved": "saved the lookup “{name}” before {action}, with {using}",
+    "lookup.deleted": "deleted the lookup “{name}” before {action}",
+    "check.made": "had {seat}'s {action} checked by “{name}”: {outcome}",
+    "check.saved": "saved the check “{name}”",
+    "check.deleted": "deleted the check “{name}”",
+    "work_item.taken_over": "took {key} over from its agent",
     "proposal.held": "held {seat}'s {action} for review: {reason}",
     "proposal.executed": "executed {action}",
     "proposal.failed": "recorded that {seat}'s {action} failed: {reason}",

@@ -21,6 +21,7 @@ class ConnectorActionSerializer(RowSerializer):
     full_name = serializers.CharField(read_only=True, help_text="As models and seats know it.")
     method = serializers.CharField(required=False, allow_blank=True, max_length=10)
     input_schema = serializers.DictField(required=False)
+    formats = serializers.DictField(child=serializers.CharField(), required=False)
     suggested_risk = serializers.CharField(read_only=True, allow_null=True)
     change_hash = serializers.CharField(
         required=False, allow_blank=True, help_text="Send it back to switch on a tool that has changed."

@@ -1,11 +1,11 @@
 """A connector's actions, as the registry offers them."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
 
+from governance.actions.formats import name_in_words
 from governance.actions.registry import Action, Call, Risk
 from governance.connectors.exchange import ConnectorKind, ReadyMade
 from governance.connectors.kinds.mail import check_requester, reply_subject
@@ -47,7 +47,7 @@ class OutsideAction(Action):
 
 def action_of(row: ConnectorAction) -> OutsideAction:
     kind = KINDS[row.connector.kind]
-    words = re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", row.name).lower()
+    words = name_in_words(row.name)
     own = ReadyMade(
         Risk(row.risk), f"use “{words}” in {row.connector.name}", row.description, row.input_schema
     )
@@ -63,6 +63,8 @@ def action_of(row: ConnectorAction) -> OutsideAction:
         else lambda call: kind.check(row, call.arguments),
         card_argument="work_item" if described.answers_card else "",
         from_text=(lambda answer, card: {"body": answer}) if described.answers_card else None,
+        sentence=row.sentence,
+        formats=row.formats,
         row=row,
     )
 

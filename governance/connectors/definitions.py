@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 from django.db import transaction
 from django.db.models import QuerySet
 
+from governance.actions.formats import check_formats, check_sentence
 from governance.connectors import paths
 from governance.connectors.models import Connector, ConnectorAction
 from governance.connectors.schemas import check_schema, check_schemas_ahead, room_for_name
@@ -22,7 +23,7 @@ from teamup.ground.rows import apply_later, locked, validate
 from teamup.teams.changes import update_seat
 from teamup.teams.models import Seat
 
-_SET_BY_ADMINS = ("risk", "is_enabled", "is_repeatable")
+_SET_BY_ADMINS = ("risk", "is_enabled", "is_repeatable", "sentence", "formats")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class ActionFields(TypedDict, total=False):
     risk: str
     is_enabled: bool
     is_repeatable: bool
+    sentence: str
+    formats: dict[str, str]
     # Of the change that the admin saw.
     change_hash: str
 
@@ -90,6 +93,8 @@ def _set_action(
 ) -> ConnectorAction:
     name = fields.get("name", "")
     values: dict[str, Any] = {key: value for key, value in fields.items() if key in _SET_BY_ADMINS}
+    check_formats(values.get("formats", {}))
+    check_sentence(values.get("sentence", ""))
     if connector.kind == Connector.Kind.HTTP:
         row = row or ConnectorAction(connector=connector, name=name)
         values |= _http_fields(row, fields)

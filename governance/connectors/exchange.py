@@ -40,6 +40,8 @@ class Outcome:
     status: int | None = None
     body: bytes = b""
     retry_after: float | None = None
+    # An MCP tool's structured result.
+    structured: Any = None
 
 
 @dataclass(frozen=True)

@@ -156,6 +156,23 @@ class ActionForm(EditForm):
             (Risk.DESTRUCTIVE, "Destructive: It can't be undone. Always reviewed."),
         ],
     )
+    sentence = forms.CharField(
+        label="Its effect, for reviewers",
+        required=False,
+        max_length=200,
+        widget=forms.TextInput(
+            {"placeholder": "Refund {cents} of {lookups.order.cents} on order {order_id}"}
+        ),
+        help_text="It heads the item in the inbox. {Braces} are arguments, or looked-up fields.",
+    )
+    formats = TextArea(
+        rows=2,
+        code=True,
+        required=False,
+        max_length=4000,
+        placeholder="cents: USD cents",
+        help_text="A field's name on each line, with a currency such as USD, “USD cents”, or “date”.",
+    )
     is_enabled = forms.BooleanField(
         label="Switched on", required=False, help_text="Seats can then be given it."
     )
@@ -181,7 +198,8 @@ class ActionForm(EditForm):
 
     def stored_values(self, row: ConnectorAction) -> dict[str, Any]:
         schema = pretty_json(row.input_schema) if row.input_schema else ""
-        return super().stored_values(row) | {"input_schema": schema}
+        formats = "\n".join(f"{name}: {format_name}" for name, format_name in row.formats.items())
+        return super().stored_values(row) | {"input_schema": schema, "formats": formats}
 
     def lock_row(self) -> ConnectorAction:
         locked(self.connector)
@@ -191,6 +209,10 @@ class ActionForm(EditForm):
         if self.connector.actions.filter(name=self.cleaned_data["name"]).exists():
             raise forms.ValidationError("Another action already has this name.")
         return self.cleaned_data["name"]
+
+    def clean_formats(self) -> dict[str, str]:
+        lines = [line.partition(":") for line in self.cleaned_data["formats"].split("\n") if line.strip()]
+        return {name.strip(): format_name.strip() for name, _, format_name in lines}
 
     def clean_input_schema(self) -> dict[str, Any]:
         written = self.cleaned_data["input_schema"]

@@ -103,6 +103,10 @@ class ConnectorAction(TenantModel):
     is_repeatable = models.BooleanField(
         default=False, help_text="Sending it twice under one Idempotency-Key does no harm."
     )
+    sentence = models.CharField(
+        max_length=200, blank=True, help_text="Its effect for reviewers, with fields in {braces}."
+    )
+    formats = models.JSONField(default=dict, blank=True, help_text="By field: USD, USD cents or date.")
 
     method = models.CharField(max_length=6, blank=True, choices=[(one, one) for one in METHODS])
     path = models.CharField(max_length=1000, blank=True)

@@ -6,17 +6,11 @@ from dataclasses import dataclass
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, actions_of
 from governance.gate.arguments import names_no_argument_of
+from governance.gate.cases import CALL_VARIABLES, Case, condition_holds, outcome_before_the_call
 from governance.gate.conditions import variables_of
 from governance.gate.configurations import present_configuration
 from governance.gate.models import Effect, Rule
-from governance.gate.verdicts import (
-    Case,
-    Verdict,
-    condition_holds,
-    decide,
-    outcome_before_the_call,
-    rules_over,
-)
+from governance.gate.verdicts import Verdict, decide, rules_over
 from teamup.teams.models import Seat
 
 
@@ -79,8 +73,10 @@ def _ability(action: Action, case: Case, rules: Sequence[Rule]) -> Ability:
 def _depends_on_the_call(rule: Rule, action: Action) -> bool:
     """A rule about `amount` is the same for every comment, and so is one that misspells a refund's argument."""
     variables = variables_of(rule.when)
-    if "run" in variables or "arguments" not in variables:
-        return "run" in variables
+    if rule.totals or (CALL_VARIABLES - {"arguments"}).intersection(variables):
+        return True
+    if "arguments" not in variables:
+        return False
     # Unless the schema forbids it, an agent could add the very argument that an allow rule asks for.
     if rule.effect == Rule.Does.ALLOW and action.schema.get("additionalProperties") is not False:
         return True

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from governance.gate import rules, stops
 from governance.gate.models import ReviewPolicy, Rule, Stop
 from governance.gate.standing import RuleInspector, RuleState
+from governance.gate.totals import MAX_TOTALS
 from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates, Deletes, Updates
 from teamup.members.changes import visible_members
@@ -45,7 +46,24 @@ class ApproversField(serializers.ListField):
         return value
 
 
+class TotalSerializer(serializers.Serializer):
+    sum = serializers.CharField(
+        required=False, allow_blank=True, help_text="CEL. By default 1, which counts."
+    )
+    per = serializers.CharField(
+        required=False, allow_blank=True, allow_null=True, help_text="CEL. One total is kept for each value."
+    )
+    seconds = serializers.IntegerField(required=False, allow_null=True, help_text="By default, for ever.")
+    most = serializers.CharField(help_text="CEL.")
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        # A misspelt "seconds" must not quietly become "for ever", so `checked_totals` gets to see it.
+        parsed = super().to_internal_value(data)
+        return {**data, **parsed}
+
+
 class RuleSerializer(RowSerializer):
+    totals = serializers.ListField(child=TotalSerializer(), required=False, max_length=MAX_TOTALS)
     team = Reference(visible_teams, optional=True)
     seat = Reference(visible_seats, optional=True)
     approvers = ApproversField(child=Reference(visible_members), required=False, max_length=100)

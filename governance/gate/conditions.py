@@ -1,14 +1,16 @@
-"""A rule's condition, in the Common Expression Language."""
+"""Conditions and other expressions, in the Common Expression Language."""
 
-import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from governance.gate.empty_values import with_empty_equal_to_nothing
+from governance.gate.field_paths import absent_names, paths_under
 from teamup.ground.errors import Invalid
 from teamup.ground.text import one_line
 
-VARIABLES = ("action", "risk", "arguments", "seat", "team", "run")
+VARIABLES = ("action", "risk", "arguments", "seat", "team", "run", "lookups", "card", "check", "now")
 # Loops within loops multiply, and every proposal waits for them.
 MAX_LOOPS = 3
 _FUNCTIONS = (
@@ -17,27 +19,23 @@ _FUNCTIONS = (
 )
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*(\w+)")
 
-_STEP = re.compile(r"""\s*(?:\.\s*(\w+)|\[\s*(?:("(?:[^"\\]|\\["\\n])*")|'([^']*)'|([0-9]+))\s*\])""")
-# Strings and comments are matched too, so that what stands in them is not taken for a use of the arguments.
-_USE_OF_ARGUMENTS = re.compile(
-    r"""
-    (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*') (?P<is_tested>\s*in\s+arguments\b(?!\s*[.\[]))?
-    | //[^\n]*
-    | (?P<start>(?<![\w.])arguments\b)
-    """,
-    re.VERBOSE,
-)
-
 
 class ConditionFailed(Exception):
-    pass
+    """Its message may reach the agent, so it never quotes a value that was looked up."""
+
+
+class FieldMissing(ConditionFailed):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"there is no field “{name}”")
+        self.name = name
 
 
 class _NoTruthValue(ConditionFailed):
     pass
 
 
-def check_condition(source: str) -> None:
+def check_expression(source: str, field: str, variables: Sequence[str] = VARIABLES) -> None:
+    """Raises Invalid for that field."""
     try:
         program = _program(source)
     except ValueError as error:
@@ -45,50 +43,66 @@ def check_condition(source: str) -> None:
             r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting|$)", str(error), re.MULTILINE
         )
         line, column, cause = place.groups() if place else (1, 1, "it can't be read")
-        raise _refusal(line, column, cause.replace("mismatched input '<EOF>'", "it ends too early")) from None
+        cause = cause.replace("mismatched input '<EOF>'", "it ends too early")
+        raise _refusal(field, line, column, cause) from None
     loops = _LOOP.findall(source)
     if len(loops) > MAX_LOOPS:
-        raise Invalid.field(
-            "when", f"A condition has at most {MAX_LOOPS} loops, such as .all() or .exists()."
-        )
-    for used, known in ((program.variables(), (*VARIABLES, *loops)), (program.functions(), _FUNCTIONS)):
+        raise Invalid.field(field, f"A condition has at most {MAX_LOOPS} loops, such as .all() or .exists().")
+    for used, known in ((program.variables(), (*variables, *loops)), (program.functions(), _FUNCTIONS)):
         for name in used:
             if name[0].isalpha() and name not in known:
                 found = re.search(rf"\b{re.escape(name)}\b", source)
                 before = source[: found.start() if found else 0].split("\n")
-                raise _refusal(
-                    len(before), len(before[-1]) + 1, f"“{name}” is unknown. Use one of: {', '.join(known)}"
-                )
+                cause = f"“{name}” is unknown. Use one of: {', '.join(known)}"
+                raise _refusal(field, len(before), len(before[-1]) + 1, cause)
+
+
+def check_condition(source: str) -> None:
+    check_expression(source, "when")
     # The library checks no types, so the condition is tried once on empty values.
     try:
         holds(source, {name: "" if name in ("action", "risk") else {} for name in VARIABLES})
     except _NoTruthValue as error:
-        raise _refusal(1, 1, f"{error}. Compare it with something") from None
+        raise _refusal("when", 1, 1, f"{error}. Compare it with something") from None
     except ConditionFailed:
         # A real proposal may have the field that is missing here.
         pass
 
 
-@lru_cache(maxsize=1000)
+@lru_cache(maxsize=2000)
 def variables_of(source: str) -> tuple[str, ...]:
-    return tuple(name for name in _program(source).variables() if name in VARIABLES)
+    # Rules that were written before there was a `card` may use that name for a loop's entry.
+    shadowed = set(_LOOP.findall(source)) & {"lookups", "card", "check", "now"}
+    return tuple(name for name in _program(source).variables() if name in VARIABLES and name not in shadowed)
+
+
+def value_of(source: str, values: dict[str, Any]) -> Any:
+    """Raises ConditionFailed."""
+    try:
+        return _program(source).execute(
+            values | {"lowerAscii": str.lower} if "lowerAscii" in source else values
+        )
+    except KeyError as missing:
+        name = str(missing.args[0])
+        if "lookups" in values and name not in source:
+            raise ConditionFailed("it looks for an entry that is not there") from None
+        raise FieldMissing(name) from None
+    except TypeError:
+        raise ConditionFailed("it compares or combines values of different types") from None
+    except Exception as error:
+        cause = "a value does not have the form that it needs" if "lookups" in values else str(error)
+        raise ConditionFailed(one_line(cause, 80)) from None
 
 
 def holds(source: str, values: dict[str, Any]) -> bool:
     """Raises ConditionFailed. One that is about an argument that isn't there just does not hold."""
     try:
-        answer = _program(source).execute(
-            values | {"lowerAscii": str.lower} if "lowerAscii" in source else values
-        )
-    except KeyError as missing:
-        name = str(missing.args[0])
-        if name in _absent_arguments(source, values.get("arguments")):
+        answer = value_of(_as_it_runs(source), values)
+    except FieldMissing as missing:
+        is_argument = missing.name in absent_names("arguments", source, values.get("arguments"))
+        if is_argument and missing.name not in absent_names("lookups", source, values.get("lookups")):
             return False
-        raise ConditionFailed(f"there is no field “{name}”") from None
-    except TypeError:
-        raise ConditionFailed("it compares or combines values of different types") from None
-    except Exception as error:
-        raise ConditionFailed(one_line(str(error), 80)) from None
+        raise
     if not isinstance(answer, bool):
         raise _NoTruthValue("its value is neither true nor false")
     return answer
@@ -106,60 +120,26 @@ def foregone_outcome(source: str, known: dict[str, Any]) -> bool | None:
 
 
 def argument_paths(source: str) -> list[list[str]]:
-    """The arguments that a condition names, each as its steps: `arguments.to.name` is ["to", "name"].
-
-    A use of them all, as in `size(arguments)`, has no steps.
-    """
-    paths = []
-    for use in _USE_OF_ARGUMENTS.finditer(source):
-        if use["is_tested"]:
-            paths.append([] if "\\" in use["string"] else [use["string"][1:-1]])
-        elif use["start"]:
-            paths.append(_names_after(source, use.end()))
-    return paths
+    return paths_under("arguments", source)
 
 
-def _names_after(source: str, place: int) -> list[str]:
-    """They end at an index into a list, or at a method such as `.contains()`."""
-    names = []
-    while step := _STEP.match(source, place):
-        place = step.end()
-        if step[4] or source[place:].lstrip().startswith("("):
-            break
-        names.append(_key_of(step))
-    return names
+def lookup_paths(source: str) -> list[list[str]]:
+    """Each starts with a lookup's name, unless it is a use of them all."""
+    return paths_under("lookups", source) if "lookups" in variables_of(source) else []
 
 
-def _key_of(step: re.Match[str]) -> str:
-    plain, quoted, single, _ = step.groups()
-    return json.loads(quoted, strict=False) if quoted else plain or single
+@lru_cache(maxsize=2000)
+def _as_it_runs(source: str) -> str:
+    reads_facts = not {"lookups", "card"}.isdisjoint(variables_of(source))
+    return with_empty_equal_to_nothing(source) if reads_facts else source
 
 
-def _absent_arguments(source: str, arguments: Any) -> set[str]:
-    """Where each path that starts at `arguments` ends early. A gap in one entry of a loop is not among them."""
-    absent = set()
-    for start in re.finditer(r"(?<![\w.])arguments\b", source):
-        value, place = arguments, start.end()
-        while step := _STEP.match(source, place):
-            key = _key_of(step)
-            number = step[4]
-            if isinstance(value, list) and number and int(number) < len(value):
-                value = value[int(number)]
-            elif isinstance(value, dict) and key in value:
-                value = value[key]
-            else:
-                absent.add(key)
-                break
-            place = step.end()
-    return absent
-
-
-@lru_cache(maxsize=1000)
+@lru_cache(maxsize=2000)
 def _program(source: str) -> Any:
     import cel
 
     return cel.compile(source)
 
 
-def _refusal(line: object, column: object, cause: str) -> Invalid:
-    return Invalid.field("when", f"Line {line}, column {column}: {cause}.")
+def _refusal(field: str, line: object, column: object, cause: str) -> Invalid:
+    return Invalid.field(field, f"Line {line}, column {column}: {cause}.")

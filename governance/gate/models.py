@@ -7,9 +7,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
+from governance.gate.conditions import lookup_paths, variables_of
 from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Invalid
+from teamup.ground.journal.format import digest
 from teamup.ground.models import TenantModel
+from teamup.ground.records import Record
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
@@ -67,6 +70,22 @@ class Stop(Scoped):
         return f"Stop of {self.scope_name}"
 
 
+class Total(Record):
+    """All but `seconds` are CEL."""
+
+    sum: str = "1"
+    # One total is kept for each of its values.
+    per: str = ""
+    # None: for ever.
+    seconds: int | None = None
+    most: str
+
+    @property
+    def key(self) -> str:
+        """Names what is counted, so that a new limit or period keeps the count."""
+        return digest([self.sum, self.per])
+
+
 class Rule(Scoped):
     class Does(models.TextChoices):
         ALLOW = "allow"
@@ -82,7 +101,16 @@ class Rule(Scoped):
     conditions = models.JSONField(
         default=list, blank=True, help_text="The form's rows, if `when` was built from them."
     )
+    totals = models.JSONField(
+        default=list, blank=True, help_text="Running sums or counts, each with its limit."
+    )
+    counting_job_id = models.UUIDField(
+        null=True, editable=False, help_text="Set while past proposals are added to its totals."
+    )
     effect = models.CharField(max_length=10, choices=Does)
+    explanation = models.CharField(
+        max_length=500, blank=True, help_text="What a denied agent is told, so that it can do better."
+    )
     risk = models.CharField(
         max_length=12, choices=Risk, blank=True, help_text="What `raise_risk` raises it to."
     )
@@ -114,6 +142,24 @@ class Rule(Scoped):
 
     def get_absolute_url(self) -> str:
         return org_url("rule", self.pk)
+
+    @property
+    def each_total(self) -> list[Total]:
+        return [Total.stored(one) for one in self.totals]
+
+    @property
+    def expressions(self) -> list[str]:
+        """All its CEL."""
+        of_totals = (source for one in self.each_total for source in (one.sum, one.per, one.most))
+        return list(filter(None, (self.when, *of_totals)))
+
+    @property
+    def variables(self) -> set[str]:
+        return {name for source in self.expressions for name in variables_of(source)}
+
+    @property
+    def lookup_paths(self) -> list[list[str]]:
+        return [path for source in self.expressions for path in lookup_paths(source)]
 
     @property
     def has_ended(self) -> bool:
@@ -154,6 +200,9 @@ class ReviewPolicy(TenantModel):
         default=10,
         validators=[MinValueValidator(1), MaxValueValidator(100)],
         help_text="How much of what an earned rule lets through is reviewed afterwards.",
+    )
+    notifies_with_lookups = models.BooleanField(
+        default=False, help_text="Notifications may quote looked-up values, to whoever reads the channel."
     )
 
     class Meta:

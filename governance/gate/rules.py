@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from governance.gate.conditions import check_condition
 from governance.gate.models import ReviewPolicy, Rule
+from governance.gate.totals import checked_totals
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Invalid
 from teamup.ground.events import emit
@@ -30,6 +31,13 @@ class RuleDrafted:
 
 
 @dataclass(frozen=True)
+class RuleSaved:
+    rule: Rule
+    # None for a new one.
+    before: Rule | None
+
+
+@dataclass(frozen=True)
 class DraftSettled:
     actor: Actor
     rule: Rule
@@ -43,7 +51,9 @@ class RuleFields(TypedDict, total=False):
     action: str
     when: str
     conditions: list[list[str]]
+    totals: list[dict[str, Any]]
     effect: str
+    explanation: str
     risk: str
     approvals: int
     approvers: list[str]
@@ -59,6 +69,7 @@ class PolicyFields(TypedDict, total=False):
     deadline_seconds: int | None
     bar_percent: int
     sample_percent: int
+    notifies_with_lookups: bool
 
 
 def visible_rules(actor: Actor) -> QuerySet[Rule]:
@@ -78,6 +89,7 @@ def checked_rule(rule: Rule, changes: Mapping[str, Any]) -> Rule:
     changed.fill_in_team()
     validate(changed)
     check_condition(changed.when)
+    changed.totals = checked_totals(changed.totals)
     effect = changed.effect
     if effect == Rule.Does.RAISE_RISK and not changed.risk:
         raise Invalid.field("risk", "Say what it raises the risk to.")
@@ -100,12 +112,14 @@ def checked_rule(rule: Rule, changes: Mapping[str, Any]) -> Rule:
 def save_rule(*, actor: Actor, rule: Rule | None = None, **changes: Unpack[RuleFields]) -> Rule:
     """Switching a draft on confirms it."""
     actor.require(Role.ADMIN)
-    saved = checked_rule(locked(rule) if rule else Rule(), changes)
+    before = locked(rule) if rule else None
+    saved = checked_rule(before or Rule(), changes)
     is_confirmed = bool(saved.drafted_by and saved.is_enabled)
     if is_confirmed:
         saved.drafted_by = ""
     saved.changed_at = timezone.now()
     saved.save()
+    emit(RuleSaved(saved, before))
     if is_confirmed:
         emit(DraftSettled(actor, saved, "confirmed"))
     _journal(actor, "rule.saved", saved)

@@ -11,10 +11,10 @@ from django.db import models
 
 from governance.actions.registry import Action, Risk, all_actions
 from governance.gate.arguments import closest_name, unknown_arguments
+from governance.gate.cases import seat_variables
 from governance.gate.conditions import foregone_outcome
 from governance.gate.configurations import present_configuration
 from governance.gate.models import Rule
-from governance.gate.verdicts import seat_variables
 from teamup.ground.actors import Actor
 from teamup.ground.models import Role
 from teamup.ground.text import one_line
@@ -96,7 +96,7 @@ class RuleInspector:
                 message = "Its condition is false for every action that it is about, so it never matches."
             yield RuleWarning(Flaw.UNKNOWN_ACTION, message)
             return
-        for name, known in unknown_arguments(rule.when, actions).items():
+        for name, known in unknown_arguments("\n+ ".join(rule.expressions), actions).items():
             yield RuleWarning(Flaw.UNKNOWN_ARGUMENT, _unknown_argument_message(name, known, actions))
         if rule.seat and not any(action.name in rule.seat.actions for action in actions):
             message = f"{rule.seat} has no action that this rule is about."

@@ -1,6 +1,7 @@
 from django import template
 
-from governance.gate.models import Stop
+from governance.gate.models import Stop, Total
+from governance.gate.shortfalls import limit_in_words
 from governance.gate.stops import visible_stops
 from governance.gate.wording import rule_label, verdict_label
 from teamup.ground.actors import Actor
@@ -15,3 +16,8 @@ _stops = prepared(visible_stops)
 @register.simple_tag(name="visible_stops")
 def stops_in_force(actor: Actor) -> list[Stop]:
     return _stops.all(actor)
+
+
+@register.filter
+def total_in_words(total: Total) -> str:
+    return limit_in_words(total, {})

@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 from uuid import UUID
 
 from django.db import OperationalError
 from django.db.models import QuerySet
 
-from governance.actions.origin import Origin
-from governance.actions.registry import Action, Arguments, Call, Risk
-from governance.gate import conditions
+from governance.actions.registry import Action, Call, Risk
+from governance.gate.cases import Case, Facts, condition_holds, is_about_another_action
 from governance.gate.conditions import ConditionFailed
+from governance.gate.evidence import CheckOutcome
 from governance.gate.models import Effect, Rule, covering
+from governance.gate.shortfalls import shortfalls_of
+from governance.gate.totals import tallies_of
 from teamup.ground.db.prepared import prepared
 from teamup.ground.text import shorten
 from teamup.teams.models import Autonomy, Seat, lower_autonomy
@@ -26,20 +27,11 @@ ALLOWED_RISKS: dict[str, tuple[Risk, ...]] = {
 }
 _RISKS = Risk.values
 NOT_ITS_ACTION = "not_its_action"
-# The variables of a condition that differ from one call of an action to the next.
-CALL_VARIABLES = frozenset(("arguments", "run"))
-
-
-@dataclass
-class Case:
-    """All that the gate looks at. A replay makes these from past proposals."""
-
-    action: str
-    risk: str
-    is_outside: bool
-    seat: Seat
-    origin: Origin
-    arguments: Arguments
+MAX_REASON_LENGTH = 300
+_CHECK_REASONS: dict[str, str] = {
+    CheckOutcome.FLAGGED: "A check flagged this.",
+    CheckOutcome.FAILED: "A check could not be made, so this is held.",
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +46,16 @@ class Verdict:
     has_error: bool = False
     # For the reasons that code must tell apart.
     reason_code: str = ""
+    # A denying rule's own words for the agent.
+    explanation: str = ""
+    # A deny rule that lacks a lookup. While it can't say no, nobody may say yes.
+    blocked_by: Rule | None = None
+    # No rule and no doubt holds it, but only that nothing allows it.
+    is_by_default: bool = False
+
+    @property
+    def words_for_agent(self) -> str:
+        return f"{self.reason} {self.explanation}".strip()
 
     @property
     def approvals(self) -> int:
@@ -73,33 +75,50 @@ def rules_over(seat: Seat) -> list[Rule]:
     return [rule for rule in _enabled_rules.all(seat.pk, seat.team_id) if rule.is_in_force]
 
 
-def judge(action: Action, call: Call, read_rules: Callable[[Seat], list[Rule]] = rules_over) -> Verdict:
-    seat = call.seat
+def judge(
+    action: Action,
+    call: Call,
+    read_rules: Callable[[Seat], list[Rule]] = rules_over,
+    facts: Facts | None = None,
+) -> Verdict:
     try:
-        if not seat.filler:
-            return Verdict(Effect.DENY, f"No agent fills the seat {seat.name} any more.", action.risk)
-        if action.name not in seat.actions:
-            reason = f"{action.name} is not among this seat's actions."
-            return Verdict(Effect.DENY, reason, action.risk, reason_code=NOT_ITS_ACTION)
-        case = Case(action.name, action.risk, action.is_outside, seat, call.origin, call.arguments)
-        verdict = decide(case, read_rules(seat))
+        if refusal := refusal_by_seat(action, call):
+            return refusal
+        case = case_of(action, call, facts or Facts())
+        rules = read_rules(call.seat)
+        verdict = decide(case, rules)
+        if verdict.effect == Effect.HOLD and verdict.is_by_default:
+            verdict = _with_shortfalls(verdict, shortfalls_of(case, verdict.risk, rules, action.formats))
     except OperationalError:
         # The whole transaction is tried again.
         raise
     except Exception:
         logger.exception("The gate failed on %s.", action.name)
         return Verdict(Effect.DENY, "The gate hit an error, so it let nothing through.", action.risk)
-    return replace(verdict, reason=shorten(verdict.reason, 300))
+    return replace(verdict, reason=shorten(verdict.reason, MAX_REASON_LENGTH))
 
 
-def condition_holds(rule: Rule, case: Case, risk: str) -> bool:
-    """Raises ConditionFailed."""
-    values = {name: _value(name, case, risk) for name in conditions.variables_of(rule.when)}
-    return conditions.holds(rule.when, values)
+def case_of(action: Action, call: Call, facts: Facts) -> Case:
+    return Case(action.name, action.risk, action.is_outside, call.seat, call.origin, call.arguments, facts)
+
+
+def rule_matches(rule: Rule, case: Case, risk: str) -> bool:
+    """Raises ConditionFailed. An allow rule needs every total within its limit, and any other needs one past it."""
+    if not condition_holds(rule, case, risk):
+        return False
+    is_allow = rule.effect == Rule.Does.ALLOW
+    if not rule.totals or (is_allow and risk == Risk.READ):
+        return True
+    if is_about_another_action(rule, case):
+        return False
+    if rule.counting_job_id:
+        raise ConditionFailed("its totals are still being counted")
+    is_passed = any(tally.is_passed for tally in tallies_of(rule, case, risk))
+    return not is_passed if is_allow else is_passed
 
 
 def decide(
-    case: Case, rules: Sequence[Rule], *, holds: Callable[[Rule, Case, str], bool] = condition_holds
+    case: Case, rules: Sequence[Rule], *, holds: Callable[[Rule, Case, str], bool] = rule_matches
 ) -> Verdict:
     """Risks are raised first. Then deny beats hold, hold beats allow, and allow beats the table."""
     rules = [rule for rule in rules if rule.action in ("", case.action)]
@@ -118,24 +137,72 @@ def decide(
     raiser = max(matching("raise_risk", case.risk), key=lambda rule: _RISKS.index(rule.risk), default=None)
     risk = max(case.risk, raiser.risk, key=_RISKS.index) if raiser else case.risk
     if denying := matching("deny", risk):
-        return Verdict(Effect.DENY, f"The rule “{denying[0].name}” denies this.", risk)
+        rule = denying[0]
+        return Verdict(
+            Effect.DENY, f"The rule “{rule.name}” denies this.", risk, explanation=rule.explanation
+        )
     holding, allowing = matching("hold", risk), matching("allow", risk)
+    doubt = _doubt_about(case)
     if errors:
-        reason = f"The rule “{errors[0][0].name}” hit an error, so this is held: {errors[0][1]}."
-        return Verdict(Effect.HOLD, reason, risk, [*holding, *(rule for rule, _ in errors)], has_error=True)
+        return _held_for_errors(errors, holding, risk, doubt)
     if holding:
         strictest = max(holding, key=lambda rule: rule.approvals)
         needs = f"{strictest.approvals} approvals" if strictest.approvals > 1 else "a review"
-        return Verdict(Effect.HOLD, f"The rule “{strictest.name}” asks for {needs}.", risk, holding)
-    verdict = _by_default(case, risk, allowing)
+        reason = f"{doubt} The rule “{strictest.name}” asks for {needs}."
+        return Verdict(Effect.HOLD, reason.strip(), risk, holding)
+    if doubt:
+        return Verdict(Effect.HOLD, doubt, risk)
+    verdict = replace(_by_default(case, risk, allowing), is_by_default=not allowing)
     if raiser and risk != case.risk:
         return replace(verdict, reason=f"The rule “{raiser.name}” makes this {risk}. {verdict.reason}")
     return verdict
 
 
+def refusal_by_seat(action: Action, call: Call) -> Verdict | None:
+    seat = call.seat
+    if call.origin.is_written_by_person:
+        return None
+    if not seat.filler:
+        return Verdict(Effect.DENY, f"No agent fills the seat {seat.name} any more.", action.risk)
+    if action.name not in seat.actions and not action.is_for_steps:
+        reason = f"{action.name} is not among this seat's actions."
+        return Verdict(Effect.DENY, reason, action.risk, reason_code=NOT_ITS_ACTION)
+    return None
+
+
+def _doubt_about(case: Case) -> str:
+    """What holds it whatever the rules allow. Empty if nothing does."""
+    evidence = case.facts.evidence
+    for name, problem in evidence.problems.items():
+        return f"The lookup “{name}” failed. {problem}"
+    return _CHECK_REASONS.get(evidence.check_outcome, "")
+
+
+def _held_for_errors(
+    errors: list[tuple[Rule, ConditionFailed]], holding: list[Rule], risk: str, doubt: str
+) -> Verdict:
+    failed = [rule for rule, _ in errors]
+    blockers = (rule for rule in failed if rule.effect == Rule.Does.DENY and "lookups" in rule.variables)
+    reason = doubt or f"The rule “{failed[0].name}” hit an error, so this is held: {errors[0][1]}."
+    return Verdict(
+        Effect.HOLD, reason, risk, [*holding, *failed], has_error=True, blocked_by=next(blockers, None)
+    )
+
+
+def _with_shortfalls(verdict: Verdict, shortfalls: list[str]) -> Verdict:
+    """As many as fit, before the reason that would hold it anyway."""
+    if verdict.risk == Risk.DESTRUCTIVE:
+        return verdict
+    while len(shortfalls) > 1 and len(" ".join([*shortfalls, verdict.reason])) > MAX_REASON_LENGTH:
+        shortfalls = shortfalls[:-1]
+    return replace(verdict, reason=" ".join([*shortfalls, verdict.reason]))
+
+
 def _by_default(case: Case, risk: str, allowing: list[Rule]) -> Verdict:
     if risk == Risk.DESTRUCTIVE:
         return Verdict(Effect.HOLD, "Destructive actions always need a review.", risk)
+    if case.origin.is_written_by_person:
+        return Verdict(Effect.ALLOW, f"{case.origin.asked_by_name} wrote this.", risk)
     own = case.seat.autonomy
     autonomy = own if case.origin.ceiling in (own, "autonomous") else lower_autonomy(own, case.origin.ceiling)
     # A memory outlives its run, and would carry planted text into every later one.
@@ -159,39 +226,16 @@ def _by_default(case: Case, risk: str, allowing: list[Rule]) -> Verdict:
             Effect.HOLD, "Its model, instructions or skills changed since it earned this action.", risk
         )
     if is_suspect:
-        return Verdict(Effect.HOLD, "The agent has read text from outside, which may have steered it.", risk)
+        reason = "The agent has read text from outside, which may have steered it."
+        if allowing and not any(rule.covers_outside_text for rule in allowing):
+            reason += f" “{allowing[0].name}” does not cover that."
+        return Verdict(Effect.HOLD, reason, risk)
     return Verdict(Effect.HOLD, f"{why}, so {risk} actions need a review.", risk)
 
 
 def outcome_of(rule: Rule, case: Case, risk: str = "") -> bool | None:
-    """Whether its condition holds, by default at the action's own risk. None if it hits an error."""
+    """Whether it matches, by default at the action's own risk. None if it hits an error."""
     try:
-        return condition_holds(rule, case, risk or case.risk)
+        return rule_matches(rule, case, risk or case.risk)
     except ConditionFailed:
         return None
-
-
-def outcome_before_the_call(rule: Rule, case: Case, risk: str) -> bool | None:
-    """Whether its condition holds for every such call, or for none. None if that depends on the call."""
-    known = set(conditions.variables_of(rule.when)) - CALL_VARIABLES
-    return conditions.foregone_outcome(rule.when, {name: _value(name, case, risk) for name in known})
-
-
-def seat_variables(seat: Seat) -> dict[str, Any]:
-    return {
-        "seat": {"id": str(seat.pk), "slug": seat.slug, "name": seat.name, "autonomy": seat.autonomy},
-        "team": {"id": str(seat.team_id), "key": seat.team.key, "name": seat.team.name},
-    }
-
-
-def _value(name: str, case: Case, risk: str) -> Any:
-    if name in ("seat", "team"):
-        return seat_variables(case.seat)[name]
-    if name == "run":
-        return {
-            "asked_by_name": case.origin.asked_by_name,
-            "read_outside_text": case.origin.read_outside_text,
-            "requester": case.origin.requester,
-            "skills": list(case.origin.skills),
-        }
-    return case.arguments if name == "arguments" else str(risk if name == "risk" else case.action)

@@ -9,6 +9,7 @@ from django.core.mail import EmailMessage
 from django.db.models import F
 from django.utils import timezone
 
+from governance.gate.models import ReviewPolicy
 from governance.inbox.items import waiting_for
 from governance.inbox.models import Channel, InboxItem, Notification, Occasion
 from teamup.ground.actors import Actor
@@ -69,7 +70,7 @@ def _mail(notification: Notification) -> bool:
     if not items:
         return False
     subject = (
-        _headline(notification, items[0])
+        _title(notification, items[0])
         if notification.item_id
         else f"Waiting for you in the inbox: {waiting.count()}"
     )
@@ -95,7 +96,7 @@ def _post(notification: Notification, channel: Channel) -> None:
     try:
         if channel.kind == Channel.Kind.SLACK:
             text = (
-                slack_text(f"{_headline(notification, item)}\n{_details(item)}")
+                slack_text(f"{_title(notification, item)}\n{_details(item)}")
                 + f"\n<{_link(item)}|Open in the inbox>"
             )
             body = json.dumps({"text": text, "unfurl_links": False, "unfurl_media": False})
@@ -140,7 +141,7 @@ def _event(notification: Notification, item: InboxItem) -> dict[str, Any]:
     data = (
         facts
         | {name: key and str(key) for name, key in ids.items()}
-        | {"url": _link(item), "due_at": item.due_at and item.due_at.isoformat()}
+        | {"headline": _effect(item), "url": _link(item), "due_at": item.due_at and item.due_at.isoformat()}
     )
     return {
         "type": f"inbox_item.{notification.news}",
@@ -149,7 +150,7 @@ def _event(notification: Notification, item: InboxItem) -> dict[str, Any]:
     }
 
 
-def _headline(notification: Notification, item: InboxItem) -> str:
+def _title(notification: Notification, item: InboxItem) -> str:
     return (
         item.title
         if notification.news == Occasion.OPENED
@@ -160,7 +161,12 @@ def _headline(notification: Notification, item: InboxItem) -> str:
 def _details(item: InboxItem) -> str:
     card = item.work_item and f"{item.work_item.key} {one_line(item.work_item.title, 120)}"
     due = item.due_at and f"It expires on {item.due_at:%-d %B at %H:%M} UTC."
-    return "\n".join(line for line in (card, item.summary, item.reason, due) if line)
+    return "\n".join(line for line in (_effect(item), card, item.summary, item.reason, due) if line)
+
+
+def _effect(item: InboxItem) -> str:
+    """A channel or a mailbox may be read by more people than may see what was looked up."""
+    return item.headline if not item.quotes_lookups or ReviewPolicy.current().notifies_with_lookups else ""
 
 
 def _link(item: InboxItem) -> str:

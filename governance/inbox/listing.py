@@ -18,7 +18,7 @@ from teamup.ground.db.prepared import prepared
 from teamup.ground.ids import new_id, parse_id
 from teamup.ground.rows import count_up_to_cap
 from teamup.ground.web.pages import PAGE_SIZE
-from teamup.teams.access import visible_seats, visible_teams
+from teamup.teams.access import reviews_for, visible_seats, visible_teams
 
 MAX_ROWS = 60
 MAX_GROUPS = 8
@@ -107,9 +107,9 @@ class Listing:
             )
         items = list(closed.order_by("-closed_at", "-pk")[: PAGE_SIZE + 1])
         if len(items) <= PAGE_SIZE:
-            return {"items": items, "older": ""}
+            return {"items": self._with_leads(items), "older": ""}
         query = {**self.filters, "show": "decided", "before": items[PAGE_SIZE - 1].pk}
-        return {"items": items[:PAGE_SIZE], "older": f"?{urlencode(query)}"}
+        return {"items": self._with_leads(items[:PAGE_SIZE]), "older": f"?{urlencode(query)}"}
 
     def after(self, item: InboxItem) -> InboxItem | None:
         """What to read next. What a colleague has claimed is passed over."""
@@ -132,4 +132,25 @@ class Listing:
         # Even if someone else has just decided it, it is not pulled from under its reader.
         if being_read and being_read not in items:
             items = sorted([*items, being_read], key=lambda item: (item.created_at, item.pk))
-        return {"items": items, "more": more, "groups": groups}
+        return {"items": self._with_leads(_turns_together(items)), "more": more, "groups": groups}
+
+    def _with_leads(self, items: list[InboxItem]) -> list[InboxItem]:
+        """Gives each its `lead`: its headline, unless it has none that this person may read."""
+        private = {item.team_id for item in items if item.quotes_lookups and item.team_id}
+        hidden = {team_id for team_id in private if not reviews_for(self.actor, team_id)}
+        for item in items:
+            is_hidden = item.quotes_lookups and item.team_id in hidden
+            item.lead = item.title if is_hidden else item.headline or item.title
+        return items
+
+
+def _turns_together(items: list[InboxItem]) -> list[InboxItem]:
+    """The steps of one turn follow its first, in their own order."""
+    turns: dict[object, list[InboxItem]] = {}
+    for item in items:
+        turns.setdefault(item.turn or item.pk, []).append(item)
+    for steps in turns.values():
+        steps.sort(key=lambda item: item.subject_id)
+        for step in steps[1:]:
+            step.is_later_step = True
+    return [item for steps in turns.values() for item in steps]

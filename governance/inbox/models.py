@@ -53,6 +53,9 @@ class InboxItem(TenantModel):
         User, models.SET_NULL, null=True, related_name="+", help_text="Besides the reviewers."
     )
     title = models.CharField(max_length=300)
+    headline = models.CharField(max_length=300, blank=True, help_text="A proposal's effect, in words.")
+    quotes_lookups = models.BooleanField(default=False, help_text="Its headline is for reviewers alone.")
+    turn = models.CharField(max_length=120, blank=True, help_text="Shared by the steps of one turn.")
     summary = models.CharField(max_length=300, blank=True)
     reason = models.CharField(max_length=300, blank=True)
     approvers = models.JSONField(
@@ -78,6 +81,10 @@ class InboxItem(TenantModel):
     outcome = models.CharField(max_length=30, blank=True)
     closed_by = models.CharField(max_length=254, blank=True)
     closed_at = models.DateTimeField(null=True)
+
+    # Set by a list, for its row.
+    lead = ""
+    is_later_step = False
 
     class Meta:
         indexes = [

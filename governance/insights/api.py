@@ -42,6 +42,7 @@ class ReplaySerializer(RowSerializer):
             "newly_denied",
             "newly_allowed",
             "errors",
+            "without_lookup",
             "regrets",
             "finished_at",
         )
@@ -82,6 +83,9 @@ class MeasuresSerializer(serializers.Serializer):
     edited = serializers.IntegerField()
     turned_down = serializers.IntegerField()
     found_wrong = serializers.IntegerField(help_text="In a spot check.")
+    checked = serializers.IntegerField(help_text="Reviewed ones that a check had passed or flagged.")
+    check_agreed = serializers.IntegerField(help_text="Passed and left untouched, or flagged and corrected.")
+    check_missed = serializers.IntegerField(help_text="Passed, and then corrected.")
     saved = serializers.IntegerField(help_text="Reviews that rules saved.")
     accepted = serializers.IntegerField()
     untouched_rate = serializers.FloatField(allow_null=True)

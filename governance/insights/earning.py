@@ -9,11 +9,12 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from governance.actions.registry import Risk, find_action
+from governance.gate.cases import Case
 from governance.gate.configurations import present_configuration
 from governance.gate.models import Effect, Rule
 from governance.gate.rules import DraftSettled, draft_rule, end_rule
-from governance.gate.verdicts import Case, decide, judge
-from governance.proposals.drafts import stored_call
+from governance.gate.verdicts import decide
+from governance.proposals.judging import present_verdict
 from governance.proposals.models import Decision, Proposal
 from governance.reviews.decisions import Reviewed
 from teamup.ground.actors import Actor
@@ -172,7 +173,7 @@ def _a_rule_would_help(proposal: Proposal, seat: Seat) -> bool:
     action = find_action(proposal.action)
     if action is None:
         return False
-    verdict = judge(action, stored_call(proposal, seat, proposal.arguments))
+    verdict = present_verdict(proposal)
     case = Case(action.name, verdict.risk, action.is_outside, seat, proposal.origin, proposal.arguments)
     with_rule = decide(case, [Rule(seat=seat, when="true", effect=Rule.Does.ALLOW)])
     return verdict.effect == Effect.HOLD and not verdict.demands and with_rule.effect == Effect.ALLOW

@@ -9,8 +9,9 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from governance.actions.registry import Risk
+from governance.gate.evidence import CheckOutcome
 from governance.proposals.lifecycle import visible_proposals
-from governance.proposals.models import Decision, Proposal, Status
+from governance.proposals.models import CORRECTED, Decision, Proposal, Status
 from teamup.ground.actors import Actor
 from teamup.ground.clock import organization_today, organization_zone
 from teamup.ground.ids import first_id_at
@@ -19,6 +20,8 @@ from teamup.teams.models import Seat, Team
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days"}
 _DECIDED_AT = "decided_at"
 _PROPOSED_AT = "created_at"
+_PASSED = Q(check_outcome=CheckOutcome.PASSED)
+_FLAGGED = Q(check_outcome=CheckOutcome.FLAGGED)
 _TURNED_DOWN = (Decision.REJECTED, Decision.SENT_BACK)
 
 
@@ -38,6 +41,13 @@ FIGURES = {
     "turned_down": Figure("Rejected or sent back", Q(decision__in=_TURNED_DOWN)),
     "found_wrong": Figure("Found wrong in a spot check", Q(decision=Decision.FAULTED)),
     "waited": Figure("Held and decided", Q(decision__in=(Decision.APPROVED, Decision.EDITED, *_TURNED_DOWN))),
+    "checked": Figure("Checked, and then reviewed", ~Q(decision="") & (_PASSED | _FLAGGED)),
+    "check_agreed": Figure(
+        "A check agreed with the reviewer",
+        (_PASSED & Q(decision__in=(Decision.APPROVED, Decision.UPHELD)))
+        | (_FLAGGED & Q(decision__in=CORRECTED)),
+    ),
+    "check_missed": Figure("Passed by a check, and then corrected", _PASSED & Q(decision__in=CORRECTED)),
     "saved": Figure("Let through by a rule", Q(allowed_by__isnull=False, decision=""), _PROPOSED_AT),
     "accepted": Figure(
         "Changes that took effect", ~Q(risk=Risk.READ) & Q(status=Status.EXECUTED), _PROPOSED_AT

@@ -21,6 +21,10 @@ class Replay(TenantModel):
     errors = models.PositiveIntegerField(
         default=0, help_text="Proposals on which a rule would have hit an error."
     )
+    without_lookup = models.PositiveIntegerField(
+        default=0,
+        help_text="Proposals that lack a lookup which the rule reads, and so are in no other figure.",
+    )
     regrets = models.JSONField(
         default=list, help_text="The ids of those that people corrected, and that would have gone out."
     )

@@ -35,6 +35,11 @@ class PolicyForm(EditForm):
         max_value=100,
         help_text="Of what a newly earned rule lets through.",
     )
+    notifies_with_lookups = forms.BooleanField(
+        label="Notifications may quote looked-up values",
+        required=False,
+        help_text="Such as an order's price, in an action's sentence. Whoever reads a channel then sees them.",
+    )
 
     def stored_values(self, row: ReviewPolicy) -> dict[str, Any]:
         hours = row.deadline_seconds and f"{row.deadline_seconds / SECONDS_IN_AN_HOUR:g}"

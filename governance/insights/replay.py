@@ -5,23 +5,27 @@ import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import models, transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Cast, Coalesce
+from django.db.models.lookups import Contains
 from django.utils import timezone
 
 from governance.actions.origin import Origin
-from governance.actions.registry import Action, Arguments, find_action
+from governance.actions.registry import Action, Arguments, Risk, find_action
 from governance.connectors.models import SEPARATOR
-from governance.gate.conditions import variables_of
+from governance.gate.cases import CALL_VARIABLES, Case, Facts, outcome_before_the_call
+from governance.gate.evidence import Evidence
 from governance.gate.models import Effect, Rule
-from governance.gate.verdicts import CALL_VARIABLES, NOT_ITS_ACTION, Case, Verdict, decide, outcome_of
+from governance.gate.verdicts import NOT_ITS_ACTION, Verdict, decide, outcome_of
 from governance.insights.models import Replay
+from governance.insights.replayed_totals import ReplayedTotals
 from governance.proposals.models import CORRECTED, Decision, Proposal
+from governance.proposals.total_entries import IS_COUNTED
 from teamup.ground.actors import Actor
 from teamup.ground.ids import parse_id
 from teamup.ground.jobs.queue import enqueue
@@ -41,6 +45,7 @@ _NOT_PART_OF_A_CHANGE = (
     "drafted_by",
     "grounds",
     "conditions",
+    "counting_job_id",
 )
 
 
@@ -92,6 +97,18 @@ class _Comparison(NamedTuple):
     after: Verdict
     # Whether it meets the condition of the rule that is replayed.
     is_match: bool
+    # That rule reads a lookup which was not made for it.
+    lacks_lookup: bool = False
+
+
+class _Past(NamedTuple):
+    """What was true of a proposal when it was made, and what became of it."""
+
+    facts: Facts
+    was_let_through: bool = False
+
+
+_NOTHING_KNOWN = _Past(Facts())
 
 
 @dataclass(frozen=True)
@@ -123,6 +140,9 @@ class _Gates:
     def __init__(self, change: dict[str, Any]) -> None:
         self.change = change
         rules = [rule for rule in Rule.objects.order_by("pk") if rule.is_in_force]
+        for rule in rules:
+            # A replay does its own counting.
+            rule.counting_job_id = None
         old = Rule.objects.filter(Q(pk=change.get("rule"))).first()
         new = _unsaved_rule(change["fields"]) if change.get("fields") else None
         # Whose matches are counted: the rule as it will be, or else the one that is deleted.
@@ -147,20 +167,27 @@ class _Gates:
             )
         self.setups: dict[tuple[str, str], _Setup] = {}
         self.known: dict[tuple[Any, ...], _Comparison] = {}
-        self.reads_arguments = any("arguments" in variables_of(rule.when) for rule in (*rules, *touched))
+        variables = {name for rule in (*rules, *touched) for name in rule.variables}
+        self.reads_arguments = "arguments" in variables
+        self.has_totals = any(rule.totals for rule in (*rules, *touched))
+        self.reads_facts = self.has_totals or not variables.isdisjoint(("lookups", "card", "check", "now"))
+        self.totals_before = ReplayedTotals()
+        self.totals_after = ReplayedTotals()
 
     def compare(
-        self, seat_id: str, name: str, risk: str, origin: Origin, arguments: Arguments
+        self, seat_id: str, name: str, risk: str, origin: Origin, arguments: Arguments, past: _Past
     ) -> _Comparison:
         """Proposals that differ in nothing that the gate weighs share one comparison."""
         if (seat_id, name) not in self.setups:
             self.setups[seat_id, name] = self._setup(UUID(seat_id), name)
         setup = self.setups[seat_id, name]
         risk = setup.action.risk if setup.action else risk
-        case = Case(name, risk, SEPARATOR in name, setup.before.seat, origin, arguments)
+        case = Case(name, risk, SEPARATOR in name, setup.before.seat, origin, arguments, past.facts)
         changed_origin = self._changed(origin)
+        if self.reads_facts:
+            return self._compare_in_order(setup, case, changed_origin, past.was_let_through)
         if setup.varying and setup.raises_risk:
-            return _compare(setup, case, changed_origin)
+            return _compare(setup, case, replace(case, seat=setup.after.seat, origin=changed_origin))
         key = (
             seat_id,
             name,
@@ -169,11 +196,27 @@ class _Gates:
             changed_origin.ceiling,
             origin.read_outside_text,
             origin.configuration_hash,
+            origin.is_written_by_person,
+            past.facts.evidence.check_outcome,
+            bool(past.facts.evidence.problems),
             *[outcome_of(rule, case) for rule in setup.varying],
         )
         if key not in self.known:
-            self.known[key] = _compare(setup, case, changed_origin)
+            self.known[key] = _compare(
+                setup, case, replace(case, seat=setup.after.seat, origin=changed_origin)
+            )
         return self.known[key]
+
+    def _compare_in_order(
+        self, setup: _Setup, case: Case, changed_origin: Origin, was_let_through: bool
+    ) -> _Comparison:
+        changed_case = replace(case, seat=setup.after.seat, origin=changed_origin)
+        compared = _compare(setup, self.totals_before.seen_by(case), self.totals_after.seen_by(changed_case))
+        self.totals_before.add(case, setup.before.rules, compared.before, was_let_through=was_let_through)
+        self.totals_after.add(
+            changed_case, setup.after.rules, compared.after, was_let_through=was_let_through
+        )
+        return compared
 
     def _setup(self, seat_id: UUID, name: str) -> _Setup:
         before, after = self.by_seat[seat_id]
@@ -188,7 +231,7 @@ class _Gates:
             after=after,
             action=find_action(name),
             subject=subject,
-            varying=[rule for rule in rules if CALL_VARIABLES.intersection(variables_of(rule.when))],
+            varying=[rule for rule in rules if CALL_VARIABLES & rule.variables],
             raises_risk=any(rule.effect == Rule.Does.RAISE_RISK for rule in rules),
         )
 
@@ -218,14 +261,36 @@ def _unsaved_rule(fields: dict[str, Any]) -> Rule:
     return Rule(**{name: columns[name].to_python(value) for name, value in fields.items()})
 
 
-def _compare(setup: _Setup, case: Case, changed_origin: Origin) -> _Comparison:
+def _compare(setup: _Setup, case: Case, changed_case: Case) -> _Comparison:
     before = decide(case, setup.before.rules)
-    after = decide(replace(case, seat=setup.after.seat, origin=changed_origin), setup.after.rules)
-    if setup.subject is None:
+    after = decide(changed_case, setup.after.rules)
+    subject = setup.subject
+    if subject is None:
         return _Comparison(before, after, is_match=False)
     # A rule that raises the risk sees the action's own. Any other sees the raised one.
-    risk = case.risk if setup.subject.effect == Rule.Does.RAISE_RISK else after.risk
-    return _Comparison(before, after, is_match=bool(outcome_of(setup.subject, case, risk)))
+    risk = case.risk if subject.effect == Rule.Does.RAISE_RISK else after.risk
+    lacks_lookup = (
+        risk != Risk.READ
+        and any(path and path[0] not in case.facts.evidence.lookups for path in subject.lookup_paths)
+        and outcome_before_the_call(subject, case, risk) is not False
+    )
+    return _Comparison(before, after, bool(outcome_of(subject, changed_case, risk)), lacks_lookup)
+
+
+def _past_of(evidence: str | None, moment: datetime | None = None, was_let_through: bool = False) -> _Past:
+    """A check's finding is of the arguments as they were proposed, and those are the ones that are replayed."""
+    if evidence is None:
+        return _NOTHING_KNOWN
+    return _Past(Facts(Evidence.stored(json.loads(evidence)), moment or timezone.now()), was_let_through)
+
+
+def _columns_of_the_past(gates: _Gates) -> list[Any]:
+    """The arguments of `_past_of`. Where no rule reads facts, only a failed lookup or a check can matter."""
+    evidence = Cast("evidence", models.TextField())
+    if gates.reads_facts:
+        return [evidence, "created_at", models.ExpressionWrapper(IS_COUNTED, models.BooleanField())]
+    was_examined = Contains(evidence, '"looked_up_at"') | ~Q(check_outcome="")
+    return [models.Case(models.When(was_examined, evidence))]
 
 
 def _work_through(
@@ -233,23 +298,34 @@ def _work_through(
 ) -> None:
     """A job passes its lease's `transaction`, in which progress is saved."""
     replay.done = replay.reviews_saved = replay.reviews_added = replay.newly_denied = replay.errors = 0
-    replay.newly_allowed = 0
+    replay.newly_allowed = replay.without_lookup = 0
     replay.regrets = []
     matched = 0
     # As text, because Django's conversions would take longer than the gate does.
     proposed = Coalesce("original_arguments", "arguments") if gates.reads_arguments else models.Value("{}")
     texts = [Cast(column, models.TextField()) for column in ("id", "seat", "origin", proposed)]
-    rows = gates.proposals().order_by("pk").values_list(*texts, "action", "risk", "decision")
-    # Seat by seat, which an index has in order.
-    for own in (rows.filter(seat=key) for key in gates.by_seat):
+    rows = (
+        gates.proposals()
+        .order_by("pk")
+        .values_list(*texts, "action", "risk", "decision", *_columns_of_the_past(gates))
+    )
+    # Seat by seat, which an index has in order. Totals need all in order of time.
+    for own in [rows] if gates.has_totals else (rows.filter(seat=key) for key in gates.by_seat):
         batch = list(own[:BATCH])
         while batch:
-            for key, seat_id, origin, arguments, name, risk, decision in batch:
-                before, after, is_match = gates.compare(
-                    seat_id, name, risk, Origin.stored(json.loads(origin)), json.loads(arguments)
+            for key, seat_id, origin, arguments, name, risk, decision, *past in batch:
+                compared = gates.compare(
+                    seat_id,
+                    name,
+                    risk,
+                    Origin.stored(json.loads(origin)),
+                    json.loads(arguments),
+                    _past_of(*past),
                 )
-                matched += is_match
-                _count(replay, key, decision, before, after)
+                matched += compared.is_match
+                replay.without_lookup += compared.lacks_lookup
+                if not compared.lacks_lookup:
+                    _count(replay, key, decision, compared.before, compared.after)
             replay.done += len(batch)
             with saving():
                 Replay.objects.filter(pk=replay.pk).update(done=replay.done)

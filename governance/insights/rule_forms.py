@@ -1,4 +1,5 @@
 from datetime import date, datetime, time
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -6,10 +7,13 @@ from django.http import QueryDict
 
 from governance.actions.registry import Action, Risk, all_actions
 from governance.gate.arguments import argument_names, misfit_of, takes_unlisted_arguments
-from governance.gate.building import TESTS, condition_of
+from governance.gate.building import FIELD_TESTS, TESTS, condition_of
 from governance.gate.models import Rule
 from governance.gate.rules import checked_rule
 from governance.gate.standing import Flaw, RuleInspector
+from governance.insights.total_rows import TOTAL_ROWS, entered_totals, shown_totals, total_fields
+from governance.lookups.models import Lookup
+from governance.lookups.suggesting import KnownField, known_fields
 from teamup.ground.actors import Actor
 from teamup.ground.clock import organization_zone
 from teamup.ground.models import Role
@@ -18,8 +22,8 @@ from teamup.ground.web.forms import DescribedChecks, DescribedRadios, TextArea
 from teamup.members.changes import visible_members
 from teamup.teams.scopes import ScopeChoices
 
-# The names of each row's fields: an argument, a test and a value.
-ROWS = [(f"argument_{number}", f"test_{number}", f"value_{number}") for number in range(4)]
+# The names of each row's fields: an argument or another field, a test and a value.
+ROWS = [(f"argument_{number}", f"test_{number}", f"value_{number}") for number in range(8)]
 _TESTS_WITHOUT_A_VALUE = ("absent", "requester")
 _EFFECTS = (
     ("allow", "Allow: It needs no review, unless it is destructive."),
@@ -31,7 +35,7 @@ _EFFECTS = (
 
 class RuleForm(EditForm):
     edited_together = (
-        ("action", "way", "when", *(name for row in ROWS for name in row)),
+        ("action", "way", "when", *(name for row in (*ROWS, *TOTAL_ROWS) for name in row)),
         ("effect", "risk", "approvals", "approvers", "bars_asker", "covers_outside_text", "sample_percent"),
     )
 
@@ -48,9 +52,17 @@ class RuleForm(EditForm):
         required=False,
         max_length=2000,
         placeholder='risk == "publish" && arguments.amount > 100',
-        help_text="Over action, risk, arguments, seat, team and run.",
+        help_text="Over action, risk, arguments, seat, team, run, lookups, card, check and now.",
     )
     effect = forms.ChoiceField(label="Then", choices=_EFFECTS, widget=DescribedRadios)
+    explanation = TextArea(
+        label="What the agent is told",
+        rows=2,
+        required=False,
+        max_length=500,
+        placeholder="Basic economy can't be changed. Offer to cancel and book again.",
+        help_text="Say what it should do instead.",
+    )
     risk = forms.ChoiceField(label="Raise it to", required=False, choices=Risk.choices[1:])
     approvals = forms.IntegerField(label="People who must approve", required=False, min_value=1, max_value=10)
     approvers = forms.MultipleChoiceField(
@@ -91,13 +103,19 @@ class RuleForm(EditForm):
         tests = [(name, words) for name, (words, _) in TESTS.items()]
         for argument, test, value in ROWS:
             fields[argument] = forms.CharField(
-                label="Argument",
+                label="Field",
                 required=False,
-                max_length=100,
+                max_length=200,
                 widget=forms.TextInput({"list": "arguments", "autocomplete": "off"}),
             )
             fields[test] = forms.ChoiceField(label="Test", required=False, choices=tests, initial="is")
-            fields[value] = forms.CharField(label="Value", required=False, max_length=300)
+            fields[value] = forms.CharField(
+                label="Value",
+                required=False,
+                max_length=300,
+                widget=forms.TextInput({"list": "arguments", "autocomplete": "off"}),
+            )
+        fields |= total_fields(self.rule.each_total)
 
     def stored_values(self, row: Rule) -> dict[str, Any]:
         values = super().stored_values(row) | {
@@ -110,10 +128,37 @@ class RuleForm(EditForm):
         }
         for names, condition in zip(ROWS, row.conditions, strict=False):
             values |= dict(zip(names, condition, strict=True))
-        return values
+        return values | shown_totals(row.each_total)
 
     def rows(self) -> list[list[forms.BoundField]]:
         return [[self[name] for name in names] for names in ROWS]
+
+    def total_rows(self) -> list[list[forms.BoundField]]:
+        return [[self[name] for name in names] for names in TOTAL_ROWS]
+
+    def has_totals(self) -> bool:
+        return any(field.value() for row in self.total_rows() for field in row)
+
+    @cached_property
+    def known_fields(self) -> list[KnownField]:
+        action = self.chosen_action()
+        return known_fields(action) if action else []
+
+    def offered_fields(self) -> list[tuple[str, str]]:
+        """Each as it is typed, with a sample of its value."""
+        known = {
+            one.path[1] if one.path[0] == "arguments" else one.cel: one.sample for one in self.known_fields
+        }
+        others = dict.fromkeys(
+            ("card.requester", "card.labels", "card.priority", "check.passed", "seat.id"), ""
+        )
+        return list(
+            (
+                dict.fromkeys(self.argument_names(), "")
+                | known
+                | {name: known.get(name, "") for name in others}
+            ).items()
+        )
 
     def chosen_action(self) -> Action | None:
         return self.actions.get(self["action"].value() or "")
@@ -134,6 +179,7 @@ class RuleForm(EditForm):
     def changed_rule(self) -> Rule:
         """An unsaved copy. The form refuses two flaws that the API only warns of, unless the rule has them already."""
         changed = checked_rule(self.rule, self.rule_fields())
+        self._check_lookups(changed)
         had = self.inspector.warnings(self.row) if self.row else []
         refused_at = {
             # With rows, the message goes above the form.
@@ -154,6 +200,8 @@ class RuleForm(EditForm):
             **self.scopes.fields_for(entered["scope"]),
             **{name: entered[name] for name in ("name", "action", "effect", "is_enabled")},
             **self._condition_fields(allows=is_allow),
+            "totals": entered_totals(entered, self.argument_names()),
+            "explanation": entered["explanation"] if entered["effect"] == Rule.Does.DENY else "",
             "risk": entered["risk"] if entered["effect"] == Rule.Does.RAISE_RISK else "",
             "approvals": (entered["approvals"] or 1) if is_hold else 1,
             "approvers": self._approvers() if is_hold else [],
@@ -162,6 +210,16 @@ class RuleForm(EditForm):
             "sample_percent": (entered["sample_percent"] or 0) if is_allow else 0,
             "ends_at": self._end_of(entered["ends_at"]),
         }
+
+    def _check_lookups(self, changed: Rule) -> None:
+        """A misspelt lookup would hold every call."""
+        lookups = Lookup.objects.filter(**({"action": changed.action} if changed.action else {}))
+        names = list(dict.fromkeys(lookups.values_list("name", flat=True)))
+        for path in changed.lookup_paths:
+            if path and path[0] not in names and path not in self.rule.lookup_paths:
+                known = f"Use one of: {', '.join(names)}." if names else "Add one under Rules first."
+                self.add_error(None, f"There is no lookup “{path[0]}” for this action. {known}")
+                return
 
     def _check_row(self, argument: str, test: str, value: str) -> None:
         entered = self.cleaned_data
@@ -181,6 +239,8 @@ class RuleForm(EditForm):
         if row in self.rule.conditions and self.cleaned_data.get("action") == self.rule.action:
             return ""
         name, test, written = row
+        if test in FIELD_TESTS:
+            return ""
         return misfit_of(name, test, written, self._actions_met())
 
     def _actions_met(self) -> list[Action]:
@@ -197,7 +257,15 @@ class RuleForm(EditForm):
             if entered[argument]
         ]
         schemas = [action.schema for name, action in self.actions.items() if entered["action"] in ("", name)]
-        return {"conditions": rows, "when": condition_of(rows, schemas, allows=allows)}
+        if rows and (rows, entered["action"], entered["effect"]) == (
+            self.rule.conditions,
+            self.rule.action,
+            self.rule.effect,
+        ):
+            # Its samples may be gone by now, and an untouched rule must stay as it is.
+            return {"conditions": rows, "when": self.rule.when}
+        samples = {one.path: one.value for one in self.known_fields}
+        return {"conditions": rows, "when": condition_of(rows, schemas, allows=allows, samples=samples)}
 
     def _approvers(self) -> list[str]:
         """The same people in another order are no change."""

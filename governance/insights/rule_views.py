@@ -102,7 +102,8 @@ def _require_undecided(request: OrgRequest, existing: Rule | None) -> None:
 
 def _is_unpinned(rule: Rule) -> bool:
     """A reply always goes to its card's requester, so it needs no condition."""
-    return rule.covers_outside_text and "arguments" not in rule.when and not rule.action.endswith("__reply")
+    is_pinned = "arguments" in rule.when or "lookups" in rule.when
+    return rule.covers_outside_text and not is_pinned and not rule.action.endswith("__reply")
 
 
 @member_view(Role.ADMIN)

@@ -5,8 +5,9 @@ from typing import Any
 from governance.actions.registry import Action, Call, Risk
 from governance.gate.models import Effect
 from governance.gate.stops import is_stopped
-from governance.gate.verdicts import Verdict
+from governance.gate.verdicts import MAX_REASON_LENGTH, Verdict
 from governance.proposals.drafts import Draft, draft, stored_call
+from governance.proposals.judging import count_in_totals, present_verdict
 from governance.proposals.lifecycle import (
     NeedsReconciliation,
     ask_for_review,
@@ -21,6 +22,7 @@ from teamup.ground.actors import Actor
 from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Invalid
 from teamup.ground.rows import transition_later
+from teamup.ground.text import shorten
 
 _CHANGED = "Its connector or its action changed after it was proposed, so it needs a new review."
 
@@ -37,16 +39,9 @@ def admit(source: Source, proposal: Proposal) -> Draft | None:
         end_without_effect(proposal, Status.FAILED, "The work item no longer exists.")
         return None
     call = stored_call(proposal, proposal.seat, proposal.arguments)
-    verdict = source.judge(action, call)
+    verdict = present_verdict(proposal, source)
     if verdict.effect == Effect.DENY:
-        end_without_effect(
-            proposal,
-            Status.DENIED,
-            verdict.reason,
-            verdict=verdict.effect,
-            reason=verdict.reason,
-            reason_code=verdict.reason_code,
-        )
+        deny(proposal, verdict)
     elif action.risk != Risk.READ and waits_for_reconciliation(proposal):
         end_without_effect(proposal, Status.DENIED, NeedsReconciliation().message)
     elif (now := _as_it_stands(proposal, action, call)) is None:
@@ -55,22 +50,38 @@ def admit(source: Source, proposal: Proposal) -> Draft | None:
         )
     elif now.fingerprint != proposal.fingerprint:
         renewed = {"fingerprint": now.fingerprint, "call_hash": now.call_hash, "destination": now.destination}
-        hold_again(proposal, verdict, _CHANGED, **renewed, approvals=[])
+        hold_again(source, proposal, verdict, _CHANGED, **renewed, approvals=[])
+    elif verdict.blocked_by:
+        hold_again(source, proposal, verdict, verdict.reason, approvals=[])
     elif verdict.effect == Effect.HOLD and len(counted_approvals(proposal, verdict)) < verdict.approvals:
         counted = counted_approvals(proposal, verdict)
-        hold_again(proposal, verdict, verdict.reason, approvals=counted, approvals_needed=verdict.approvals)
+        hold_again(
+            source, proposal, verdict, verdict.reason, approvals=counted, approvals_needed=verdict.approvals
+        )
     elif is_stopped(proposal.seat):
         update_later(proposal, waits=Waits.STOP, job_id=None)
     else:
+        count_in_totals(source, proposal)
         return now
     return None
 
 
-def counted_approvals(proposal: Proposal, verdict: Verdict) -> list[dict[str, str]]:
+def deny(proposal: Proposal, verdict: Verdict) -> None:
+    end_without_effect(
+        proposal,
+        Status.DENIED,
+        verdict.words_for_agent,
+        verdict=verdict.effect,
+        reason=verdict.reason,
+        reason_code=verdict.reason_code,
+    )
+
+
+def counted_approvals(proposal: Proposal, verdict: Verdict) -> list[dict[str, Any]]:
     return [one for one in proposal.approvals if not objection(proposal, verdict, one)]
 
 
-def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, str]) -> str:
+def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, Any]) -> str:
     """Why this person's approval does not count, if it does not."""
     for rule in verdict.demands:
         if rule.approvers and approver["member"] not in rule.approvers:
@@ -83,7 +94,7 @@ def objection(proposal: Proposal, verdict: Verdict, approver: dict[str, str]) ->
     return ""
 
 
-def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any) -> None:
+def hold_again(source: Source, proposal: Proposal, verdict: Verdict, reason: str, **fields: Any) -> None:
     if proposal.is_in_doubt:
         end_without_effect(proposal, Status.DENIED, reason)
         return
@@ -92,7 +103,7 @@ def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any)
         proposal,
         Status.HELD,
         verdict=Effect.HOLD,
-        reason=reason,
+        reason=shorten(reason, MAX_REASON_LENGTH),
         risk=verdict.risk,
         allowed_by=None,
         **UNDECIDED,
@@ -100,7 +111,7 @@ def hold_again(proposal: Proposal, verdict: Verdict, reason: str, **fields: Any)
         **fields,
     )
     journal(Actor.system(), "proposal.held", proposal, reason=reason)
-    ask_for_review(proposal, verdict.approvers)
+    ask_for_review(source, proposal, verdict.approvers)
 
 
 def _as_it_stands(proposal: Proposal, action: Action, call: Call) -> Draft | None:

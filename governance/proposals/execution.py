@@ -7,11 +7,20 @@ from django.db import OperationalError, transaction
 
 from governance.actions.reading import holds_outside_text
 from governance.actions.registry import Risk
-from governance.proposals.admission import admit
+from governance.proposals.admission import admit, hold_again
 from governance.proposals.drafts import Draft
-from governance.proposals.lifecycle import end_without_effect, journal, mark_executed, withdraw
+from governance.proposals.examiners import start_examining
+from governance.proposals.judging import present_verdict
+from governance.proposals.lifecycle import (
+    end_without_effect,
+    journal,
+    judge_examined,
+    mark_executed,
+    withdraw,
+)
 from governance.proposals.models import Awaited, Proposal, Status
 from governance.proposals.source import Source
+from governance.proposals.turns import upsets_before
 from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Refused
 from teamup.ground.events import emit
@@ -21,6 +30,10 @@ from teamup.ground.journal.format import digest
 logger = logging.getLogger(__name__)
 SEND = "proposals.send"
 SKIPPED = "An earlier call in the same turn did not take effect, so this one was not run."
+SKIPPED_AFTER_EDIT = (
+    "A reviewer edited an earlier call in the same turn, so this one was not run. "
+    "Propose it again if it is still right."
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,6 @@ class BatchMoved:
 
 def carry_out(source: Source, batch: str) -> None:
     """Executes as much of the batch as may run now."""
-    is_after_refusal = False
     actions_seen = source.actions_performed
     for place in range(len(source.batch(batch))):
         if source.actions_performed != actions_seen:
@@ -41,25 +53,52 @@ def carry_out(source: Source, batch: str) -> None:
             actions_seen = source.actions_performed
             source.forget()
         proposal = source.batch(batch)[place]
-        if proposal.status == Status.APPROVED and is_after_refusal and not proposal.decided_by:
-            end_without_effect(proposal, Status.SKIPPED, SKIPPED)
-        elif proposal.status == Status.APPROVED and not (proposal.job_id or proposal.waits):
+        _examine(source, proposal)
+        if _is_ready(proposal):
+            _return_if_upset(source, proposal)
+        if _is_ready(proposal) and not start_examining(source, proposal):
             _execute(source, proposal)
+        if proposal.status == Status.HELD:
+            _examine_in_order(source, source.batch(batch)[place + 1 :])
         if _holds_up_the_rest(proposal):
             break
-        is_after_refusal |= _did_not_take_effect(proposal)
     emit(BatchMoved(source, batch))
+
+
+def _is_ready(proposal: Proposal) -> bool:
+    return proposal.status == Status.APPROVED and not (proposal.job_id or proposal.waits)
 
 
 def _holds_up_the_rest(proposal: Proposal) -> bool:
     return not proposal.is_settled or proposal.sequel == Awaited.OPEN or proposal.status == Status.UNCONFIRMED
 
 
-def _did_not_take_effect(proposal: Proposal) -> bool:
-    """A read that fails is no reason to skip what follows it."""
-    if proposal.risk == Risk.READ and proposal.status == Status.FAILED:
-        return False
-    return proposal.status != Status.EXECUTED or proposal.sequel == Awaited.FAILED
+def _examine(source: Source, proposal: Proposal) -> None:
+    if proposal.status == Status.CHECKING and not proposal.job_id and not start_examining(source, proposal):
+        judge_examined(source, proposal)
+
+
+def _examine_in_order(source: Source, later_steps: list[Proposal]) -> None:
+    """So that the reviewer sees the whole turn, and its first steps get the room in a total."""
+    for step in later_steps:
+        _examine(source, step)
+        if step.status == Status.CHECKING:
+            return
+
+
+def _return_if_upset(source: Source, proposal: Proposal) -> None:
+    """What the gate allowed goes back to the agent, and what people approved without knowing goes back to them."""
+    upsets = upsets_before(proposal, source.batch(proposal.batch))
+    if upsets and not proposal.decided_by:
+        are_edits = all(upset.is_edit for upset in upsets)
+        end_without_effect(proposal, Status.SKIPPED, SKIPPED_AFTER_EDIT if are_edits else SKIPPED)
+        return
+    for upset in upsets:
+        informed = [one for one in proposal.approvals if upset.key in one.get("knew", ())]
+        if informed != proposal.approvals:
+            reason = f"{upset.words}. This was approved without knowing that, so it was not carried out."
+            hold_again(source, proposal, present_verdict(proposal, source), reason, approvals=informed)
+            return
 
 
 def end_wait(source: Source, proposal: Proposal, *, succeeded: bool) -> None:

@@ -11,7 +11,7 @@ MAX_LENGTH = 600
 
 def states_arguments(code: str) -> bool:
     """Whether a journal entry with this code says what was proposed or decided on."""
-    return code == "proposal.made" or code.startswith("review.")
+    return code in ("proposal.made", "proposal.received") or code.startswith("review.")
 
 
 def arguments_in_brief(arguments: dict[str, Any]) -> str:

@@ -10,10 +10,15 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
+from governance.gate.evidence import Evidence, card_values
 from governance.gate.models import Effect, ReviewPolicy
+from governance.gate.verdicts import Verdict, refusal_by_seat
 from governance.inbox.items import close_item, open_item
 from governance.proposals.drafts import Draft
+from governance.proposals.examiners import is_examined
+from governance.proposals.headlines import headline_of
 from governance.proposals.in_brief import arguments_in_brief, states_arguments
+from governance.proposals.judging import count_in_totals, present_verdict
 from governance.proposals.models import (
     FAILURE_KIND,
     INBOX_KIND,
@@ -93,11 +98,19 @@ def _failed_twins(call_hash: str, card_id: UUID | None) -> QuerySet[Proposal, UU
 
 
 def propose(
-    source: Source, draft: Draft, *, batch: str, work_item: WorkItem | None, earlier: Iterable[Proposal]
+    source: Source,
+    draft: Draft,
+    *,
+    batch: str,
+    work_item: WorkItem | None,
+    earlier: Iterable[Proposal],
+    evidence: Evidence | None = None,
+    by: Actor | None = None,
+    **claims: str,
 ) -> Proposal:
-    """Puts one call to the gate. Nothing executes until its batch is carried out.
+    """Puts one call to the gate, or leaves it to be examined first. Nothing happens until its batch is carried out.
 
-    A change is refused if it repeats one of `earlier`.
+    A change is refused if it repeats one of `earlier`. With the `evidence` of an earlier try, it is judged at once.
     """
     action = draft.action
     call = draft.call
@@ -109,9 +122,7 @@ def propose(
         # Otherwise the agent and a reviewer's "Try again" could each do it once.
         for key in _failed_twins.all(call_hash, work_item.pk if work_item else None):
             close_item(FAILURE_KIND, key, outcome="superseded")
-    verdict = source.judge(action, call)
     destination = draft.destination
-    rule = verdict.allowed_by
     proposal = Proposal(
         team=call.seat.team,
         seat=call.seat,
@@ -123,32 +134,67 @@ def propose(
         origin=call.origin,
         action=action.name,
         verb=action.verb,
-        risk=verdict.risk,
+        risk=action.risk,
         arguments=call.arguments,
         gist=gist_of(call.arguments, destination),
         revises=_sent_back(draft, work_item) if is_change and source.may_have(Status.SENT_BACK) else None,
         skill=next(iter(call.origin.skills), ""),
         configuration_hash=call.origin.configuration_hash,
-        expires_at=next_deadline() if verdict.effect == Effect.HOLD else None,
-        approvals_needed=verdict.approvals,
-        allowed_by=rule.pk if rule else None,
-        is_sampled=rule is not None and secrets.randbelow(100) < rule.sample_percent,
+        evidence=evidence or Evidence.stored({"card": card_values(work_item or call.target)}),
         destination=destination,
         fingerprint=draft.fingerprint,
         call_hash=call_hash,
         original_call_hash=call_hash,
-        verdict=verdict.effect,
-        reason=verdict.reason,
-        reason_code=verdict.reason_code,
-        status=_FIRST_STATUS[verdict.effect],
-        error=verdict.reason if verdict.effect == Effect.DENY else "",
+        verdict=Effect.HOLD,
+        reason="Its lookups or its check come first.",
+        status=Status.CHECKING,
+        **claims,
     )
     source.add(proposal)
+    if evidence is None and is_examined(call.seat, action) and not refusal_by_seat(action, call):
+        insert_rows(proposal)
+        journal(by or call.actor, "proposal.received", proposal)
+        return proposal
+    verdict = present_verdict(proposal, source)
+    for name, value in _fields_for(verdict).items():
+        setattr(proposal, name, value)
     insert_rows(proposal)
-    journal(call.actor, "proposal.made", proposal, verdict=verdict.effect.value, reason=verdict.reason)
-    if proposal.status == Status.HELD:
-        ask_for_review(proposal, verdict.approvers)
+    _act_on_verdict(by or call.actor, source, proposal, verdict)
     return proposal
+
+
+def judge_examined(source: Source, proposal: Proposal) -> None:
+    """Its lookups and its check are done."""
+    verdict = present_verdict(proposal, source)
+    fields = _fields_for(verdict)
+    transition_later(proposal, fields.pop("status"), **fields)
+    _act_on_verdict(Actor.system(), source, proposal, verdict, code="proposal.judged")
+
+
+def _fields_for(verdict: Verdict) -> dict[str, Any]:
+    rule = verdict.allowed_by
+    return {
+        "status": _FIRST_STATUS[verdict.effect],
+        "verdict": verdict.effect,
+        "risk": verdict.risk,
+        "reason": verdict.reason,
+        "reason_code": verdict.reason_code,
+        "expires_at": next_deadline() if verdict.effect == Effect.HOLD else None,
+        "approvals_needed": verdict.approvals,
+        "allowed_by": rule.pk if rule else None,
+        "is_sampled": rule is not None and secrets.randbelow(100) < rule.sample_percent,
+        "error": verdict.words_for_agent if verdict.effect == Effect.DENY else "",
+    }
+
+
+def _act_on_verdict(
+    actor: Actor, source: Source, proposal: Proposal, verdict: Verdict, code: str = "proposal.made"
+) -> None:
+    journal(actor, code, proposal, verdict=verdict.effect.value, reason=verdict.reason)
+    if proposal.status == Status.HELD:
+        ask_for_review(source, proposal, verdict.approvers)
+    elif proposal.status == Status.APPROVED:
+        count_in_totals(source, proposal)
 
 
 def next_deadline() -> datetime | None:
@@ -156,7 +202,7 @@ def next_deadline() -> datetime | None:
     return timezone.now() + timedelta(seconds=seconds) if seconds else None
 
 
-def ask_for_review(proposal: Proposal, approvers: list[str]) -> None:
+def ask_for_review(source: Source, proposal: Proposal, approvers: list[str]) -> None:
     # Destructive ones are never decided together.
     group = f"{proposal.seat_id} {proposal.action}" if proposal.risk != Risk.DESTRUCTIVE else ""
     title = f"{proposal.seat_name} wants to {proposal.verb}"
@@ -168,6 +214,8 @@ def ask_for_review(proposal: Proposal, approvers: list[str]) -> None:
         group=group,
         due_at=proposal.expires_at,
         approvers=approvers,
+        turn=f"{proposal.source} {proposal.batch}",
+        **headline_of(proposal, source.action(proposal.action)).item_fields,
     )
 
 
@@ -257,6 +305,7 @@ def _refuse_repeat(call_hash: str, earlier: Iterable[Proposal]) -> None:
             continue
         may_be_tried_again = (
             twin.status in _REPEATABLE
+            or twin.was_sent_back_by_check
             or twin.sequel == Awaited.FAILED
             or twin.finding == Finding.DID_NOT_HAPPEN
         )

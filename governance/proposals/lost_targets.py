@@ -8,11 +8,13 @@ from teamup.board.changes import WorkItemClosed
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.runner import Lease
 
+_UNDECIDED = (Status.CHECKING, Status.HELD)
+
 
 def notice_deleted_target(event: WorkItemClosed) -> None:
     # By a job, because each proposal's own locks come before this card's.
     held = (
-        Proposal.objects.filter(target=event.work_item, status=Status.HELD)
+        Proposal.objects.filter(target=event.work_item, status__in=_UNDECIDED)
         if event.deleted
         else Proposal.objects.none()
     )
@@ -21,7 +23,7 @@ def notice_deleted_target(event: WorkItemClosed) -> None:
 
 
 def withdraw_for_lost_target(lease: Lease, *, proposal_id: str) -> None:
-    if stale := Proposal.objects.filter(pk=proposal_id, status=Status.HELD).first():
+    if stale := Proposal.objects.filter(pk=proposal_id, status__in=_UNDECIDED).first():
         with lock_proposal(stale) as (source, proposal):
             if proposal.status in NOT_STARTED and proposal.target_id is None:
                 end_without_effect(proposal, Status.WITHDRAWN, "The work item was deleted.")

@@ -6,11 +6,12 @@ from django.utils import timezone
 
 from governance.actions.origin import Origin
 from governance.actions.registry import Risk
-from governance.gate.models import Effect
+from governance.gate.evidence import CheckOutcome, Evidence
+from governance.gate.models import Effect, Rule
 from teamup.board.models import WorkItem
 from teamup.ground.live.changes import Topic
 from teamup.ground.models import TenantModel, VerbatimJSONField
-from teamup.ground.records import RecordField
+from teamup.ground.records import RecordField, VerbatimRecordField
 from teamup.ground.text import one_line
 from teamup.teams.models import Seat, Team
 
@@ -21,9 +22,12 @@ CONSENT_KIND = "consent"
 TOOL_KIND = "tool_changed"
 SAMPLE_KIND = "sample"
 MAX_NOTE_LENGTH = 2000
+MAX_CLAIM_LENGTH = 2000
 
 
 class Status(models.TextChoices):
+    # Its lookups or its check are under way, and the gate has not judged it yet.
+    CHECKING = "checking"
     HELD = "held"
     APPROVED = "approved"
     EXECUTING = "executing"
@@ -73,7 +77,7 @@ TURNED_DOWN = (Status.REJECTED, Status.SENT_BACK)
 CORRECTED = (Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK, Decision.FAULTED)
 # A proposal's fields once its decision no longer stands.
 UNDECIDED = {"decided_by": "", "decision": "", "decided_at": None, "edit_distance": None}
-NOT_STARTED = (Status.HELD, Status.APPROVED)
+NOT_STARTED = (Status.CHECKING, Status.HELD, Status.APPROVED)
 UNSETTLED = (*NOT_STARTED, Status.EXECUTING)
 TOOK_EFFECT = models.Q(status=Status.EXECUTED) | models.Q(finding=Finding.HAPPENED)
 
@@ -82,9 +86,19 @@ class Proposal(TenantModel):
     live_topic = Topic.PROPOSALS
 
     TRANSITIONS = {
-        # Only a restore leaves a held one unconfirmed.
+        # Only a restore leaves a checking or a held one unconfirmed.
+        Status.CHECKING: {
+            Status.APPROVED,
+            Status.HELD,
+            Status.DENIED,
+            Status.SENT_BACK,
+            Status.SKIPPED,
+            Status.WITHDRAWN,
+            Status.UNCONFIRMED,
+        },
         Status.HELD: {
             Status.APPROVED,
+            Status.DENIED,
             Status.REJECTED,
             Status.SENT_BACK,
             Status.EXPIRED,
@@ -126,6 +140,20 @@ class Proposal(TenantModel):
     gist = models.CharField(
         max_length=200, help_text="Enough of what was proposed to tell it from similar ones."
     )
+    # The agent's claims. Nothing checks them, and no rule sees them.
+    because = models.TextField(
+        max_length=MAX_CLAIM_LENGTH, blank=True, help_text="The agent's stated reason."
+    )
+    on_behalf_of = models.CharField(
+        max_length=254, blank=True, help_text="Whom an outside agent says it acts for."
+    )
+    link = models.CharField(
+        max_length=2000, blank=True, help_text="To the work, where an outside agent does it."
+    )
+    evidence: Evidence = VerbatimRecordField(Evidence, default=dict)  # type: ignore[assignment]
+    check_outcome = models.CharField(
+        max_length=10, choices=CheckOutcome, blank=True, help_text="Of its arguments as they were proposed."
+    )
     revises = models.ForeignKey("self", models.SET_NULL, null=True, related_name="revisions")
     # Copied out of the origin, so that a seat's record can be counted by them.
     skill = models.CharField(max_length=64, blank=True)
@@ -144,7 +172,8 @@ class Proposal(TenantModel):
     expires_at = models.DateTimeField(null=True)
     approvals_needed = models.PositiveIntegerField(default=1)
     approvals = models.JSONField(
-        default=list, help_text="Of its present arguments: each one's member, user and name."
+        default=list,
+        help_text="Of its present arguments: each one's member, user, name, and the upsets that they knew of.",
     )
     allowed_by = models.UUIDField(null=True, help_text="The rule that saved it a review.")
     is_sampled = models.BooleanField(default=False, help_text="It is reviewed after it has taken effect.")
@@ -155,6 +184,7 @@ class Proposal(TenantModel):
     edit_distance = models.FloatField(null=True, help_text="From 0 to 1, for one that people approved.")
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty if no person did.")
     note = models.TextField(blank=True, help_text="The deciding reviewer's note.")
+    passages = models.JSONField(default=list, help_text="Of a send-back: each one's quote and note.")
     result = VerbatimJSONField(null=True)
     sequel = models.CharField(
         max_length=6, choices=Awaited, blank=True, help_text="How what it started stands."
@@ -164,8 +194,9 @@ class Proposal(TenantModel):
     waits = models.CharField(max_length=10, choices=Waits, blank=True)
     settled_at = models.DateTimeField(null=True)
 
+    job_id = models.UUIDField(null=True, help_text="The one job that may look into it, or send it.")
+
     # For an outside action.
-    job_id = models.UUIDField(null=True, help_text="The one job that may send it.")
     sends_at = models.DateTimeField(null=True, help_text="Until then, its approval can be taken back.")
     tries = models.PositiveIntegerField(default=0)
     is_in_doubt = models.BooleanField(default=False, help_text="An earlier try may have taken effect.")
@@ -210,6 +241,23 @@ class Proposal(TenantModel):
     @property
     def was_edited(self) -> bool:
         return self.original_arguments is not None
+
+    @property
+    def card(self) -> WorkItem | None:
+        """The `card` of conditions and lookups."""
+        return self.work_item or self.target
+
+    @property
+    def current_evidence(self) -> Evidence:
+        return self.evidence.for_fingerprint(self.fingerprint)
+
+    @property
+    def was_sent_back_by_check(self) -> bool:
+        return self.status == Status.SENT_BACK and not self.decided_by
+
+    @property
+    def turned_down_by(self) -> str:
+        return self.decided_by or "a check"
 
     @property
     def is_outside(self) -> bool:
@@ -269,3 +317,23 @@ class Dispatch(TenantModel):
 
     def __str__(self) -> str:
         return f"{self.method} {self.url[:80]}"
+
+
+class TotalEntry(TenantModel):
+    """What one approved proposal adds to one total. Whether it still counts is read from the proposal."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=64, help_text="Of what is summed, and for what.")
+    bucket = models.CharField(max_length=64, blank=True, help_text="A hash of the value that it is kept for.")
+    proposal = models.ForeignKey(
+        Proposal, models.CASCADE, null=True, related_name="+", help_text="Empty once that is erased."
+    )
+    amount = models.DecimalField(max_digits=21, decimal_places=6)
+    counted_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = "total entries"
+        indexes = [models.Index(fields=["rule", "key", "bucket", "counted_at"], name="total_entry_order")]
+        constraints = [
+            models.UniqueConstraint(fields=["proposal", "rule", "key", "bucket"], name="counted_once")
+        ]

@@ -1,7 +1,10 @@
 """The door for agents that live elsewhere. Their calls meet the same gate as a run's."""
 
+import re
 import time
+from collections.abc import Callable
 from datetime import timedelta
+from typing import TypedDict, Unpack
 
 from django.db.models import Q
 from django.utils import timezone
@@ -25,31 +28,47 @@ from teamup.ground.actors import Actor
 from teamup.ground.db.unit_of_work import unit_of_work
 from teamup.ground.errors import Forbidden, Invalid
 from teamup.ground.ids import new_id
+from teamup.ground.jobs.worker import any_worker_alive
 from teamup.ground.live import bus
 from teamup.ground.live.changes import Interest, Topic
 from teamup.ground.live.listener import Wait
-from teamup.ground.rows import find
+from teamup.ground.rows import find, validate
 from teamup.teams.models import Seat
 
 # An agent that asks again is usually asking what became of its call, so it is told that for this long.
 REPEAT_WINDOW = timedelta(hours=1)
 MAX_WAIT_SECONDS = 30
+VERDICT_SECONDS = 10
 # In case a message is lost, and while none arrive.
 POLL_SECONDS = 5
 UNCONNECTED_POLL_SECONDS = 0.2
 
 
+class Claims(TypedDict, total=False):
+    because: str
+    on_behalf_of: str
+    link: str
+
+
 def propose_call(
-    *, actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None = None
+    *,
+    actor: Actor,
+    action: str,
+    arguments: Arguments,
+    work_item: WorkItem | None = None,
+    **claims: Unpack[Claims],
 ) -> tuple[Proposal, bool]:
     """The proposal, and whether it is new."""
+    validate(Proposal(**claims), claims)
+    if claims.get("link") and not re.fullmatch(r"https?://[^\s/\\]+\S*", claims["link"], re.IGNORECASE):
+        raise Invalid.field("link", "Give an address that starts with https:// or http://.")
     validate_ahead(action, arguments)
-    return _propose_call(actor, action, arguments, work_item)
+    return _propose_call(actor, action, arguments, work_item, claims)
 
 
 @unit_of_work()
 def _propose_call(
-    actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None
+    actor: Actor, action: str, arguments: Arguments, work_item: WorkItem | None, claims: Claims
 ) -> tuple[Proposal, bool]:
     seat = Seat.objects.select_related("team").filter(Q(pk=actor.seat_id), filler=Seat.Filler.OUTSIDE).first()
     if seat is None:
@@ -68,10 +87,12 @@ def _propose_call(
     drafted = draft(known, Call(seat, arguments, actor.source, origin), work_item)
     card_ids = [card.pk for card in (work_item, drafted.call.target) if card]
     with lock_source(actor.source, *card_ids) as source:
-        return _propose_once(source, drafted, work_item)
+        return _propose_once(source, drafted, work_item, claims)
 
 
-def _propose_once(source: Source, drafted: Draft, work_item: WorkItem | None) -> tuple[Proposal, bool]:
+def _propose_once(
+    source: Source, drafted: Draft, work_item: WorkItem | None, claims: Claims
+) -> tuple[Proposal, bool]:
     twins = Proposal.objects.filter(same_call_as(drafted.call_hash), source=source.name)
     # While its reviewer may still try it again, repeating it only asks what became of it.
     undecided = InboxItem.objects.filter(kind=FAILURE_KIND, status=InboxItem.Status.OPEN).values("subject_id")
@@ -82,7 +103,12 @@ def _propose_once(source: Source, drafted: Draft, work_item: WorkItem | None) ->
     )
     try:
         proposal = propose(
-            source, drafted, batch=str(new_id()), work_item=work_item, earlier=twins.filter(is_recent)
+            source,
+            drafted,
+            batch=str(new_id()),
+            work_item=work_item,
+            earlier=twins.filter(is_recent),
+            **claims,
         )
     except Repeated as repeated:
         return repeated.earlier, False
@@ -94,11 +120,23 @@ def _propose_once(source: Source, drafted: Draft, work_item: WorkItem | None) ->
 
 def wait_for(proposal: Proposal, seconds: float, *, through_reviews: bool = True) -> Proposal:
     """Returns when it has settled, or when the time is up. It holds no connection meanwhile."""
+    return _wait_while(
+        lambda one: not one.is_settled and (through_reviews or not one.needs_person), proposal, seconds
+    )
+
+
+def wait_for_verdict(proposal: Proposal) -> Proposal:
+    """So that an agent which was written before there were lookups mostly gets a status that it knows."""
+    if not any_worker_alive():
+        return proposal
+    return _wait_while(lambda one: one.status == Status.CHECKING, proposal, VERDICT_SECONDS)
+
+
+def _wait_while(is_unfinished: Callable[[Proposal], bool], proposal: Proposal, seconds: float) -> Proposal:
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
 
     def is_worth_waiting() -> bool:
-        is_awaited = through_reviews or not proposal.needs_person
-        return is_awaited and not proposal.is_settled and time.monotonic() < deadline
+        return is_unfinished(proposal) and time.monotonic() < deadline
 
     if not is_worth_waiting():
         return proposal

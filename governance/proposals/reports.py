@@ -12,7 +12,9 @@ def report(proposal: Proposal) -> dict[str, Any]:
     if message := _message(proposal):
         told["message"] = message
     if proposal.note:
-        told["reviewer_note"] = proposal.note
+        told["check_note" if proposal.was_sent_back_by_check else "reviewer_note"] = proposal.note
+    if proposal.passages:
+        told["passages"] = proposal.passages
     if proposal.status == Status.EXECUTED or proposal.result is not None:
         told["result"] = proposal.result
     if proposal.was_edited:
@@ -32,6 +34,8 @@ def finding_of(proposal: Proposal) -> str:
 def _message(proposal: Proposal) -> str:
     if proposal.status == Status.REJECTED:
         return f"A reviewer rejected this. {NO_EFFECT} Do not propose it again unchanged."
+    if proposal.was_sent_back_by_check:
+        return f"A check sent this back. {NO_EFFECT} Revise it as the note says, and propose the new version."
     if proposal.status == Status.SENT_BACK:
         return f"A reviewer sent this back. {NO_EFFECT} Revise it as their note says, and propose the new version."
     if proposal.status == Status.RECONCILED:

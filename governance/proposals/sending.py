@@ -18,6 +18,7 @@ from governance.connectors.oauth import NeedsConsent, OAuthFailed, RefreshUnderW
 from governance.connectors.replies import presentable
 from governance.proposals.admission import admit
 from governance.proposals.drafts import Draft
+from governance.proposals.examiners import due_examiner
 from governance.proposals.execution import carry_out
 from governance.proposals.lifecycle import end_without_effect, leave_unconfirmed
 from governance.proposals.models import Dispatch, Proposal, Status
@@ -127,7 +128,7 @@ class _Attempt:
             # The type alone: an exception's text can quote a secret.
             logger.error("Sending %s failed with %s.", self.proposal.pk, type(error).__name__)
             outcome = Outcome(Ending.UNKNOWN, "TeamUp hit an error after the request may have left.")
-        _note_health(connector, outcome)
+        note_health(connector, outcome)
         return replace(outcome, result=presentable(outcome.result, credentials.hidden))
 
     def turn_back(self) -> _NotStarted:
@@ -140,7 +141,8 @@ class _Attempt:
     def _start(self, outgoing: Outgoing) -> None:
         dispatch = None
         with self._lock_if_still_approved() as (source, proposal):
-            admitted = proposal and admit(source, proposal)
+            # What was looked up may have grown old while this job waited.
+            admitted = admit(source, proposal) if proposal and not due_examiner(source, proposal) else None
             if proposal and admitted and self.action and _is_same(admitted, self.action, self.proposal):
                 transition_later(proposal, Status.EXECUTING)
                 dispatch = record_start(admitted.call.actor, proposal, outgoing)
@@ -191,7 +193,7 @@ def _is_same(admitted: Draft, prepared: OutsideAction, read: Proposal) -> bool:
     )
 
 
-def _note_health(connector: Connector, outcome: Outcome) -> None:
+def note_health(connector: Connector, outcome: Outcome) -> None:
     if outcome.ending in (Ending.THROTTLED, Ending.UNREACHED):
         connector.note_failure(outcome.ending, seconds=min(outcome.retry_after or 0, MAX_WAIT_SECONDS))
     elif connector.failures:

@@ -10,9 +10,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from governance.actions.registry import Action, Call, find_action
+from governance.actions.registry import Action, find_action
 from governance.gate.models import Rule
-from governance.gate.verdicts import Verdict, judge, rules_over
+from governance.gate.verdicts import rules_over
 from governance.proposals.models import Proposal
 from teamup.board.models import WorkItem
 from teamup.ground.db.prepared import prepared
@@ -35,6 +35,11 @@ def _locked_cards(card_ids: Sequence[UUID]) -> QuerySet[WorkItem, tuple[UUID]]:
 
 
 @prepared
+def _locked_rules(rule_ids: Sequence[UUID]) -> QuerySet[Rule, tuple[UUID]]:
+    return lock(Rule.objects.filter(pk__in=rule_ids)).order_by("pk").values_list("pk")
+
+
+@prepared
 def _batch(source: str, batch: str) -> QuerySet[Proposal]:
     proposals = Proposal.objects.filter(source=source, batch=batch)
     return proposals.select_related("team", "seat", "target").order_by("pk")
@@ -52,6 +57,7 @@ class Source:
         # A built-in action can change any card, seat or rule, so whoever has rows in hand reads them again.
         self.actions_performed = 0
         self._locked_card_ids: set[UUID] = set()
+        self._locked_rule_ids: set[UUID] = set()
         self._batches: dict[str, list[Proposal]] = {}
         self._outlines: list[Proposal] | None = None
         self._rules: dict[UUID, list[Rule]] = {}
@@ -105,9 +111,18 @@ class Source:
             self._actions[name] = find_action(name)
         return self._actions[name]
 
-    def judge(self, action: Action, call: Call) -> Verdict:
-        """By the rules as they are in this transaction."""
-        return judge(action, call, self._rules_over)
+    def rules_for(self, seat: Seat, action_name: str) -> list[Rule]:
+        """As they are in this transaction. Those with totals are locked, so that no two calls share the same room."""
+        if seat.pk not in self._rules:
+            self._rules[seat.pk] = rules_over(seat)
+        rules = self._rules[seat.pk]
+        to_lock = [rule.pk for rule in rules if rule.totals and rule.pk not in self._locked_rule_ids]
+        if any(rule.pk in to_lock and rule.action in ("", action_name) for rule in rules):
+            # All at once and in order, since the next call of the turn may be of another action.
+            _locked_rules.all(to_lock)
+            self._locked_rule_ids.update(to_lock)
+            self._rules[seat.pk] = rules_over(seat)
+        return [rule for rule in self._rules[seat.pk] if rule.action in ("", action_name)]
 
     def note_action_performed(self) -> None:
         self.actions_performed += 1
@@ -119,11 +134,6 @@ class Source:
         self._outlines = None
         self._rules.clear()
         self._actions.clear()
-
-    def _rules_over(self, seat: Seat) -> list[Rule]:
-        if seat.pk not in self._rules:
-            self._rules[seat.pk] = rules_over(seat)
-        return self._rules[seat.pk]
 
 
 def _with_relatives(proposal: Proposal) -> Proposal:

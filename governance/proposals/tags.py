@@ -5,9 +5,10 @@ from django import template
 from django.template.loader import select_template
 
 from governance.actions.origin import Origin
-from governance.actions.registry import Arguments, find_action
+from governance.actions.registry import Action, Arguments, find_action
 from governance.proposals import wording
 from governance.proposals.models import Dispatch, Proposal, Status
+from governance.proposals.readable import ShownField, readable
 from governance.proposals.repeats import earlier_effect, is_same_call
 from teamup.ground.actors import Actor
 from teamup.memory.models import Memory
@@ -17,6 +18,7 @@ register = template.Library()
 register.simple_tag(find_action, name="find_action")
 register.filter(wording.proposal_label)
 register.filter(wording.decision_label)
+register.filter(wording.check_label)
 register.filter(wording.finding_sentence)
 register.filter(wording.review_sentence)
 register.filter(wording.closing_words)
@@ -26,11 +28,12 @@ register.filter(is_same_call)
 
 @register.simple_tag(takes_context=True)
 def effect_of(context: template.Context, proposal: Proposal) -> str:
-    """The proposal as a person would read it."""
+    """The proposal as a person would read it. A page that has its `action` in hand also gets its formats."""
     facts: dict[str, Any] = {
         "proposal": proposal,
         "arguments": arguments_for(proposal, context["actor"]),
         "target": proposal.target,
+        "action": context.get("action"),
     }
     if proposal.action == "write_document" and proposal.target and not proposal.is_settled:
         documents = proposal.target.documents.select_related("latest")
@@ -40,6 +43,11 @@ def effect_of(context: template.Context, proposal: Proposal) -> str:
         facts["documents"] = proposal.target.documents.count()
     name = f"outside_{proposal.destination['kind']}" if proposal.is_outside else proposal.action
     return select_template([f"proposals/effects/{name}.html", "proposals/effects/any.html"]).render(facts)
+
+
+@register.filter(name="readable")
+def readable_fields(value: Any, action: Action | None) -> list[ShownField]:
+    return readable(value, action.formats if isinstance(action, Action) else {}, ("arguments",))
 
 
 @register.filter

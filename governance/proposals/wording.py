@@ -1,10 +1,12 @@
 """A proposal's state and a reviewer's decision, as people read them. Every page takes its words from here."""
 
+from governance.gate.evidence import CheckOutcome
 from governance.inbox.models import InboxItem
 from governance.proposals.models import Decision, Finding, Proposal, Status
 from teamup.ground.web.labels import Label, Tone
 
 _STATUS_TONES: dict[str, Tone] = {
+    Status.CHECKING: "active",
     Status.HELD: "warn",
     Status.APPROVED: "good",
     Status.EXECUTING: "active",
@@ -21,6 +23,12 @@ _DECISIONS: dict[str, Label] = {
     Decision.SENT_BACK: Label("Sent back", "warn"),
     Decision.UPHELD: Label("Found fine", "good"),
     Decision.FAULTED: Label("Found wrong", "bad"),
+}
+_CHECK_OUTCOMES: dict[str, Label] = {
+    CheckOutcome.PASSED: Label("passed this", "good"),
+    CheckOutcome.SENT_BACK: Label("would send this back", "warn"),
+    CheckOutcome.FLAGGED: Label("flagged this", "warn"),
+    CheckOutcome.FAILED: Label("could not be made", "bad"),
 }
 # An inbox item's outcomes that are findings. "Wrong by Ann" would say that Ann was wrong.
 _FINDINGS: dict[str, str] = {
@@ -39,6 +47,8 @@ def proposal_label(proposal: Proposal) -> Label:
         return Label(text, "good" if proposal.took_effect else "bad", finding_sentence(proposal))
     if proposal.status == Status.UNCONFIRMED:
         return Label("Outcome unknown", "warn", proposal.error)
+    if proposal.was_sent_back_by_check:
+        return Label("Sent back by a check", "warn", proposal.note)
     if proposal.status == Status.APPROVED and proposal.waits:
         return Label("Approved", "warn", f"{proposal.get_waits_display()}.")
     return Label(proposal.get_status_display(), _STATUS_TONES.get(proposal.status, ""), proposal.error)
@@ -59,8 +69,13 @@ def finding_sentence(proposal: Proposal) -> str:
 
 def review_sentence(proposal: Proposal) -> str:
     """Who let it through or turned it down. Empty if no person did."""
-    if not proposal.decided_by:
+    if not proposal.decided_by or proposal.origin.is_written_by_person:
         return ""
     # Without a decision, the gate allowed it, and a person only asked for another try.
     what = decision_label(proposal.decision).text if proposal.decision else "Tried again"
     return f"{what} by {proposal.decided_by}" + (f": “{proposal.note}”" if proposal.note else "")
+
+
+def check_label(outcome: str) -> Label:
+    """Worded to follow the check's name."""
+    return _CHECK_OUTCOMES[outcome]

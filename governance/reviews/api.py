@@ -1,8 +1,10 @@
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Model, QuerySet
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -11,18 +13,20 @@ from rest_framework.response import Response
 from governance.actions.registry import validate_ahead
 from governance.gate.api import RuleSerializer
 from governance.proposals.lifecycle import visible_proposals
-from governance.proposals.models import MAX_NOTE_LENGTH, Dispatch, Finding, Proposal
-from governance.proposals.outside_agents import MAX_WAIT_SECONDS, propose_call, wait_for
+from governance.proposals.models import MAX_NOTE_LENGTH, Dispatch, Finding, Proposal, Status
+from governance.proposals.outside_agents import MAX_WAIT_SECONDS, propose_call, wait_for, wait_for_verdict
 from governance.proposals.repeats import with_repeats
 from governance.reviews import bulk, decisions, outcomes
 from governance.reviews.always_allow import always_allow
 from governance.reviews.models import LessonScope, Review
+from governance.reviews.passages import MAX_PASSAGES, MAX_QUOTE_LENGTH
 from teamup.board.queries import visible_work_items
 from teamup.ground.api.fields import FailureSerializer, Reference, RowSerializer
 from teamup.ground.api.views import Creates
 from teamup.ground.errors import Forbidden
 from teamup.ground.models import Role
 from teamup.ground.rows import finder
+from teamup.teams.access import reviews_for
 from teamup.teams.hidden_seats import HiddenSeats
 
 _RUN = "run:"
@@ -51,6 +55,17 @@ class DispatchSerializer(RowSerializer):
         exclude = ("id", "organization", "proposal")
 
 
+class CheckFindingSerializer(serializers.Serializer):
+    check = serializers.CharField()
+    outcome = serializers.CharField(help_text="`passed`, `flagged`, `sent_back` or `failed`.")
+    reasons = serializers.ListField(child=serializers.CharField())
+
+
+class PassageSerializer(serializers.Serializer):
+    quote = serializers.CharField(max_length=MAX_QUOTE_LENGTH)
+    note = serializers.CharField(max_length=MAX_NOTE_LENGTH)
+
+
 class ProposalSerializer(RowSerializer):
     run = serializers.SerializerMethodField()
     arguments = serializers.DictField()
@@ -60,6 +75,15 @@ class ProposalSerializer(RowSerializer):
         allow_null=True,
         help_text="The id of the same call, if that has already taken effect for the same card.",
     )
+    lookups = serializers.SerializerMethodField(
+        help_text="By name. Empty but for the team's reviewers and admins."
+    )
+    lookup_problems = serializers.SerializerMethodField(help_text="Why a lookup has no result.")
+    findings = serializers.SerializerMethodField(help_text="Of checks. As private as `lookups`.")
+    turn = serializers.CharField(
+        read_only=True, source="batch", help_text="Shared by a run's calls of one turn."
+    )
+    passages = serializers.SerializerMethodField(help_text="Those that a send-back quoted.")
     reviews = ReviewSerializer(many=True, read_only=True)
     dispatches = DispatchSerializer(
         many=True, read_only=True, source="requests_sent", help_text="The requests of an outside action."
@@ -97,6 +121,16 @@ class ProposalSerializer(RowSerializer):
             "action",
             "arguments",
             "repeats",
+            *(
+                "because",
+                "on_behalf_of",
+                "link",
+                "turn",
+                "lookups",
+                "lookup_problems",
+                "findings",
+                "passages",
+            ),
             "reviews",
             "dispatches",
         )
@@ -106,7 +140,34 @@ class ProposalSerializer(RowSerializer):
         hidden = HiddenSeats(self.context["actor"])
         for name in ("arguments", "original_arguments"):
             shown[name] = hidden.in_arguments(instance.action, shown[name])
-        return shown | {"error": hidden.in_text(instance.error)}
+        return shown | {name: hidden.in_text(shown[name]) for name in ("error", "because")}
+
+    def get_lookups(self, proposal: Proposal) -> dict[str, Any]:
+        lookups = proposal.evidence.lookups
+        return lookups if lookups and self._reviews_for(proposal.team_id) else {}
+
+    def get_lookup_problems(self, proposal: Proposal) -> dict[str, str]:
+        return proposal.evidence.problems
+
+    @extend_schema_field(CheckFindingSerializer(many=True))
+    def get_findings(self, proposal: Proposal) -> Any:
+        findings = proposal.current_evidence.findings
+        return findings if findings and self._reviews_for(proposal.team_id) else []
+
+    @extend_schema_field(PassageSerializer(many=True))
+    def get_passages(self, proposal: Proposal) -> Any:
+        return proposal.passages
+
+    @cached_property
+    def _reviewed_teams(self) -> dict[UUID, bool]:
+        return {}
+
+    def _reviews_for(self, team_id: UUID) -> bool:
+        """Asked once for a whole list."""
+        known = self._reviewed_teams
+        if team_id not in known:
+            known[team_id] = reviews_for(self.context["actor"], team_id)
+        return known[team_id]
 
     def get_run(self, proposal: Proposal) -> str | None:
         return proposal.source.removeprefix(_RUN) if proposal.source.startswith(_RUN) else None
@@ -119,6 +180,10 @@ class RejectionSerializer(serializers.Serializer):
         required=False,
         help_text="By default a correction becomes a lesson, and the note of a plain approval does not.",
     )
+
+
+class SendBackSerializer(RejectionSerializer):
+    passages = serializers.ListField(child=PassageSerializer(), required=False, max_length=MAX_PASSAGES)
 
 
 class ApprovalSerializer(RejectionSerializer):
@@ -185,7 +250,10 @@ class ProposalViewSet(Creates):
     def create(self, request: Request) -> Response:
         if not self.actor.seat_id:
             raise Forbidden("Only an outside agent proposes through the API. Use its seat's token.")
-        return super().create(request)
+        response = super().create(request)
+        if response.data["status"] == Status.CHECKING:
+            response.data = self.present(wait_for_verdict(_find_proposal(self.actor, response.data["id"])))
+        return response
 
     def before_adding(self) -> None:
         validate_ahead(self.body.get("action"), self.body.get("arguments"))
@@ -210,11 +278,17 @@ class ProposalViewSet(Creates):
     def reject(self, request: Request, id: str) -> Response:
         return self._change(decisions.reject, RejectionSerializer)
 
-    @extend_schema(request=RejectionSerializer)
+    @extend_schema(request=SendBackSerializer)
     @action(detail=True, methods=["post"], url_path="send-back")
     def send_back(self, request: Request, id: str) -> Response:
         """Asks the agent for a revision."""
-        return self._change(decisions.send_back, RejectionSerializer)
+        return self._change(decisions.send_back, SendBackSerializer)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="look-again")
+    def look_again(self, request: Request, id: str) -> Response:
+        """Has a held proposal's lookups made again, by a worker."""
+        return self._change(decisions.look_again)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -1,16 +1,14 @@
 """Whose approval a held proposal still needs."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q
 
-from governance.actions.registry import find_action
-from governance.gate.models import Effect
-from governance.gate.verdicts import Verdict, judge
+from governance.gate.verdicts import Verdict
 from governance.proposals.admission import counted_approvals, objection
-from governance.proposals.drafts import stored_call
+from governance.proposals.judging import present_verdict
 from governance.proposals.models import Proposal
-from governance.proposals.source import Source
 from teamup.ground.actors import Actor
 from teamup.ground.models import Role
 from teamup.members.models import Membership
@@ -50,16 +48,7 @@ class ApprovalsNeeded:
         return f"It needs {count}, from {listed}."
 
 
-def present_verdict(proposal: Proposal, source: Source | None = None) -> Verdict:
-    """What the gate says of it now. Admission ends a proposal that is now denied, and says why."""
-    action = source.action(proposal.action) if source else find_action(proposal.action)
-    if action is None or proposal.seat is None:
-        return Verdict(Effect.DENY, "", proposal.risk)
-    call = stored_call(proposal, proposal.seat, proposal.arguments)
-    return source.judge(action, call) if source else judge(action, call)
-
-
-def approval_by(member: Membership) -> dict[str, str]:
+def approval_by(member: Membership) -> dict[str, Any]:
     """An entry of `Proposal.approvals`."""
     person = Actor.person(member.user, member.role)
     return {"member": str(member.pk), "user": person.label, "name": person.name}

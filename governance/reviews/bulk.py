@@ -1,6 +1,6 @@
 """One decision for several proposals. It covers exactly the fingerprints that were shown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -71,8 +71,13 @@ def decide_many(
     lesson: Memory | None = None,
     lesson_scope: str = "",
     bulk_id: UUID | None = None,
+    known_upsets: Sequence[str] = (),
+    lookups_hashes: Mapping[str, str] | None = None,
 ) -> dict[str, Refused | None]:
-    """For each proposal's id, why it was left alone, or None. Together they teach at most one lesson."""
+    """For each proposal's id, why it was left alone, or None. Together they teach at most one lesson.
+
+    Steps of one turn can be among them. If one fails, those after it that were approved with it come back.
+    """
     if decision not in DECISIONS:
         raise Invalid.field("decision", f"Use one of: {', '.join(DECISIONS)}.")
     if not 1 <= len(fingerprints) <= MAX_AT_ONCE:
@@ -95,7 +100,13 @@ def decide_many(
                 "lesson_scope": lesson_scope,
             }
             if decision == "approve":
-                review = decisions.approve(**asked, is_one_of_many=True, bulk_id=bulk_id)
+                review = decisions.approve(
+                    **asked,
+                    is_one_of_many=True,
+                    bulk_id=bulk_id,
+                    known_upsets=known_upsets,
+                    lookups_hash=(lookups_hashes or {}).get(key, ""),
+                )
             elif decision == "reject":
                 review = decisions.reject(**asked)
             else:

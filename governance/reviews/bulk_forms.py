@@ -25,6 +25,12 @@ def ticked_fingerprints(posted: QueryDict) -> dict[str, str]:
     return {key: fingerprint for key, _, fingerprint in pairs}
 
 
+def lookups_hashes(posted: QueryDict) -> dict[str, str]:
+    """Of what was shown of each proposal's lookups, by its id."""
+    pairs = (value.partition(" ") for value in posted.getlist("looked_up"))
+    return {key: lookups_hash for key, _, lookups_hash in pairs}
+
+
 def summary_of(verb: str, outcomes: Mapping[str, Refused | None]) -> str:
     refusals = [refusal for refusal in outcomes.values() if refusal]
     done = f"{verb} {len(outcomes) - len(refusals)}."

@@ -1,8 +1,8 @@
 """A person approves, edits, rejects or sends back a held proposal, or takes an approval back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -10,8 +10,8 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.actions.registry import Arguments, Call, Risk, validate_ahead
-from governance.gate.models import Effect, ReviewPolicy, Rule
+from governance.actions.registry import Arguments, Risk, validate_ahead
+from governance.gate.models import ReviewPolicy, Rule
 from governance.gate.rules import end_rule
 from governance.gate.verdicts import Verdict
 from governance.inbox.items import (
@@ -25,21 +25,33 @@ from governance.inbox.models import Occasion
 from governance.inbox.notifying import notify
 from governance.lessons.edits import edit_distance
 from governance.proposals.admission import counted_approvals, objection
-from governance.proposals.drafts import Draft, draft, stored_call
+from governance.proposals.examiners import start_examining
 from governance.proposals.execution import carry_out
 from governance.proposals.expiry import expire_if_overdue, is_overdue
+from governance.proposals.judging import count_in_totals, present_verdict
 from governance.proposals.lifecycle import journal
-from governance.proposals.models import INBOX_KIND, SAMPLE_KIND, UNDECIDED, Decision, Proposal, Status
+from governance.proposals.models import (
+    INBOX_KIND,
+    MAX_NOTE_LENGTH,
+    SAMPLE_KIND,
+    UNDECIDED,
+    Decision,
+    Proposal,
+    Status,
+)
 from governance.proposals.source import Source, lock_proposal
-from governance.reviews.approvers import approval_by, approvals_needed, present_verdict
+from governance.proposals.turns import upsets_before
+from governance.reviews.approvers import approval_by, approvals_needed
+from governance.reviews.editing import edit
 from governance.reviews.models import Review
+from governance.reviews.passages import Passage, checked_passages
 from governance.reviews.teaching import take_back_lesson, teach
 from teamup.ground.actors import Actor
 from teamup.ground.db.unit_of_work import unit_of_work, update_later
 from teamup.ground.errors import Conflict, Forbidden, Invalid
 from teamup.ground.events import emit
 from teamup.ground.rows import apply, insert_valid, transition_later
-from teamup.ground.text import one_line
+from teamup.ground.text import one_line, shorten
 from teamup.members.changes import membership_of
 from teamup.memory.models import Memory
 from teamup.teams.access import reviews_for
@@ -77,16 +89,32 @@ def approve(
     is_one_of_many: bool = False,
     bulk_id: UUID | None = None,
     lesson: Memory | None = None,
+    lookups_hash: str = "",
+    known_upsets: Sequence[str] | None = None,
 ) -> Review:
-    """`fingerprint` is of what the reviewer saw. With `arguments`, those are what runs."""
+    """`fingerprint` is of what the reviewer saw. With `arguments`, those are what runs.
+
+    A page also says which lookups and which upsets of the turn it showed. Otherwise they are the present ones.
+    """
     if arguments is not None:
         validate_ahead(proposal.action, arguments)
     with _deciding(actor, proposal, fingerprint) as (source, proposal):
+        if lookups_hash not in ("", proposal.evidence.lookups_hash):
+            raise Conflict(
+                "What was looked up has changed since you saw it. Read it again.", code="stale_lookups"
+            )
         is_edit = arguments is not None and arguments != proposal.arguments
-        verdict = _edit(source, proposal, arguments or {}) if is_edit else present_verdict(proposal, source)
+        verdict = edit(source, proposal, arguments or {}) if is_edit else present_verdict(proposal, source)
         if is_one_of_many and Risk.DESTRUCTIVE in (proposal.risk, verdict.risk):
             raise Conflict("A destructive action is approved only by itself.", code="destructive")
-        approver = approval_by(membership_of(actor))
+        if verdict.blocked_by:
+            raise Conflict(
+                f"The rule “{verdict.blocked_by.name}” may deny this, and lacks a lookup. Look again first.",
+                code="needs_lookup",
+            )
+        if known_upsets is None:
+            known_upsets = [one.key for one in upsets_before(proposal, source.batch(proposal.batch))]
+        approver = approval_by(membership_of(actor)) | {"knew": list(known_upsets)}
         if why := objection(proposal, verdict, approver):
             raise Forbidden(why)
         if any(one["user"] == actor.label for one in proposal.approvals):
@@ -106,6 +134,8 @@ def approve(
             _release(actor, source, proposal, note)
         else:
             _wait_for_others(proposal, verdict)
+            if is_edit:
+                start_examining(source, proposal)
         # Last, because lessons take the organization's journal lock.
         if is_edit:
             # This edit's own lesson covers all that now differs from what the agent proposed.
@@ -136,10 +166,27 @@ def send_back(
     fingerprint: str | None = None,
     lesson: Memory | None = None,
     lesson_scope: str = "",
+    passages: Sequence[Passage] = (),
 ) -> Review:
-    if not note.strip():
+    """Each passage quotes a part of the proposal, with a note on it."""
+    quoted = checked_passages(passages)
+    note = note if note.strip() else shorten(" ".join(one["note"] for one in quoted), MAX_NOTE_LENGTH)
+    if not note:
         raise Invalid.field("note", "Say what should change.")
-    return _turn_down(actor, proposal, Status.SENT_BACK, note, fingerprint, lesson, lesson_scope)
+    return _turn_down(
+        actor, proposal, Status.SENT_BACK, note, fingerprint, lesson, lesson_scope, passages=quoted
+    )
+
+
+def look_again(*, actor: Actor, proposal: Proposal) -> None:
+    """It stays held, unless a rule denies what is then found."""
+    with _deciding(actor, proposal, None) as (source, proposal):
+        if proposal.job_id:
+            return
+        update_later(proposal, evidence=proposal.evidence.replace(looked_up_at=0))
+        if not start_examining(source, proposal):
+            raise Conflict("Its action has no lookups.", code="no_lookups")
+        journal(actor, "lookup.asked", proposal)
 
 
 def undo(*, actor: Actor, proposal: Proposal, approval: Review | None = None) -> None:
@@ -191,37 +238,6 @@ def _deciding(actor: Actor, proposal: Proposal, fingerprint: str | None) -> Iter
                 "This proposal is not the one that you saw. Read it again.", code="stale_fingerprint"
             )
         yield source, proposal
-
-
-def _edit(source: Source, proposal: Proposal, arguments: Arguments) -> Verdict:
-    """Saves the edit, once the action and the gate have both seen it. Earlier approvals were of something else."""
-    action = source.action(proposal.action)
-    if action is None or proposal.seat is None:
-        raise Conflict("Its action or its seat no longer exists, so it can't be edited.")
-    call: Call = stored_call(proposal, proposal.seat, proposal.arguments)
-    if action.is_outside and Draft(action, call).fingerprint != proposal.fingerprint:
-        raise Conflict(
-            "Its connector has changed since it was proposed. Approve it unedited to see how.",
-            code="stale_fingerprint",
-        )
-    edited = draft(action, replace(call, arguments=arguments), proposal.work_item)
-    verdict = source.judge(action, edited.call)
-    if verdict.effect == Effect.DENY:
-        raise Conflict(f"The gate denies this. {verdict.reason}", code="denied")
-    original = proposal.arguments if proposal.original_arguments is None else proposal.original_arguments
-    fields: dict[str, Any] = {
-        "original_arguments": None if arguments == original else original,
-        "arguments": arguments,
-        "target": edited.call.target,
-        "destination": edited.destination,
-        "fingerprint": edited.fingerprint,
-        "call_hash": edited.call_hash,
-        "risk": verdict.risk,
-        "approvals": [],
-        **({"reason": verdict.reason} if verdict.demands else {}),
-    }
-    update_later(proposal, **fields)
-    return verdict
 
 
 def _wait_for_others(proposal: Proposal, verdict: Verdict) -> None:
@@ -278,10 +294,13 @@ def _turn_down(
     fingerprint: str | None,
     lesson: Memory | None,
     lesson_scope: str,
+    **fields: Any,
 ) -> Review:
     with _deciding(actor, proposal, fingerprint) as (source, proposal):
         review = _record(actor, proposal, Decision(status), note, lesson=lesson)
-        _conclude(actor, source, proposal, status, Decision(status), note=note, settled_at=timezone.now())
+        _conclude(
+            actor, source, proposal, status, Decision(status), note=note, settled_at=timezone.now(), **fields
+        )
         emit(Reviewed(proposal, ReviewPolicy.current()))
         _unlearn_earlier(actor, review)
         if lesson is None:
@@ -293,9 +312,17 @@ def _conclude(
     actor: Actor, source: Source, proposal: Proposal, status: Status, decision: Decision, **fields: Any
 ) -> None:
     transition_later(
-        proposal, status, decided_by=actor.name, decision=decision, decided_at=timezone.now(), **fields
+        proposal,
+        status,
+        decided_by=actor.name,
+        decision=decision,
+        decided_at=timezone.now(),
+        job_id=None,
+        **fields,
     )
     close_item(INBOX_KIND, proposal.pk, outcome=decision, by=actor.name)
+    if status == Status.APPROVED:
+        count_in_totals(source, proposal)
     carry_out(source, proposal.batch)
 
 

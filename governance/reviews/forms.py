@@ -8,13 +8,15 @@ from typing import Any
 from django import forms
 from django.utils.html import escape
 
-from governance.actions.registry import Arguments
+from governance.actions.registry import Action, Arguments
 from governance.proposals.models import MAX_NOTE_LENGTH, Proposal
 from teamup.ground.text import one_line
 from teamup.ground.web.edits import EditForm
 from teamup.ground.web.forms import Lines, TextArea
 
 _ONE_LINE_LENGTH = 500
+# From here on, the editor takes the page's whole width.
+_LONG_TEXT_LENGTH = 1200
 _MAX_NESTING = 3
 Steps = tuple[str, ...]
 
@@ -81,6 +83,15 @@ class DecisionForm(forms.Form):
     note.widget.attrs["data-key"] = "n"
 
 
+class ReplyForm(forms.Form):
+    action = forms.ChoiceField(label="From", required=False)
+    body = TextArea(label="Your reply", rows=10, max_length=100_000, help_text="Plain text.")
+
+    def __init__(self, data: Any, *, actions: list[Action]) -> None:
+        super().__init__(data)
+        self.fields["action"].choices = [(one.name, one.connector.sender) for one in actions]  # type: ignore[attr-defined]
+
+
 def _field(label: str, schema: dict[str, Any], value: Any, required: bool) -> forms.Field:
     common: dict[str, Any] = {"label": label, "required": required}
     common["help_text"] = "" if required else escape(one_line(str(schema.get("description", "")), 200))
@@ -107,7 +118,10 @@ def _field(label: str, schema: dict[str, Any], value: Any, required: bool) -> fo
         or ("maxLength" not in schema and len(value or "") > 80)
         or "\n" in (value or "")
     ):
-        return TextArea(rows=min(max((value or "").count("\n") + 3, 4), 20), **common)
+        field = TextArea(rows=min(max((value or "").count("\n") + 3, 4), 20), **common)
+        if len(value or "") > _LONG_TEXT_LENGTH:
+            field.widget.attrs["class"] = "long"
+        return field
     return forms.CharField(**common)
 
 

@@ -87,7 +87,11 @@ def _propose_again(actor: Actor, source: Source, failed: Proposal) -> Proposal:
         raise NeedsReconciliation
     again = draft(action, stored_call(failed, failed.seat, failed.arguments), failed.work_item)
     since = Proposal.objects.filter(same_call_as(again.call_hash), source=failed.source, pk__gt=failed.pk)
-    fresh = propose(source, again, batch=str(new_id()), work_item=failed.work_item, earlier=since)
+    # It is judged by what was found last time, and looked up again before it starts.
+    evidence = failed.evidence.replace(looked_up_at=0)
+    fresh = propose(
+        source, again, batch=str(new_id()), work_item=failed.work_item, earlier=since, evidence=evidence
+    )
     update_later(fresh, retry_of=failed)
     # A new secret is the usual cure, and changes only the account.
     is_unchanged = fresh.destination | {"account": ""} == failed.destination | {"account": ""}

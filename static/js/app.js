@@ -133,6 +133,7 @@ function showWhatApplies() {
 }
 document.addEventListener("input", showWhatApplies);
 document.addEventListener("change", showWhatApplies);
+document.addEventListener("htmx:afterSettle", showWhatApplies);
 showWhatApplies();
 
 document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {

@@ -54,6 +54,17 @@ function markCurrent() {
   }
 }
 
+// The pane is not a live region, since it must not change under its reader. Here the reader has asked for that.
+function reloadWhileLookingUp() {
+  const notice = pane().querySelector("[data-reloads-item]");
+  if (!notice) return;
+  setTimeout(() => {
+    if (!notice.isConnected) return;
+    if (isLoading || document.hidden || pane().querySelector(":is(input, textarea):focus")) reloadWhileLookingUp();
+    else load("GET", pane().dataset.url);
+  }, 1000);
+}
+
 function paneShown() {
   const { url, settled: done, bar } = pane().dataset;
   if (done) {
@@ -71,6 +82,7 @@ function paneShown() {
   list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   document.dispatchEvent(new CustomEvent("pane-shown", { detail: { settled: done } }));
   setTimeout(readAhead, 100);
+  reloadWhileLookingUp();
   return url;
 }
 
@@ -120,7 +132,7 @@ function stopEditing() {
 
 on("click", "[data-needs-note]", (button, event) => {
   const note = button.form.elements.note;
-  if (note.value.trim()) return;
+  if (note.value.trim() || button.form.querySelector("#passages .passage")) return;
   event.preventDefault();
   Object.assign(note, { placeholder: button.dataset.needsNote, sentBy: button }).focus();
 });

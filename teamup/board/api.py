@@ -67,13 +67,13 @@ class WorkItemSerializer(RowSerializer):
         model = WorkItem
         fields = (
             *("id", "team", "key", "title", "description", "status", "position", "parent", "seat"),
-            *("labels", "priority", "due_on", "requester", "has_outside_text"),
+            *("labels", "priority", "due_on", "requester", "requester_proof", "has_outside_text"),
             *("external_key", "external_source"),
             *("has_plain_description", "author_name", "created_at", "updated_at"),
         )
         read_only_fields = (
             *("position", "external_key", "external_source", "has_outside_text", "has_plain_description"),
-            *("author_name", "updated_at"),
+            *("requester_proof", "author_name", "updated_at"),
         )
         validators = ()
 

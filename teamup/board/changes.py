@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F, Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, Column, Stage, WorkItem
+from teamup.board.models import MAX_LABEL_LENGTH, MAX_LABELS, Column, RequesterProof, Stage, WorkItem
 from teamup.board.queries import column_among, column_for
 from teamup.ground.actors import Actor
 from teamup.ground.db.prepared import prepared
@@ -126,6 +126,8 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
         return card
     if "title" in changed or "description" in changed:
         pass_mark_on(actor, card)
+    if "requester" in changed:
+        apply(card, {"requester_proof": RequesterProof.GIVEN})
     top = {"position": _top_of(card.column)} if "column" in changed else {}
     apply(card, {"updated_at": timezone.now(), **top})
     if "column" in changed and card.column.stage == Stage.DONE:

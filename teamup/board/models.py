@@ -34,6 +34,15 @@ class Priority(models.TextChoices):
     LOW = "low"
 
 
+class RequesterProof(models.TextChoices):
+    """Why a card's requester is believed. A From line is easily forged."""
+
+    GIVEN = "", "Given with the card"
+    AUTHENTICATED = "authenticated", "Authenticated by the mailbox's server"
+    TRUSTED = "trusted", "Not authenticated, but this mailbox's senders are trusted"
+    UNPROVED = "unproved", "Not authenticated, so rules see no requester"
+
+
 def by_priority(path: str = "priority") -> models.Case:
     """An ordering in which no priority comes last."""
     return models.Case(
@@ -89,6 +98,7 @@ class WorkItem(TenantModel):
     requester = models.CharField(
         max_length=254, blank=True, help_text="The address of the person outside whom it is for."
     )
+    requester_proof = models.CharField(max_length=13, choices=RequesterProof, blank=True)
     has_outside_text = models.BooleanField(
         default=False, help_text="It came from outside, or an agent that had read such text wrote on it."
     )
@@ -118,6 +128,11 @@ class WorkItem(TenantModel):
     def shown_key(self) -> str:
         """Its external key, unless an import made that up from its title."""
         return "" if self.external_key.startswith("~") else self.external_key
+
+    @property
+    def proved_requester(self) -> str:
+        """As rules see it."""
+        return "" if self.requester_proof == RequesterProof.UNPROVED else self.requester
 
     @property
     def is_overdue(self) -> bool:

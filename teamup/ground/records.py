@@ -6,6 +6,8 @@ from typing import Any, Self, dataclass_transform
 from django.db import models
 from django.db.models.query_utils import DeferredAttribute
 
+from teamup.ground.models.base import VerbatimJSONField
+
 _NO_DEFAULT = object()
 
 
@@ -74,3 +76,14 @@ class RecordField(models.JSONField):
 
     def clone(self) -> Any:
         return models.JSONField(**self.deconstruct()[3])
+
+
+class VerbatimRecordField(RecordField, VerbatimJSONField):
+    """For a record whose objects keep the order of their keys."""
+
+    def deconstruct(self) -> Any:
+        name, _, arguments, options = super().deconstruct()
+        return name, "teamup.ground.models.base.VerbatimJSONField", arguments, options
+
+    def clone(self) -> Any:
+        return VerbatimJSONField(**self.deconstruct()[3])

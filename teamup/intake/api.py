@@ -71,7 +71,17 @@ class MailboxSerializer(SourceSerializer):
 
     class Meta:
         model = Mailbox
-        fields = (*_SOURCE_FIELDS, "url", "username", "password", "folder", "checked_at", "already_taken")
+        fields = (
+            *_SOURCE_FIELDS,
+            "url",
+            "username",
+            "password",
+            "folder",
+            "auth_server",
+            "trusts_senders",
+            "checked_at",
+            "already_taken",
+        )
 
 
 class SourceViewSet(Creates, Updates, Deletes):

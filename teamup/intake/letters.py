@@ -2,6 +2,7 @@
 
 import email.errors
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from email import message_from_bytes, policy
@@ -34,6 +35,9 @@ class Letter:
     text: str
     is_automatic: bool
     attachments: list[tuple[str, bytes]]
+    # Empty unless it has exactly one.
+    from_address: str = ""
+    authentication_results: tuple[str, ...] = ()
 
 
 def read_letter(raw: bytes) -> Letter:
@@ -52,6 +56,8 @@ def read_letter(raw: bytes) -> Letter:
         text=re.sub(r"\n{3,}", "\n\n", "\n\n".join(bodies)).strip(),
         is_automatic=_is_automatic(message, address),
         attachments=attachments,
+        from_address=address if _has_one_sender(message) else "",
+        authentication_results=tuple(_each_raw(message, "Authentication-Results")),
     )
 
 
@@ -110,9 +116,20 @@ def _text_of(content: bytes, charset: str | None) -> str:
 
 
 def _raw(message: Message, name: str) -> str:
+    return next(_each_raw(message, name), "")
+
+
+def _each_raw(message: Message, name: str) -> Iterator[str]:
     """Bytes above ASCII are not allowed in a header, and are there all the same."""
-    value = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
-    return " ".join(_text_of(value.encode("ascii", "surrogateescape"), None).split())
+    for key, value in message.raw_items():
+        if key.lower() == name.lower():
+            yield " ".join(_text_of(value.encode("ascii", "surrogateescape"), None).split())
+
+
+def _has_one_sender(message: Message) -> bool:
+    """With several, a server may have checked another than the one that we read."""
+    senders = " ".join(re.sub(r'"[^"]*"', "", one) for one in _each_raw(message, "From"))
+    return len({found.lower() for found in re.findall(r"@[^\s<>(),]+", senders)}) == 1
 
 
 def _decoded(header: str) -> str:

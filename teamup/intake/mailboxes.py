@@ -10,7 +10,14 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from teamup.board.changes import WorkWanted, create_work_item, move_to_stage
-from teamup.board.models import MAX_ATTACHMENT_LENGTH, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH, Stage, WorkItem
+from teamup.board.models import (
+    MAX_ATTACHMENT_LENGTH,
+    MAX_TEXT_LENGTH,
+    MAX_TITLE_LENGTH,
+    RequesterProof,
+    Stage,
+    WorkItem,
+)
 from teamup.board.writing import add_comment, attach
 from teamup.ground.db.connections import release_connection
 from teamup.ground.decoding import text_or_none
@@ -22,7 +29,8 @@ from teamup.intake.arrivals import claim_arrival, known_messages, outsider
 from teamup.intake.health import SET_ASIDE_MESSAGE
 from teamup.intake.imap import Folder, MailboxFailed, open_folder
 from teamup.intake.letters import Letter, read_letter, without_history
-from teamup.intake.models import ErasedCard, Mailbox
+from teamup.intake.models import Arrival, ErasedCard, Mailbox
+from teamup.intake.sender_proof import is_authenticated
 
 logger = logging.getLogger(__name__)
 CHECK = "intake.check_mailbox"
@@ -147,7 +155,11 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
             title=subject or one_line(said, 80) or "(No subject)",
             description=text.strip(),
             requester=shorten(letter.reply_to, 254),
-            origin={"mail_subject": subject, "mail_thread": letter.message_id},
+            origin={
+                "mail_subject": subject,
+                "mail_thread": letter.message_id,
+                "requester_proof": _requester_proof(mailbox, letter),
+            },
         )
     for name, content in readable:
         attach(actor=actor, work_item=card, name=name, content=content)
@@ -155,6 +167,25 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
     if card.column.stage == Stage.DONE:
         move_to_stage(card, Stage.TODO)
     emit(WorkWanted(actor, card))
+
+
+def _requester_proof(mailbox: Mailbox, letter: Letter) -> RequesterProof:
+    is_the_sender = letter.reply_to.lower() == letter.from_address.lower()
+    if is_the_sender and is_authenticated(
+        letter.from_address, letter.authentication_results, mailbox.auth_server
+    ):
+        return RequesterProof.AUTHENTICATED
+    return RequesterProof.TRUSTED if mailbox.trusts_senders else RequesterProof.UNPROVED
+
+
+def apply_trust_to_earlier_cards(mailbox: Mailbox) -> None:
+    unauthenticated = WorkItem.objects.filter(
+        pk__in=Arrival.objects.filter(source_id=mailbox.pk).values("work_item"),
+        requester_proof__in=(RequesterProof.TRUSTED, RequesterProof.UNPROVED),
+    )
+    unauthenticated.update(
+        requester_proof=RequesterProof.TRUSTED if mailbox.trusts_senders else RequesterProof.UNPROVED
+    )
 
 
 def _card_of_thread(mailbox: Mailbox, letter: Letter) -> WorkItem | None:

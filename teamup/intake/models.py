@@ -140,6 +140,12 @@ class Mailbox(Source):
     username = models.CharField(max_length=254)
     encrypted_password = models.TextField(editable=False)
     folder = models.CharField(max_length=200, default="INBOX")
+    auth_server = models.CharField(
+        max_length=253, blank=True, help_text="How its own server names itself in Authentication-Results."
+    )
+    trusts_senders = models.BooleanField(
+        default=False, help_text="Rules believe a requester's address even if nothing authenticated it."
+    )
     uid_validity = models.BigIntegerField(null=True, editable=False)
     last_uid = models.BigIntegerField(default=0, editable=False)
     unread_only_up_to = models.BigIntegerField(

@@ -122,6 +122,18 @@ class MailboxForm(SourceForm):
         max_length=200,
         help_text="What is unread there now becomes cards, and so does all that arrives later.",
     )
+    auth_server = forms.CharField(
+        label="Its server's name in Authentication-Results",
+        required=False,
+        max_length=253,
+        widget=forms.TextInput({"placeholder": "mx.google.com"}),
+        help_text="The first word of that header, in any message there. Rules see a requester only if it vouched for them.",
+    )
+    trusts_senders = forms.BooleanField(
+        label="Trust every sender's address",
+        required=False,
+        help_text="Only where strangers can't write to it. Anyone can forge a From line.",
+    )
 
     edited_together = (("url", "username", "password"),)
 

@@ -55,7 +55,10 @@ def save_source(*, actor: Actor, source: S, **changes: Any) -> S:
     save_valid(source)
     # A new job has taken its place, so the operator has nothing to try again.
     set_aside_job(before.job_id).delete()
-    record(actor, f"{source._meta.model_name}.saved", source, name=source.name, is_enabled=source.is_enabled)
+    facts: dict[str, Any] = {"name": source.name, "is_enabled": source.is_enabled}
+    if isinstance(source, Mailbox):
+        facts |= {"auth_server": source.auth_server, "trusts_senders": source.trusts_senders}
+    record(actor, f"{source._meta.model_name}.saved", source, **facts)
     return source
 
 
@@ -111,4 +114,6 @@ def _prepare_mailbox(mailbox: Mailbox, before: Mailbox, password: str | None) ->
     mailbox.encrypted_password = encrypt(password) if password else mailbox.encrypted_password
     if any(getattr(mailbox, name) != getattr(before, name) for name in ("url", "username", "folder")):
         mailbox.uid_validity = None
+    if mailbox.trusts_senders != before.trusts_senders:
+        mailboxes.apply_trust_to_earlier_cards(mailbox)
     mailbox.job_id = enqueue(mailboxes.CHECK, mailbox_id=str(mailbox.pk)).pk if mailbox.is_enabled else None

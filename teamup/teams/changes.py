@@ -24,6 +24,11 @@ class TeamCreated:
 
 
 @dataclass(frozen=True)
+class SeatCreated:
+    seat: Seat
+
+
+@dataclass(frozen=True)
 class SeatVacated:
     """The agent is leaving this seat, or the seat is about to be deleted."""
 
@@ -115,6 +120,7 @@ def create_seat(*, actor: Actor, team: Team, **fields: Unpack[SeatFields]) -> Se
     _check_filled_once(seat.member, seat.filler)
     save_valid(seat, unique="slug")
     _bring_holder_on_team(seat)
+    emit(SeatCreated(seat))
     record(
         actor,
         "seat.created",

@@ -80,6 +80,12 @@ class Seat(TenantModel):
     slug = models.CharField(max_length=50, validators=[slug_validator])
     autonomy = models.CharField(max_length=12, choices=Autonomy, default=Autonomy.SUPERVISED)
     actions = models.JSONField(default=list, blank=True, help_text="The names of the actions it may propose.")
+    examined_actions = models.JSONField(
+        default=list,
+        blank=True,
+        editable=False,
+        help_text="Those with a lookup or a check, so that no other costs a query. An empty name is any change.",
+    )
     review_limit = models.PositiveIntegerField(
         null=True,
         blank=True,

@@ -100,6 +100,14 @@ def test_every_prepared_query_gives_what_django_gives(db, model, receiver, monke
     for item in world.owner.open_items():
         world.owner.open(f"inbox/{item['id']}/")
     connect_crm(world.owner, receiver, name="billing")
+    world.owner.rule("deny", action="billing__send", totals=[{"most": 5}])
+    world.owner.add(
+        "checks",
+        name="Tone",
+        action="billing__send",
+        model_connection=world.ids["model_connection"],
+        instructions="Be kind.",
+    )
     model.will(call("billing__send", text="Hello"))
     world.office.card(world.office.seat("Sender", actions=["billing__send"], skills=["spec"]))
     work()

@@ -1,18 +1,14 @@
 from email import message_from_bytes, policy
 
 import pytest
-from aiosmtpd.controller import Controller
 
 from skills.starters import starter_sources
 from teamup.ground.jobs.queue import bring_forward
 from teamup.intake.letters import read_letter, without_history
 from teamup.intake.models import Arrival
-from tests.conftest import lacking
-from tests.effects.test_ready_made import Mailbox
 from tests.intake.helpers import migrate_earlier_intake, set_aside
 from tests.support.cast import whole_database, work, working
-from tests.support.dovecot import PASSWORD, PROGRAM, run_dovecot
-from tests.support.installation import free_port
+from tests.support.dovecot import PASSWORD
 from tests.support.model import Stall
 from tests.support.pages import open_form
 
@@ -29,42 +25,6 @@ def mail(body="I was charged twice.", key="1", **headers):
 def check():
     bring_forward("intake.check_mailbox")
     work()
-
-
-@pytest.fixture
-def dovecot():
-    if not PROGRAM:
-        lacking("Dovecot: apt-get install dovecot-imapd")
-    with run_dovecot() as server:
-        yield server
-
-
-@pytest.fixture
-def connect(owner, office, dovecot):
-    defaults = {
-        "team": office.team["id"],
-        "name": "Help",
-        "url": dovecot.url,
-        "username": "help",
-        "password": PASSWORD,
-    }
-    return lambda **fields: owner.add("mailboxes", **defaults | fields)
-
-
-@pytest.fixture
-def outbox(owner):
-    box = Mailbox()
-    server = Controller(box, "127.0.0.1", free_port())
-    server.start()
-    owner.add(
-        "connectors",
-        name="mail",
-        kind="email",
-        url=f"smtp://127.0.0.1:{server.port}",
-        sender="help@acme.example",
-    )
-    yield box.taken
-    server.stop()
 
 
 def test_a_request_is_answered_in_its_thread_and_follow_ups_join_its_card(

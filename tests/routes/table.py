@@ -58,6 +58,10 @@ PAGES = {
     **each("organization_export organization_delete", (None, "owner")),
     **each("work_item_erase run_release", (None, "admin")),
     "proposal_keep": (None, "reviewer"),
+    **each("lookup lookup_new check check_new", ("admin", "admin")),
+    **each("lookup_delete check_delete", (None, "admin")),
+    "work_item_take_over": (None, "reviewer"),
+    "work_item_reply": ("reviewer", "reviewer"),
     **each("sample_reset sample_delete", (None, "owner")),
 }
 
@@ -91,6 +95,10 @@ COLLECTIONS = {
     "examples": ("example", "viewer", "reviewer"),
     "recall": (None, "viewer", "admin"),
     "rules": ("rule", "viewer", "admin"),
+    "lookups": ("lookup", "admin", "admin"),
+    "checks": ("check", "admin", "admin"),
+    "take-overs": (None, None, "reviewer"),
+    "replies": (None, None, "reviewer"),
     "replays": ("replay", "admin", "admin"),
     "insights": (None, "viewer", None),
     "channels": ("channel", "admin", "admin"),
@@ -135,6 +143,7 @@ OPEN_ROUTES = {
 # Their forms start with defaults or a choice, and only add a row or decide something. No stored value is in them.
 FORMS_THAT_ADD = {
     *("budgets", "channel_new", "connection_new", "connector_new", "connector_action_new", "members"),
+    *("check_new", "lookup_new", "work_item_reply"),
     *("cards_assign", "columns", "memories", "skill_import_preview"),
     *("rule_new", "seat_new", "similar", "skill_new", "source_new", "team_people", "tokens", "work_item_new"),
 }

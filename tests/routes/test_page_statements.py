@@ -12,8 +12,9 @@ from tests.support.model import call
 # For an owner, and for a reviewer, whose teams must be looked up. They hold on SQLite and on PostgreSQL.
 PINS = {
     "home": {"owner": 6, "reviewer": 6},
-    "inbox list": {"owner": 21, "reviewer": 22},
-    "inbox item": {"owner": 22, "reviewer": 23},
+    # One of them reads the item's turn, and what its run did before.
+    "inbox list": {"owner": 22, "reviewer": 23},
+    "inbox item": {"owner": 23, "reviewer": 24},
     "board": {"owner": 19, "reviewer": 19},
     "card": {"owner": 23, "reviewer": 23},
     "runs": {"owner": 10, "reviewer": 10},

@@ -32,12 +32,15 @@ class World:
         )
         work()
         (question,), chat = owner.all("questions"), owner.all("conversations")[-1]
-        actions = [{"name": "send", "method": "POST", "path": "/", "risk": "publish"}]
+        actions = [
+            {"name": "send", "method": "POST", "path": "/", "risk": "publish"},
+            {"name": "look", "method": "GET", "path": "/{id}", "risk": "read"},
+        ]
         connector = owner.add(
             "connectors", name="crm", kind="http", url="http://127.0.0.1:1", actions=actions
         )
         with self.company.scope():
-            action = {"id": str(ConnectorAction.objects.get().pk)}
+            action = {"id": str(ConnectorAction.objects.get(name="send").pk)}
         rows = {
             "review": review,
             "example": owner.add("examples", proposal=rejected["id"]),
@@ -53,6 +56,20 @@ class World:
             "channel": channel,
             "notification": owner.all("notifications")[0],
             "rule": owner.add("rules", name="Never", when="false", effect="deny"),
+            "lookup": owner.add(
+                "lookups",
+                action="crm__send",
+                name="person",
+                using="crm__look",
+                arguments={"id": "arguments.to"},
+            ),
+            "check": owner.add(
+                "checks",
+                name="Tone",
+                action="crm__send",
+                model_connection=office.connection["id"],
+                instructions="Be kind.",
+            ),
             "replay": owner.add("replays", seat=seat["id"], autonomy="gated"),
             "connector": connector,
             "connector_action": action,

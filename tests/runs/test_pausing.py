@@ -31,11 +31,15 @@ class TestOrder:
         getattr(owner, decide)(*owner.held())
         assert owner.statuses("proposals") == fates
 
-    def test_a_later_call_that_a_person_approved_waits_but_survives_a_rejection(self, owner, office, give):
+    def test_a_later_call_that_a_person_approved_waits_and_returns_to_them_after_a_rejection(
+        self, owner, office, give
+    ):
         card = give([call("comment", body="A"), call("comment", body="B")])
         first, second = owner.held()
         assert owner.approve(second)["status"] == "approved"
         owner.reject(first)
+        assert (office.comments(card), owner.statuses("proposals")) == ([], ["rejected", "held"])
+        owner.approve(second)
         assert office.comments(card) == ["B"]
 
     def test_a_call_waits_for_the_answer_to_a_question_before_it(self, owner, office, give):

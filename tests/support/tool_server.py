@@ -67,7 +67,9 @@ class ToolServer:
         await anyio.sleep(params.arguments.get("sleep", 0))
         text = f"Noted for {headers.get('authorization')}" + "x" * params.arguments.get("size", 0)
         return types.CallToolResult(
-            content=[types.TextContent(type="text", text=text)], is_error="fail" in params.arguments
+            content=[types.TextContent(type="text", text=text)],
+            is_error="fail" in params.arguments,
+            structured_content=params.arguments.get("structured"),
         )
 
     def close(self):

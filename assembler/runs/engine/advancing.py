@@ -180,3 +180,5 @@ def _add_results(step: Step) -> None:
 def _add_review(step: Step, proposal: Proposal) -> None:
     review = fenced("review", call_outcomes.as_text(step.run, report(proposal)))
     step.add_items([message("user", f"Your answer was proposed as {proposal.action}.\n{review}")])
+    if proposal.brought_outside_text:
+        step.mark_outside_text()

@@ -10,6 +10,7 @@ from django.db.models import Exists, QuerySet
 from assembler.prompts.assembly import Task
 from assembler.prompts.fitting import Part
 from assembler.runs.engine import unconfirmed, work_done
+from assembler.runs.engine.step_actions import actions_of_step
 from assembler.runs.models import Run, Trigger
 from governance.proposals.models import Proposal
 from governance.proposals.models import Status as ProposalStatus
@@ -26,6 +27,7 @@ _ASKS = {
     Trigger.MENTION: "You were mentioned in this comment on the work item. Answer it.",
     Trigger.DELEGATION: "Another agent asks this of you. Your final words go back to it.",
 }
+_HOW_TO_OBJECT = "If the work must not go on as it is, call {}. Saying so in words stops nothing."
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,19 @@ def task_of(run: Run, contents: Contents | None) -> Task:
         said = f"{run.origin.asked_by_name}: {run.message}"
         parts.append(Part("message", "Message", said, fence="message", heading=_ASKS[Trigger(run.trigger)]))
     elif run.trigger in _ASKS:
-        parts += [*_earlier_steps(run), Part("task", "Task", _ASKS[Trigger(run.trigger)])]
-    return Task(f"{run.message}\n{query}".strip(), parts, run.options.instructions, state)
+        parts += [
+            *_earlier_steps(run),
+            *_why_sent_back(run),
+            Part("task", "Task", _ASKS[Trigger(run.trigger)]),
+        ]
+    step_actions = actions_of_step(run)
+    if step_actions:
+        parts.append(
+            Part("task", "Task", _HOW_TO_OBJECT.format(" or ".join(one.name for one in step_actions)))
+        )
+    return Task(
+        f"{run.message}\n{query}".strip(), parts, run.options.instructions, state, more_actions=step_actions
+    )
 
 
 def _card_news(run: Run, card: WorkItem, contents: Contents) -> tuple[list[Part], dict[str, Any]]:
@@ -145,3 +158,13 @@ def _earlier_steps(run: Run) -> list[Part]:
         heading = f"Before you, {step.seat_name} did this:"
         parts.append(Part("step", step.seat_name, "\n".join(lines), fence="earlier step", heading=heading))
     return parts
+
+
+def _why_sent_back(run: Run) -> list[Part]:
+    checkpoints = run.parent.checkpoints if run.parent else []
+    senders = [one["sent_back"] for one in checkpoints if one["run"] == str(run.pk) and one.get("sent_back")]
+    heading = "A later step sent your work back. Put it right:"
+    return [
+        Part("step", sender.seat_name, sender.refusal, fence="objection", heading=heading)
+        for sender in Run.objects.filter(pk__in=senders)
+    ]

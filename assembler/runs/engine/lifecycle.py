@@ -69,14 +69,15 @@ def pause(step: Step, *, needs_person: bool) -> None:
     step.transition(Status.WAITING, job_id=None, needs_person=needs_person)
     if needs_person:
         _announce(step, Stage.REVIEW)
-        if follow_up := _unread_follow_up(step.run):
-            flag_as_overtaken(follow_up)
+        _flag_if_overtaken(step.run)
 
 
 def stay_paused(step: Step, *, needs_person: bool) -> None:
     if needs_person != step.run.needs_person:
         step.save(needs_person=needs_person)
         _announce(step, Stage.REVIEW if needs_person else Stage.DOING)
+        if needs_person:
+            _flag_if_overtaken(step.run)
 
 
 def resume(step: Step) -> None:
@@ -268,6 +269,11 @@ def _announce(step: Step, stage: Stage) -> None:
         # By a job, because a parent's lock comes before its child's.
         enqueue(job_kinds.WAKE, run_id=str(step.run.parent_id))
     show_on_card(step, stage)
+
+
+def _flag_if_overtaken(run: Run) -> None:
+    if follow_up := _unread_follow_up(run):
+        flag_as_overtaken(follow_up)
 
 
 def _unread_follow_up(run: Run) -> Comment | None:

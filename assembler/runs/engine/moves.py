@@ -54,6 +54,8 @@ class Running:
     answer: FinalAnswer | None = None
     pending: Pending = Pending()
     has_let_go_of_its_card: bool = False
+    # As a pipeline's step, it has sent the work back or stopped it.
+    has_ruled: bool = False
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,7 @@ def _while_running(state: Running) -> Move:
         return _after_final_answer(state.answer)
     if state.pending:
         return Pause(state.pending.needs_person)
-    if state.has_let_go_of_its_card:
+    if state.has_let_go_of_its_card or state.has_ruled:
         return Complete()
     return AskModel()
 
@@ -203,7 +205,7 @@ def _after_final_answer(answer: FinalAnswer) -> Move:
     if answer.is_repeat:
         return Fail(
             "output_unusable",
-            f"The model gave the same answer that {proposal.decided_by} turned down before.",
+            f"The model gave the same answer that {proposal.turned_down_by} turned down before.",
         )
     return AskModel(turned_down=proposal)
 

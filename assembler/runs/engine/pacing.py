@@ -24,7 +24,9 @@ def next_in_line(seat: Seat) -> list[Run]:
     )
     if seat.review_limit is None:
         return list(queued)
-    held = Proposal.objects.filter(seat=seat, status=ProposalStatus.HELD).count()
+    held = Proposal.objects.filter(
+        seat=seat, status__in=(ProposalStatus.HELD, ProposalStatus.CHECKING)
+    ).count()
     # A run that is at work is about to propose something, so it has a place already.
     active = runs.filter(status__in=ACTIVE)
     # A pipeline's proposals are its steps', so each of its runs counts for one.

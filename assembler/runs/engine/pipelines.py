@@ -3,10 +3,11 @@
 from typing import Any
 
 from assembler.conversations.models import Conversation
-from assembler.runs.engine import hops, lifecycle
+from assembler.runs.engine import hops, lifecycle, step_actions
 from assembler.runs.engine.step import Step
 from assembler.runs.errors import RunFailed
-from assembler.runs.models import Run, Status, Trigger
+from assembler.runs.models import Refusal, Run, Status, Trigger
+from governance.proposals.models import Proposal
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
 from teamup.teams.models import Seat
@@ -23,15 +24,14 @@ def first_checkpoints(seat: Seat, retry_of: Run | None) -> list[dict[str, Any]]:
     for place, before in enumerate(retry_of.checkpoints[: len(steps)] if retry_of else ()):
         if before["seat"] != steps[place]["seat"]:
             break
-        steps[place] = before
+        steps[place] = before | {"rounds": 0}
     return steps
 
 
 def advance(step: Step) -> None:
     run = step.run
-    for number, checkpoint in enumerate(run.checkpoints, start=1):
-        if checkpoint["done"]:
-            continue
+    while checkpoint := next((one for one in run.checkpoints if not one["done"]), None):
+        number = sum(one["done"] for one in run.checkpoints) + 1
         child = Run.objects.filter(pk=checkpoint["run"]).first()
         if child is None or child.parent_id != run.pk:
             if run.work_item is None or run.work_item.seat_id != run.seat_id:
@@ -45,14 +45,32 @@ def advance(step: Step) -> None:
         if child.status != Status.COMPLETED:
             why = child.error_message or child.cancel_reason
             raise RunFailed("step_failed", f"Step {number}, {child.seat_name}, did not finish. {why}")
-        if child.refusal:
-            lifecycle.complete(step, stopped_by=child)
-            return
-        _save_checkpoint(step, checkpoint, done=True)
         if child.origin.read_outside_text:
             step.mark_outside_text()
-        step.save(output=child.output)
+        if (
+            child.refusal_code == Refusal.SENT_WORK_BACK
+            and checkpoint.get("rounds", 0) < step_actions.MAX_ROUNDS
+        ):
+            _send_back(step, checkpoint, child)
+        elif child.refusal:
+            lifecycle.complete(step, stopped_by=child)
+            return
+        else:
+            _save_checkpoint(step, checkpoint, done=True, sent_back=None)
+            step.save(output=child.output)
     lifecycle.complete(step)
+
+
+def _send_back(step: Step, checkpoint: dict[str, Any], sender: Run) -> None:
+    """The step that it names, and all after it, are done again."""
+    ruling = step_actions.ruling_among(Proposal.objects.filter(source=sender.source).order_by("pk"))
+    assert ruling is not None
+    assert ruling.result is not None
+    again = step.run.checkpoints[ruling.result["step"] - 1 :]
+    for later in again:
+        later.update(run=None, done=False)
+    again[0]["sent_back"] = str(sender.pk)
+    _save_checkpoint(step, checkpoint, rounds=checkpoint.get("rounds", 0) + 1)
 
 
 def _save_checkpoint(step: Step, checkpoint: dict[str, Any], **changes: Any) -> None:

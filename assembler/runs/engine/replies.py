@@ -18,11 +18,11 @@ from governance.actions.registry import Action, Arguments, Call, Risk
 from governance.proposals.drafts import draft
 from governance.proposals.execution import SKIPPED, carry_out
 from governance.proposals.lifecycle import Repeated, end_without_effect, propose
-from governance.proposals.models import TURNED_DOWN, Proposal, Status
+from governance.proposals.models import MAX_CLAIM_LENGTH, TURNED_DOWN, Proposal, Status
 from governance.proposals.source import outlines_of
 from teamup.ground.db.row_writes import insert_rows
 from teamup.ground.errors import Invalid
-from teamup.ground.text import BadJSON, one_line, parse_json
+from teamup.ground.text import BadJSON, one_line, parse_json, shorten
 
 MAX_CALLS_PER_TURN = 100
 
@@ -51,7 +51,7 @@ def take_reply(step: Step, call: PlannedCall, reply: Reply) -> None:
                 "output_unusable", f"The model made more than {MAX_CALLS_PER_TURN} calls in one turn."
             )
         elif reply.calls:
-            items += _propose_calls(step, reply.calls)
+            items += _propose_calls(step, reply.calls, because=shorten(text, MAX_CLAIM_LENGTH))
         elif reply.is_paused:
             said.data["is_paused"] = True
         elif not _has_proposed_a_change(step) and (proposal := _propose_text(step, answer)):
@@ -134,13 +134,14 @@ def _call_item(call: ToolCall, **fate: str) -> Item:
     )
 
 
-def _propose_calls(step: Step, calls: tuple[ToolCall, ...]) -> list[Item]:
+def _propose_calls(step: Step, calls: tuple[ToolCall, ...], *, because: str) -> list[Item]:
+    """`because` is what the model said with them."""
     items = []
     is_after_refusal = False
     for call in calls:
         action = step.source.action(call.name)
         try:
-            proposal = _propose(step, *_understand(step.run, action, call))
+            proposal = _propose(step, *_understand(step.run, action, call), because=because)
         except Invalid as invalid:
             items.append(_call_item(call, error=invalid.message))
             is_after_refusal |= action is None or action.risk != Risk.READ
@@ -150,7 +151,11 @@ def _propose_calls(step: Step, calls: tuple[ToolCall, ...]) -> list[Item]:
         else:
             items.append(_call_item(call, proposal=str(proposal.pk)))
             # A change may announce the one before it, which never became a proposal.
-            if is_after_refusal and proposal.status == Status.APPROVED and proposal.risk != Risk.READ:
+            if (
+                is_after_refusal
+                and proposal.status in (Status.APPROVED, Status.CHECKING)
+                and proposal.risk != Risk.READ
+            ):
                 end_without_effect(proposal, Status.SKIPPED, SKIPPED)
     return items
 
@@ -187,12 +192,17 @@ def _propose_text(step: Step, text: str) -> Proposal | None:
         ) from None
 
 
-def _propose(step: Step, action: Action, arguments: Arguments) -> Proposal:
+def _propose(step: Step, action: Action, arguments: Arguments, because: str = "") -> Proposal:
     run = step.run
     assert run.seat is not None
     drafted = draft(action, Call(run.seat, arguments, run.source, run.origin), run.work_item)
     return propose(
-        step.source, drafted, batch=run.batch, work_item=run.work_item, earlier=_not_to_be_repeated(step)
+        step.source,
+        drafted,
+        batch=run.batch,
+        work_item=run.work_item,
+        earlier=_not_to_be_repeated(step),
+        because=because,
     )
 
 

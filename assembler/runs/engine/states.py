@@ -1,6 +1,6 @@
 """Reads from a step what `moves.next_move` needs to know."""
 
-from assembler.runs.engine import call_outcomes, hops, pacing, unconfirmed
+from assembler.runs.engine import call_outcomes, hops, pacing, unconfirmed, work_done
 from assembler.runs.engine.moves import EndedWait, FinalAnswer, Pending, Queued, Running, Waiting
 from assembler.runs.engine.step import Step
 from assembler.runs.models import ACTIVE, UNFINISHED, Run, Trigger
@@ -29,6 +29,7 @@ def running(step: Step, *, has_nothing_more_to_say: bool = False) -> Running:
         answer=_final_answer(step),
         pending=call_outcomes.pending_among(calls),
         has_let_go_of_its_card=bool(calls) and _has_let_go_of_its_card(run),
+        has_ruled=bool(calls) and work_done.ruling_of(step) is not None,
     )
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from assembler.conversations.models import CallData, Item
+from assembler.runs.engine import step_actions
 from assembler.runs.engine.step import Step
 from assembler.runs.models import Refusal, Run, Trigger, run_id_of
 from governance.actions.registry import Risk
@@ -26,6 +27,14 @@ def retried_sources(run: Run) -> list[str]:
 
 def earlier_sources(run: Run) -> list[str]:
     """The runs whose calls this one may not repeat. Delegating again must not be a way to ask twice."""
+    if (
+        run.trigger == Trigger.STEP
+        and run.parent
+        and any(one.get("rounds") for one in run.parent.checkpoints)
+    ):
+        # Nor must work that is sent back, and so passes the same steps again.
+        rounds = Run.objects.filter(parent=run.parent_id, seat=run.seat_id, pk__lt=run.pk).only("pk")
+        return [*retried_sources(run), *(one.source for one in rounds)]
     if run.trigger != Trigger.DELEGATION or run.parent is None:
         return retried_sources(run)
     parents = [run.parent_id, *map(run_id_of, retried_sources(run.parent))]
@@ -60,8 +69,18 @@ def answer_was_proposed(run: Run) -> bool:
     return last is not None and last.kind == Item.Kind.MESSAGE and last.proposal_id is not None
 
 
+def ruling_of(step: Step) -> Proposal | None:
+    """For a pipeline's step that has just sent the work back, or stopped it."""
+    return step_actions.ruling_among(step.latest_proposals()) if step.run.trigger == Trigger.STEP else None
+
+
 def standing_refusal(step: Step) -> tuple[str, str]:
     """Why the work is not done, as a code and in words: a change was refused, and no later one made up for it."""
+    if ruling := ruling_of(step):
+        is_stop = ruling.action == step_actions.stop_pipeline.name
+        what = "stopped the pipeline" if is_stop else "sent the work back"
+        code = Refusal.STOPPED_PIPELINE if is_stop else Refusal.SENT_WORK_BACK
+        return code, f"{step.run.seat_name} {what}: {ruling.arguments['reason']}"
     own = _as_last_tried(own_changes(step))
     # An earlier attempt's rejection stands only while this one has proposed nothing.
     changes = own or [(one, one.batch) for one in retried_changes(step.run) if one.status == Status.REJECTED]
@@ -74,7 +93,7 @@ def standing_refusal(step: Step) -> tuple[str, str]:
     for proposal in standing:
         if proposal.status in TURNED_DOWN:
             ending = f": {proposal.note}" if proposal.note else "."
-            why = f"{proposal.get_status_display()} by {proposal.decided_by}{ending}"
+            why = f"{proposal.get_status_display()} by {proposal.turned_down_by}{ending}"
             return Refusal(proposal.status), why
     errors = [one.error for one in standing if one.error and not one.took_effect]
     why = errors[0] if errors else _unmended_call(step, {one.action for one, _ in own})

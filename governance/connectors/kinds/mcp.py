@@ -51,7 +51,13 @@ def _outcome(reply: dict[str, Any]) -> Outcome:
     body = json.dumps(reply).encode()
     if reply.get("isError"):
         return Outcome(Ending.UNKNOWN, "The tool reported an error.", result, body=body)
-    return Outcome(Ending.SUCCEEDED, "The tool reported success.", result, body=body)
+    return Outcome(
+        Ending.SUCCEEDED,
+        "The tool reported success.",
+        result,
+        body=body,
+        structured=reply.get("structuredContent"),
+    )
 
 
 def _text_of(block: dict[str, Any]) -> str:
