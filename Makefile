@@ -12,7 +12,7 @@ PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 test: $(VENV)/.dev
 	$(PYTEST) -m "not slow and not live and not packaging" $(ARGS)
 
-# The tests that start TeamUp's processes or a browser.
+# The tests that start TeamUp's processes or a browser, or that generate their cases.
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m "slow and not live and not packaging" $(ARGS)
 

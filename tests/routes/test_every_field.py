@@ -12,6 +12,8 @@ from tests.routes.table import COLLECTIONS, FIELD_KINDS, PAGES
 from tests.routes.test_every_route import ROUTES
 from tests.routes.world import World
 
+pytestmark = pytest.mark.slow
+
 BAD_VALUES = [None, "", " ", "x" * 5000, -1, 2**53 - 1, 1.5, True, [], [None], {}, {"a": []}, "\u202e%s{0}\n"]
 
 

@@ -25,6 +25,8 @@ CHECKS = [
     checks.response_schema_conformance,
 ]
 
+pytestmark = pytest.mark.slow
+
 
 def with_real_ids(value, world, name=""):
     """Random ids would all end at “Not found”."""
