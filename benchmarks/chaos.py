@@ -21,7 +21,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.chaos_checker import Evidence, check
+from benchmarks.chaos_checker import SECOND_STEP, Evidence, check
 from tests.support.api import Api, Office, eventually
 from tests.support.cluster import cluster
 from tests.support.installation import Installation, signed_in_client
@@ -34,6 +34,9 @@ DEADLINE_SECONDS = 4
 # This many runs are between two faults, and under way at once. In a long trial, there are more.
 STRIDE = 20
 MAX_FAULTS = 100
+# Each send is looked up first. A rule lets one job in four go alone, until its total is half of those.
+# Another one in four proposes a turn of two steps, whose second is approved first.
+KINDS = 4
 # What `--without-guard` takes out: a job that finds a start with no finish must not send again.
 GUARD = (
     "governance/proposals/receipts.py",
@@ -53,11 +56,22 @@ class Chaos:
         self._once_struck: Callable[[], None] | None = None
         self._struck = threading.Event()
 
-    def set_up(self, organizations: int) -> None:
+    def set_up(self, organizations: int, runs: int) -> None:
+        self.most_alone = max(runs // KINDS // organizations // 2, 1)
         self.offices = [Office(self.installation.organization(), self.model) for _ in range(organizations)]
         self.seats = []
         for office in self.offices:
             connect_crm(office.api, self.receiver)
+            office.api.add(
+                "lookups",
+                action="crm__send",
+                name="job",
+                using="crm__look",
+                arguments={"id": "arguments.job"},
+            )
+            office.api.rule(
+                "allow", "lookups.job.is_routine", action="crm__send", totals=[{"most": self.most_alone}]
+            )
             self.seats.append(office.seat(actions=CRM))
 
     def run(self, runs: int, faults: list[Callable[[], None]]) -> None:
@@ -160,13 +174,20 @@ class Chaos:
         self._struck.set()
 
     def _take_effect(self, handler: Any) -> None:
-        self._fire()
-        Raw({"id": "taken"}).send(handler)
+        is_lookup = handler.command == "GET"
+        if not is_lookup or self.random.random() < 0.2:
+            self._fire()
+        Raw({"is_routine": number_of(handler.path) % KINDS == 0} if is_lookup else {"id": "taken"}).send(
+            handler
+        )
 
     def _send_once(self, asked: dict[str, Any]) -> Any:
         title = re.findall(r"Job-\d+", str(asked["messages"]))[0]
         time.sleep(random.Random(f"{self.seed} {title}").random() / 5)
-        return "Done." if asked["messages"][-1]["role"] == "tool" else call("crm__send", job=title)
+        if asked["messages"][-1]["role"] == "tool":
+            return "Done."
+        steps = [title, title + SECOND_STEP] if number_of(title) % KINDS == 1 else [title]
+        return [call("crm__send", job=job) for job in steps]
 
     def _give_card(self, office: Office, seat: dict[str, Any], title: str) -> None:
         card = {"team": office.team["id"], "title": title, "seat": seat["id"]}
@@ -178,9 +199,11 @@ class Chaos:
         """Decides all that is held, and returns how many runs are unfinished."""
         left = 0
         for api in (office.api for office in self.offices):
+            # Newest first, so a turn's second step is mostly decided before its first.
             for proposal in insist(api, "GET", "proposals/?status=held&limit=200").json()["results"]:
                 title = proposal["arguments"]["job"]
-                verb = "reject" if random.Random(f"{title} {self.seed}").random() < 0.1 else "approve"
+                is_bad = random.Random(f"{title} {self.seed}").random() < 0.1
+                verb = "reject" if is_bad or title.removesuffix(SECOND_STEP) in self.rejected else "approve"
                 self.rejected |= {title} if verb == "reject" else set()
                 insist(
                     api,
@@ -191,6 +214,10 @@ class Chaos:
             for status in ("queued", "running", "waiting"):
                 left += len(insist(api, "GET", f"runs/?status={status}").json()["results"])
         return left
+
+
+def number_of(job: str) -> int:
+    return int(re.findall(r"Job-(\d+)", job)[0])
 
 
 def insist(api: Api, *request: Any, **headers: str) -> httpx.Response:
@@ -245,7 +272,7 @@ def trial(
     """The checker's complaints."""
     with _installation(embedded, pooled, without_guard) as installation:
         chaos = Chaos(installation, seed)
-        chaos.set_up(organizations)
+        chaos.set_up(organizations, runs)
         faults = [
             chaos.kill_the_workers,
             chaos.kill_one_worker,
@@ -264,6 +291,7 @@ def trial(
                 chaos.receiver.received,
                 chaos.cards,
                 chaos.rejected,
+                chaos.most_alone,
             )
         )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import contextmanager
 from itertools import count
 
+import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -28,13 +29,21 @@ from teamup.ground.journal.writer import public_keys
 from teamup.ground.models import Job
 from tests.support.cast import work
 from tests.support.model import call
+from tests.support.shop import ANN, OWN_ORDER, allow_refunds, look_up_the_order, refund
 
+pytestmark = pytest.mark.slow
+
+SENT = ("executing", "executed", "unconfirmed", "reconciled")
 PICK = st.integers(0, 20)
 TURN = st.lists(
-    st.sampled_from(["comment", "create_subtasks", "repeat", "repeat", "ask_person", "delegate"]),
+    st.sampled_from(
+        ["comment", "create_subtasks", "repeat", "repeat", "ask_person", "delegate", "refund", "refund"]
+    ),
     min_size=1,
     max_size=3,
 )
+# Each refund is of about 900 cents, so two go alone.
+DAY = 2500
 
 
 class Death(BaseException):
@@ -70,8 +79,11 @@ def one_of(rows, pick):
 
 
 class Workday(RuleBasedStateMachine):
-    def __init__(self, office, model, seat, seen):
+    def __init__(self, office, model, shop, seat, seen):
         super().__init__()
+        self.shop = shop
+        shop.received.clear()
+        self.amounts = count(900)
         self.office, self.api, self.model, self.seat, self.seen = office, office.api, model, seat, seen
         self.savepoint, self.markers = transaction.savepoint(), map("m{}".format, count())
         self.delivered, self.may_happen, self.must_not_happen = [], set(), set()
@@ -84,7 +96,7 @@ class Workday(RuleBasedStateMachine):
 
         self.model.otherwise = reply
         for _ in range(2):
-            self.office.card(self.seat)
+            self.office.card(self.seat, requester=ANN)
         end_leases()
         self.deliver_one(0)
 
@@ -94,6 +106,7 @@ class Workday(RuleBasedStateMachine):
             "comment": call("comment", body=marker),
             "create_subtasks": call("create_subtasks", titles=[marker]),
             "repeat": call("create_subtasks", titles=["again"]),
+            "refund": refund("1002", next(self.amounts)),
             "ask_person": call("ask_person", question=marker),
             "delegate": call("delegate", agent="helper", task=marker),
         }[name]
@@ -140,11 +153,24 @@ class Workday(RuleBasedStateMachine):
         if proposal := self.decide(pick, "approve"):
             self.may_happen.add(proposal.pk)
 
+    @precondition(lambda self: Proposal.objects.filter(status="held").count() > 1)
+    @rule()
+    def approve_a_step_and_reject_the_one_before(self):
+        ids = list(Proposal.objects.filter(verdict="hold").order_by("pk").values_list("pk", "status"))
+        *_, before, last = (place for place, (_, status) in enumerate(ids) if status == "held")
+        self.approve(last)
+        self.reject(before)
+
     @precondition(lambda self: Proposal.objects.filter(verdict="hold").exists())
     @rule(pick=PICK)
     def reject(self, pick):
         if proposal := self.decide(pick, "reject"):
             self.must_not_happen.add(proposal.pk)
+            # Whatever comes after it in its turn needs an approval that is given from now on.
+            later = Proposal.objects.filter(source=proposal.source, batch=proposal.batch, pk__gt=proposal.pk)
+            upset = self.may_happen.intersection(later.values_list("pk", flat=True))
+            self.may_happen -= upset
+            self.seen["upset"] += len(upset)
 
     def decide(self, pick, verb):
         if proposal := one_of(Proposal.objects.filter(verdict="hold").order_by("pk"), pick):
@@ -159,7 +185,7 @@ class Workday(RuleBasedStateMachine):
     def cancel(self, pick):
         run = one_of(Run.objects.order_by("pk"), pick)
         pending = list(
-            Proposal.objects.filter(source=run.source).exclude(status="executed").values_list("pk", flat=True)
+            Proposal.objects.filter(source=run.source).exclude(status__in=SENT).values_list("pk", flat=True)
         )
         assert self.api.send("POST", f"runs/{run.pk}/cancel/").status_code == (
             409 if run.is_finished else 200
@@ -186,22 +212,37 @@ class Workday(RuleBasedStateMachine):
         assert sorted(effects) == sorted(receipts)
         changes = [(one.source, one.fingerprint) for one in executed if one.risk != "read"]
         assert len(changes) == len(set(changes))
-        assert {one.pk for one in executed if one.risk == "publish"} <= self.may_happen
+        assert {one.pk for one in executed if one.risk == "publish" and not one.allowed_by} <= self.may_happen
         assert not {one.pk for one in executed} & self.must_not_happen
+
+    @invariant()
+    def every_refund_was_looked_up_and_sent_once_within_the_total(self):
+        refunds = {one.arguments["cents"]: one for one in Proposal.objects.filter(action="shop__refund")}
+        sent = [cents for _, cents in self.shop.refunds]
+        assert len(sent) == len(set(sent))
+        assert all(refunds[cents].status in SENT and refunds[cents].evidence.lookups for cents in sent)
+        assert sum(cents for cents in sent if refunds[cents].allowed_by) <= DAY
+        assert all(one.evidence.lookups for one in refunds.values() if one.status == "held")
 
     @invariant()
     def whatever_is_unfinished_has_a_job_or_a_person(self):
         jobs = {job.payload.get("run_id") for job in Job.objects.all()}
+        proposals_with_jobs = {job.payload.get("proposal_id") for job in Job.objects.all()}
         asked = set(InboxItem.objects.filter(status="open").values_list("subject_id", flat=True))
         assert asked == {
             one.pk
-            for one in (*Proposal.objects.filter(status="held"), *Question.objects.filter(status="open"))
+            for one in (
+                *Proposal.objects.filter(status__in=("held", "unconfirmed")),
+                *Question.objects.filter(status="open"),
+            )
         }
         for run in Run.objects.filter(finished_at=None):
             waits = Proposal.objects.filter(source=run.source, status="held") or run.questions.filter(
                 status="open"
             )
-            assert str(run.pk) in jobs or waits or run.children.filter(finished_at=None), run.status
+            own = Proposal.objects.filter(source=run.source)
+            is_in_hand = str(run.pk) in jobs or any(str(one.pk) in proposals_with_jobs for one in own)
+            assert is_in_hand or waits or run.children.filter(finished_at=None), run.status
 
     def teardown(self):
         try:
@@ -211,24 +252,37 @@ class Workday(RuleBasedStateMachine):
                 for item in items:
                     if item.kind == "question":
                         self.answer(0)
-                    else:
+                    elif item.kind == "unknown_outcome":
+                        self.api.do(
+                            "proposals", {"id": item.subject_id}, "reconcile", outcome="happened", note="Seen"
+                        )
+                    elif Proposal.objects.filter(pk=item.subject_id, status="held").exists():
                         self.api.approve(self.api.get("proposals", {"id": item.subject_id}))
                         self.may_happen.add(item.subject_id)
                 work()
             self.every_effect_passed_the_gate_and_happened_once()
-            assert set(self.api.statuses("runs")) <= {"completed", "cancelled"}
+            assert set(self.api.statuses("runs")) <= {"completed", "cancelled", "unconfirmed"}
+            self.every_refund_was_looked_up_and_sent_once_within_the_total()
+            self.seen["refund alone"] += (
+                Proposal.objects.filter(status="executed").exclude(allowed_by=None).count()
+            )
+            self.seen["over the total"] += Proposal.objects.filter(reason__contains="pass the total").count()
             verify("".join(export_batches()).splitlines(), public_keys())
         finally:
             transaction.savepoint_rollback(self.savepoint)
 
 
-def test_the_promises_hold_under_any_interleaving(acme, office, model, monkeypatch):
+def test_the_promises_hold_under_any_interleaving(acme, office, model, shop, monkeypatch):
     # Otherwise a run that chance kills five times would be set aside, as it should be.
     monkeypatch.setattr("teamup.ground.jobs.runner.MAX_ATTEMPTS", 100)
     helper, seen = office.seat("Helper", "autonomous"), Counter()
-    seat = office.seat(autonomy="gated", delegates=[helper["id"]])
+    shop.connect(office.api)
+    look_up_the_order(office.api)
+    allow_refunds(office.api, OWN_ORDER, totals=[{"sum": "arguments.cents", "most": DAY}])
+    actions = ["comment", "create_subtasks", "ask_person", "delegate", "write_document", "shop__refund"]
+    seat = office.seat(autonomy="gated", delegates=[helper["id"]], actions=actions)
     options = settings(
-        max_examples=25,
+        max_examples=35,
         stateful_step_count=20,
         deadline=None,
         database=None,
@@ -236,5 +290,11 @@ def test_the_promises_hold_under_any_interleaving(acme, office, model, monkeypat
         suppress_health_check=list(HealthCheck),
     )
     with acme.scope():
-        run_state_machine_as_test(seed(20261)(lambda: Workday(office, model, seat, seen)), settings=options)
-    assert all(seen[event] >= 3 for event in ("approve", "reject", "cancel", "death")), seen
+        run_state_machine_as_test(
+            seed(20261)(lambda: Workday(office, model, shop, seat, seen)), settings=options
+        )
+    assert all(
+        seen[event] >= 3
+        for event in ("approve", "reject", "cancel", "death", "refund alone", "over the total")
+    ), seen
+    assert seen["upset"], seen
