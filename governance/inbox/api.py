@@ -19,6 +19,9 @@ class InboxItemSerializer(RowSerializer):
         source="subject_id", help_text="The id of the proposal, or whatever its kind names."
     )
     claimed_by = serializers.CharField(source="claimant", allow_null=True)
+    headline = serializers.SerializerMethodField(
+        help_text="A proposal's effect in words. Empty if it quotes a lookup that you may not see."
+    )
 
     class Meta:
         model = InboxItem
@@ -31,6 +34,7 @@ class InboxItemSerializer(RowSerializer):
                 "seat",
                 "work_item",
                 "title",
+                "headline",
                 "summary",
                 "reason",
                 "warning",
@@ -39,6 +43,9 @@ class InboxItemSerializer(RowSerializer):
             ),
             *("claimed_by", "due_at", "told", "status", "outcome", "closed_by", "closed_at", "created_at"),
         )
+
+    def get_headline(self, item: InboxItem) -> str:
+        return item.headline if items.may_read_headline(self.context["actor"], item) else ""
 
 
 class InboxItemViewSet(Collection):

@@ -19,7 +19,7 @@ from teamup.ground.live.noting import note_rows
 from teamup.ground.models import Job, Role, User
 from teamup.ground.rows import apply
 from teamup.ground.text import one_line
-from teamup.teams.access import of_visible_teams, reviewed_teams, visible_teams
+from teamup.teams.access import of_visible_teams, reviewed_teams, reviews_for, visible_teams
 from teamup.teams.models import Team
 
 CLAIM_LASTS = timedelta(minutes=30)
@@ -44,6 +44,10 @@ def waiting_for(actor: Actor) -> QuerySet[InboxItem]:
     return waiting.filter(
         Q(team__in=reviewed_teams(actor)) | Q(also_for=actor.user, team__in=visible_teams(actor))
     )
+
+
+def may_read_headline(actor: Actor, item: InboxItem) -> bool:
+    return not (item.quotes_lookups and item.team_id) or reviews_for(actor, item.team_id)
 
 
 def unclaimed_by_others(actor: Actor) -> Q:

@@ -11,14 +11,14 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.actions.registry import Risk
-from governance.inbox.items import unclaimed_by_others, visible_items, waiting_for
+from governance.inbox.items import may_read_headline, unclaimed_by_others, visible_items, waiting_for
 from governance.inbox.models import InboxItem
 from teamup.ground.actors import Actor
 from teamup.ground.db.prepared import prepared
 from teamup.ground.ids import new_id, parse_id
 from teamup.ground.rows import count_up_to_cap
 from teamup.ground.web.pages import PAGE_SIZE
-from teamup.teams.access import reviews_for, visible_seats, visible_teams
+from teamup.teams.access import visible_seats, visible_teams
 
 MAX_ROWS = 60
 MAX_GROUPS = 8
@@ -136,8 +136,8 @@ class Listing:
 
     def _with_leads(self, items: list[InboxItem]) -> list[InboxItem]:
         """Gives each its `lead`: its headline, unless it has none that this person may read."""
-        private = {item.team_id for item in items if item.quotes_lookups and item.team_id}
-        hidden = {team_id for team_id in private if not reviews_for(self.actor, team_id)}
+        one_of_each_team = {item.team_id: item for item in items if item.quotes_lookups}
+        hidden = {key for key, item in one_of_each_team.items() if not may_read_headline(self.actor, item)}
         for item in items:
             is_hidden = item.quotes_lookups and item.team_id in hidden
             item.lead = item.title if is_hidden else item.headline or item.title

@@ -215,6 +215,9 @@ def _undo(actor: Actor, source: Source, proposal: Proposal, approval: Review | N
     reopen_item(INBOX_KIND, proposal.pk, summary=proposal.summary)
     set_done_parts(INBOX_KIND, proposal.pk, [one["user"] for one in approvals])
     journal(actor, "review.undone", proposal)
+    if proposal.was_edited:
+        # That was still to come, just before it would have been sent.
+        start_examining(source, proposal)
     carry_out(source, proposal.batch)
     take_back_lesson(actor, review)
 

@@ -52,6 +52,9 @@ def edit(source: Source, proposal: Proposal, arguments: Arguments) -> Verdict:
     verdict = present_verdict(trial, source, not_knowing="lookups" if is_about_other_records else "")
     if verdict.effect == Effect.DENY:
         raise Conflict(f"The gate denies this. {verdict.words_for_agent}", code="denied")
+    if is_about_other_records:
+        # No page may show the old order beside the new one's number.
+        fields["evidence"] = trial.evidence.replace(requests={}, lookups={}, problems={})
     update_later(
         proposal, **fields, risk=verdict.risk, **({"reason": verdict.reason} if verdict.demands else {})
     )

@@ -294,6 +294,26 @@ def test_an_edit_looks_up_again(owner, desk, shop, order):
     assert shop.refunds == [("1001", 1400)]
 
 
+def test_an_edit_that_is_undone_shows_the_record_that_it_now_names(owner, desk, order):
+    held = desk.refund("1001")
+    owner.policy(undo_seconds=600)
+    assert owner.approve(held, arguments={"order_id": "1003", "cents": 5})["lookups"] == {}
+
+    owner.do("proposals", held, "undo")
+    work()
+    assert [one["lookups"]["order"]["email"] for one in owner.held()] == [BOB]
+
+
+def test_the_rules_page_says_when_a_lookup_has_lost_its_read(owner, order):
+    (connector,) = owner.all("connectors")
+    assert "can&#x27;t be made" not in owner.read("settings/rules/")
+
+    owner.change(
+        "connectors", connector, actions=[one for one in connector["actions"] if one["name"] == "refund"]
+    )
+    assert "can&#x27;t be made" in owner.read("settings/rules/")
+
+
 def test_a_page_that_showed_other_facts_approves_nothing(owner, desk, shop, order):
     held = desk.refund()
     (item,) = owner.open_items()
