@@ -64,7 +64,8 @@ def _erase(actor: Actor, card: WorkItem) -> None:
     taught = [review.taught for review in reviews if review.taught]
     remembered = [one.result["memory"] for one in proposals if one.action == "remember" and one.result]
     # Some may have been deleted since, and still have copies.
-    memory_ids = [*taught, *map(UUID, remembered)]
+    kept_answers = Memory.objects.filter(card_id=card.pk).values_list("pk", flat=True)
+    memory_ids = [*taught, *map(UUID, remembered), *kept_answers]
     memories = list(Memory.objects.filter(pk__in=memory_ids))
     rivals = Memory.objects.filter(rival__in=memories)
     subjects = [f"{row._meta.model_name}:{row.pk}" for row in (card, *runs, *proposals)]

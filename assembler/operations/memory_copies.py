@@ -15,6 +15,7 @@ from django.db.models.functions import Cast
 
 from assembler.conversations.models import Item, Setup, Turn
 from assembler.learning.models import Trial
+from assembler.prompts.fitting import as_lesson
 from assembler.providers import sessions
 from assembler.providers.tokens import CUT_MARK, fenced
 from assembler.runs.models import MemoryUse, Run
@@ -82,18 +83,20 @@ def _erase_from_prompts(memory_ids: Collection[UUID]) -> set[UUID]:
 
 
 def _without_memory(instructions: str, text: str) -> str:
-    """In a prompt, a memory has a fence of its own. Its example may follow it there, or it may be cut short."""
-    # Fencing escapes some of the text.
-    as_fenced = fenced("", text).partition("\n")[2].rpartition("\n")[0]
+    """In a prompt, a memory has a tag of its own. Its example may follow it there, or it may be cut short."""
 
-    def replacement(fence: re.Match[str]) -> str:
-        kind, inside = fence.groups()
-        is_whole = inside == as_fenced or inside.startswith(f"{as_fenced}\n")
-        is_cut = inside.endswith(CUT_MARK) and as_fenced.startswith(inside.removesuffix(CUT_MARK).rstrip())
-        return fenced(kind, ERASED) if is_whole or is_cut else fence[0]
+    def replacement(found: re.Match[str]) -> str:
+        start, name, inside, end = found.groups()
+        # Each kind of tag escapes some of the text.
+        tagged = fenced("", text) if name == "data" else as_lesson("", text)
+        written = tagged.partition("\n")[2].rpartition("\n")[0]
+        is_whole = inside == written or inside.startswith(f"{written}\n")
+        is_cut = inside.endswith(CUT_MARK) and written.startswith(inside.removesuffix(CUT_MARK).rstrip())
+        return f"{start}{ERASED}{end}" if is_whole or is_cut else found[0]
 
     kinds = "|".join(Memory.Kind.values)
-    return re.sub(rf'(?s)<data kind="({kinds})">\n(.*?)\n</data>', replacement, instructions)
+    start_tag = rf'<(data(?= kind="(?:{kinds})")|lesson(?= date=))[^>\n]*>\n'
+    return re.sub(rf"(?s)({start_tag})(.*?)(\n</\2>)", replacement, instructions)
 
 
 def _erase_from_searches(wordings: set[str], since: datetime) -> set[UUID]:

@@ -1,5 +1,6 @@
 """Fits a prompt's parts into a budget of tokens."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,17 +14,27 @@ class Part:
     text: str
     # Names the fence around text that is to be read as data.
     fence: str = ""
+    # For a lesson that is given as guidance: the attributes of its tag.
+    lesson_facts: str = ""
     heading: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
     cut_tokens: int = 0
 
     def render(self) -> str:
         body = fenced(self.fence, self.text) if self.fence else self.text
+        if self.lesson_facts:
+            body = as_lesson(self.lesson_facts, self.text)
         return f"{self.heading}\n{body}" if self.heading else body
 
     def trace(self) -> dict[str, Any]:
         sizes = {"tokens": count_tokens(self.text), "cut_tokens": self.cut_tokens}
         return {"kind": self.kind, "name": self.name, **self.facts, **sizes}
+
+
+def as_lesson(facts: str, text: str) -> str:
+    """Nothing inside can close its tag, or open a fence."""
+    inside = re.sub(r"<(?=\s{0,20}/?\s{0,20}(?:data|lesson)\b)", "&lt;", text, flags=re.IGNORECASE)
+    return f"<lesson {facts}>\n{inside}\n</lesson>"
 
 
 def fit(parts: list[Part], budget: int) -> None:

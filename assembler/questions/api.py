@@ -21,6 +21,9 @@ class QuestionSerializer(RowSerializer):
 
 class AnswerSerializer(serializers.Serializer):
     answer = serializers.CharField(max_length=MAX_ANSWER_LENGTH)
+    keep_as_fact = serializers.BooleanField(
+        default=False, help_text="In the team's memory, with its question."
+    )
 
 
 class QuestionViewSet(Collection):

@@ -4,25 +4,35 @@ from django.db.models import QuerySet
 
 from assembler.runs.engine.step import lock_run
 from assembler.runs.engine.waking import wake
-from assembler.runs.models import QUESTION_KIND, Question
+from assembler.runs.models import QUESTION_KIND, Question, Run
 from governance.inbox.items import close_item
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid
 from teamup.ground.journal.writer import record
 from teamup.ground.rows import locked, transition, validate
+from teamup.ground.text import one_line
+from teamup.memory.changes import add_memory
+from teamup.memory.models import Memory
 from teamup.teams.access import of_visible_teams, require_works_on
+
+MAX_KEPT_QUESTION_LENGTH = 900
+MAX_KEPT_ANSWER_LENGTH = 3000
 
 
 def visible_questions(actor: Actor) -> QuerySet[Question]:
     return of_visible_teams(actor, Question.objects.all())
 
 
-def answer_question(*, actor: Actor, question: Question, answer: str) -> Question:
+def answer_question(*, actor: Actor, question: Question, answer: str, keep_as_fact: bool = False) -> Question:
     """Anyone who works on the team may answer. An answer approves nothing."""
     require_works_on(actor, question.team_id)
     if not answer.strip():
         raise Invalid.field("answer", "Write an answer.")
     validate(Question(answer=answer), ["answer"])
+    if keep_as_fact and len(answer) > MAX_KEPT_ANSWER_LENGTH:
+        raise Invalid.field(
+            "answer", f"An answer that is kept has at most {MAX_KEPT_ANSWER_LENGTH:,} characters."
+        )
     with lock_run(question.run) as step:
         question = locked(question)
         if question.status != Question.Status.OPEN:
@@ -36,4 +46,18 @@ def answer_question(*, actor: Actor, question: Question, answer: str) -> Questio
         record(actor, "question.answered", question, chain=step.run.source, answer=answer)
         close_item(QUESTION_KIND, question.pk, outcome="answered", by=actor.name)
         wake(step)
+        if keep_as_fact:
+            # Last, because a memory takes the organization's journal lock.
+            _keep_as_fact(actor, question, step.run)
     return question
+
+
+def _keep_as_fact(actor: Actor, question: Question, run: Run) -> None:
+    """With its question, since "Yes" says nothing alone. Those are an agent's words, which may have been steered."""
+    add_memory(
+        actor=actor,
+        team=run.team,
+        kind=Memory.Kind.FACT,
+        text=f"Asked: {one_line(question.question, MAX_KEPT_QUESTION_LENGTH)}\nAnswer: {question.answer.strip()}",
+        provenance={"has_outside_text": run.origin.read_outside_text, "card_id": run.work_item_id},
+    )

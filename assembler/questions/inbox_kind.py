@@ -14,6 +14,9 @@ from teamup.ground.web.pages import OrgRequest
 class AnswerForm(forms.Form):
     answer = TextArea(rows=2, max_length=MAX_ANSWER_LENGTH, placeholder="Your answer")
     answer.widget.attrs["data-key"] = "n"
+    keep_as_fact = forms.BooleanField(
+        label="Keep it as a fact, so that agents need not ask again", required=False
+    )
 
 
 def question_detail(request: OrgRequest, item: InboxItem) -> Shown:

@@ -7,6 +7,7 @@ from teamup.board.models import WorkItem
 from teamup.board.queries import search, visible_work_items
 from teamup.ground.errors import Invalid
 from teamup.ground.text import shorten
+from teamup.memory.audiences import Reader
 from teamup.memory.recall import recall
 
 MAX_READ_LENGTH = 20_000
@@ -87,7 +88,13 @@ def search_board(call: Call) -> dict[str, Any]:
     schema=takes("query", query=text("What you want to know.", 1000)),
 )
 def search_memory(call: Call) -> dict[str, Any]:
-    found = recall(call.seat.team_id, call.arguments["query"], limit=5, semantic=False)
+    found = recall(
+        call.seat.team_id,
+        call.arguments["query"],
+        limit=5,
+        semantic=False,
+        reader=Reader(call.seat.pk, call.origin.skills),
+    )
     return {
         "memories": [
             {"kind": memory.kind, "text": memory.text} for memory in found if not memory.has_outside_text

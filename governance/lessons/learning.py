@@ -11,12 +11,14 @@ from governance.lessons.conflicts import open_conflict
 from governance.lessons.empty_notes import only_agrees, only_says_typo
 from governance.lessons.likeness import Gist
 from governance.lessons.sameness import say_the_same
+from governance.lessons.scopes import reader_of, scope_for, wider_reach
 from governance.proposals.models import Decision, Proposal
 from teamup.ground.actors import Actor
 from teamup.ground.journal.format import digest
 from teamup.ground.rows import locked
 from teamup.ground.text import one_line, shorten
 from teamup.memory import changes as memories
+from teamup.memory.audiences import Reader
 from teamup.memory.models import Memory
 from teamup.memory.recall import recall
 
@@ -67,34 +69,52 @@ class Learned:
     is_repeat: bool
 
 
-def learn_from(actor: Actor, correction: Correction) -> Learned | None:
+def learn_from(actor: Actor, correction: Correction, asked_scope: str = "") -> Learned | None:
     if not (correction.advice or correction.is_real_edit):
         return None
     proposal = correction.proposal
     edit_hash, reverse_hash = _edit_hashes(correction)
     # Under the team's lock, so that two reviewers who say the same make one lesson.
     locked(proposal.team)
-    same, rival = _same_and_rival(proposal.team_id, correction.advice, edit_hash, reverse_hash)
+    scope = scope_for(correction.advice, asked_scope, proposal)
+    # What one seat is told can differ from what another is, and both be right.
+    reader = None if scope == Memory.Scope.TEAM else reader_of(proposal)
+    same, rival = _same_and_rival(proposal.team_id, reader, correction.advice, edit_hash, reverse_hash)
     if same:
-        title = proposal.work_item.title if proposal.work_item else ""
-        return Learned(memories.strengthen(actor=actor, memory=same, also_for=title), is_repeat=True)
-    lesson = _add_lesson(actor, correction, edit_hash, rival)
+        strengthened = memories.strengthen(
+            actor=actor,
+            memory=same,
+            also_for=proposal.work_item.title if proposal.work_item else "",
+            has_come_back=_came_after(proposal, same),
+            **wider_reach(same, scope, proposal),
+        )
+        return Learned(strengthened, is_repeat=True)
+    lesson = _add_lesson(actor, correction, scope, edit_hash, rival)
     if rival:
         open_conflict(lesson, rival)
     return Learned(lesson, is_repeat=False)
 
 
-def unlearn(actor: Actor, lesson: Memory, *, other_reviews: int) -> None:
+def unlearn(actor: Actor, lesson: Memory, proposal: Proposal, *, other_reviews: int) -> None:
     """For a review that is undone."""
     # In a bulk decision, or with "send back with it", a review uses a lesson without strengthening it.
     if lesson.strength > max(other_reviews, 1):
-        Memory.objects.filter(pk=lesson.pk).update(strength=F("strength") - 1)
+        Memory.objects.filter(pk=lesson.pk).update(
+            strength=F("strength") - 1, came_back=max(lesson.came_back - _came_after(proposal, lesson), 0)
+        )
     # Whoever pinned or shared it has made it their own.
     elif not (other_reviews or lesson.strength > 1 or lesson.is_pinned or lesson.is_shared):
         memories.delete_memory(actor=actor, memory=lesson)
 
 
-def _add_lesson(actor: Actor, correction: Correction, edit_hash: str, rival: Memory | None) -> Memory:
+def _came_after(proposal: Proposal, lesson: Memory) -> bool:
+    """Work that was already waiting could not have known the lesson."""
+    return proposal.created_at > lesson.created_at
+
+
+def _add_lesson(
+    actor: Actor, correction: Correction, scope: str, edit_hash: str, rival: Memory | None
+) -> Memory:
     proposal = correction.proposal
     card = proposal.work_item
     advice = correction.advice
@@ -107,7 +127,11 @@ def _add_lesson(actor: Actor, correction: Correction, edit_hash: str, rival: Mem
         team=proposal.team,
         kind=Memory.Kind.LESSON,
         text=advice or example,
+        scope=scope,
         provenance={
+            "seat_id": proposal.seat_id,
+            "skill": proposal.skill,
+            "is_for_any_seat": proposal.seat_id is None,
             "example": example if advice and not is_suspect else "",
             "has_outside_text": is_suspect and not advice,
             "context": shorten(context, MAX_CONTEXT_LENGTH),
@@ -142,7 +166,7 @@ def _edit_hashes(correction: Correction) -> tuple[str, str]:
 
 
 def _same_and_rival(
-    team_id: UUID, note: str, edit_hash: str, reverse_hash: str
+    team_id: UUID, reader: Reader | None, note: str, edit_hash: str, reverse_hash: str
 ) -> tuple[Memory | None, Memory | None]:
     """The lesson that this correction repeats, and one that it may contradict."""
     near = [one.pk for one in recall(team_id, note, limit=COMPARED_LESSONS, semantic=False)] if note else []
@@ -158,8 +182,10 @@ def _same_and_rival(
         is_opposite_edit = lesson.edit_hash == reverse_hash != ""
         if is_same_edit or any(say_the_same(note, text) for text in said):
             same = same or lesson
-        elif lesson.rival_id is None and (
-            is_opposite_edit or any(gist.may_contradict(Gist.of(text)) for text in said)
+        elif (
+            lesson.rival_id is None
+            and (reader is None or lesson.audience.includes(reader))
+            and (is_opposite_edit or any(gist.may_contradict(Gist.of(text)) for text in said))
         ):
             rival = rival or lesson
     return same, rival

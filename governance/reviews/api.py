@@ -178,7 +178,10 @@ class RejectionSerializer(serializers.Serializer):
     lesson_scope = serializers.ChoiceField(
         LessonScope.choices,
         required=False,
-        help_text="By default a correction becomes a lesson, and the note of a plain approval does not.",
+        help_text=(
+            "By default a correction becomes a lesson, and the note of a plain approval does not. "
+            "A general instruction then stands for the seat."
+        ),
     )
 
 

@@ -101,10 +101,16 @@ def _undo(request: OrgRequest, review: Review) -> HttpResponse:
 
 def _act_on_lesson(request: OrgRequest, lesson: Memory) -> str:
     """Returns what to tell the person."""
-    asked = request.POST.get("do")
+    asked = request.POST.get("do", "")
     if asked == "decline":
         update_memory(actor=request.actor, memory=lesson, is_retired=True)
         return "The lesson is declined."
+    if asked.startswith("scope "):
+        # A wording that was typed and not yet saved goes with it.
+        update_memory(
+            actor=request.actor, memory=_reword(request, lesson), scope=asked.removeprefix("scope ")
+        )
+        return ""
     if asked in ("reword", "fix"):
         lesson = _reword(request, lesson)
     return _send_back_ticked(request, lesson) if asked == "fix" else ""
@@ -116,8 +122,8 @@ def _reword(request: OrgRequest, lesson: Memory) -> Memory:
         if form.clashes:
             raise Conflict(f"It was reworded meanwhile, to “{lesson.text}”. Save again to replace that.")
         raise Invalid(" ".join(map(str, form.errors["text"])))
-    # Sending similar ones back needs no wording of its own.
-    if not form.changes or (request.POST.get("do") == "fix" and not form.changes["text"]):
+    # Sending similar ones back, or choosing a scope, needs no wording of its own.
+    if not form.changes or (request.POST.get("do") != "reword" and not form.changes["text"]):
         return lesson
     with form.saving():
         return update_memory(actor=request.actor, memory=lesson, **form.changes)

@@ -22,7 +22,7 @@ from governance.reviews.approvers import approvals_needed
 from governance.reviews.bulk_forms import lookups_hashes, summary_of, ticked_fingerprints
 from governance.reviews.forms import ArgumentsForm, DecisionForm
 from governance.reviews.grounds import neighbours_of, shown_lookups, shown_steps, shown_totals
-from governance.reviews.models import LessonScope, Review
+from governance.reviews.models import AS_WORDED, Review
 from governance.reviews.passages import Passage
 from governance.reviews.precedent import precedent
 from teamup.ground.db.prepared import prepared
@@ -148,7 +148,7 @@ def _approve_steps(request: OrgRequest, note: str) -> Next:
         lookups_hashes=lookups_hashes(request.POST),
         known_upsets=request.POST.getlist("upset"),
         note=note,
-        lesson_scope=LessonScope.SIMILAR,
+        lesson_scope=AS_WORDED,
         bulk_id=bulk_id,
     )
     approval = Review.objects.filter(bulk_id=bulk_id).first()
@@ -183,8 +183,7 @@ def _decide(request: OrgRequest, proposal: Proposal, asked: dict[str, Any], edit
         "proposal": proposal,
         "fingerprint": asked["fingerprint"],
         "note": asked["note"],
-        # The field asks what should change next time, so its note teaches even with a plain approval.
-        "lesson_scope": LessonScope.SIMILAR,
+        "lesson_scope": AS_WORDED,
     }
     if asked["decision"] == "reject":
         return decisions.reject(**common)
@@ -206,7 +205,7 @@ def sample_detail(request: OrgRequest, item: InboxItem) -> Shown:
                 actor=request.actor,
                 proposal=proposal,
                 is_fine="fine" in request.POST,
-                lesson_scope=LessonScope.SIMILAR,
+                lesson_scope=AS_WORDED,
                 **form.cleaned_data,
             )
             return Next(org_url("decision_bar", review.pk))

@@ -9,7 +9,14 @@ class LessonScope(models.TextChoices):
     """What a decision should teach. Without one, a correction teaches, and a plain approval does not."""
 
     SIMILAR = "similar", "A lesson for similar cards"
+    SEAT = "seat", "A lesson that always stands for this seat"
+    TEAM = "team", "A lesson that always stands for the team"
     NONE = "none", "No lesson"
+
+
+# For the pages. Their note asks what should change next time, so it teaches even with a plain approval.
+# Its wording settles its scope, which the decision bar can then change.
+AS_WORDED = "as_worded"
 
 
 class Review(TenantModel):

@@ -20,7 +20,7 @@ from governance.reviews import bulk
 from governance.reviews.bulk_forms import BulkForm, lookups_hashes, summary_of, ticked_fingerprints
 from governance.reviews.forms import ReplyForm
 from governance.reviews.grounds import shown_lookups
-from governance.reviews.models import LessonScope, Review
+from governance.reviews.models import AS_WORDED, Review
 from governance.reviews.taking_over import reply_actions, reply_to_requester, take_over
 from teamup.board.queries import visible_work_items
 from teamup.ground.ids import new_id
@@ -72,7 +72,7 @@ def _decide_ticked(request: OrgRequest, form: BulkForm) -> HttpResponse:
         actor=request.actor,
         fingerprints=ticked_fingerprints(request.POST),
         lookups_hashes=lookups_hashes(request.POST),
-        lesson_scope=LessonScope.SIMILAR,
+        lesson_scope=AS_WORDED,
         bulk_id=bulk_id,
         **form.cleaned_data,
     )

@@ -6,7 +6,7 @@ const writeDraft = (form, draft) => sessionStorage.setItem(draftKey(form.dataset
 // Only the fields that were typed in are kept, so a colleague's edit of the others still shows.
 on("input", "form[data-draft]", (form, { target }) => {
   const values = readDraft(form)?.values ?? {};
-  if (target !== form && !target.closest("#passages")) values[target.name] = target.value;
+  if (target !== form && target.type !== "checkbox" && !target.closest("#passages")) values[target.name] = target.value;
   writeDraft(form, { values, shown: form.elements.shown?.value, isEditing: form.matches(".editing") });
 });
 

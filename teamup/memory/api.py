@@ -21,6 +21,7 @@ from teamup.teams.access import visible_teams
 class MemorySerializer(RowSerializer):
     team = Reference(visible_teams)
     score = serializers.FloatField(read_only=True, allow_null=True, help_text="Set when searching with `q`.")
+    is_not_working = serializers.BooleanField(read_only=True, help_text="Its correction keeps coming back.")
 
     class Meta:
         model = Memory
@@ -34,12 +35,15 @@ class MemorySerializer(RowSerializer):
             "is_retired",
             "is_pinned",
             "is_shared",
+            "scope",
+            "seat",
             "strength",
+            "is_not_working",
             "rival",
             "score",
             "created_at",
         )
-        read_only_fields = ("example", "author_name", "strength", "rival")
+        read_only_fields = ("example", "author_name", "seat", "strength", "rival")
 
 
 class MemoryViewSet(Creates, Updates, Deletes):

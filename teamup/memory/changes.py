@@ -43,6 +43,7 @@ class MemoryFields(TypedDict, total=False):
     is_retired: bool
     is_pinned: bool
     is_shared: bool
+    scope: str
     rival: None
 
 
@@ -74,6 +75,7 @@ def add_memory(
     _require_may_change(actor, memory)
     memory.revision = next_revision(memory)
     _check_room_to_pin(memory)
+    _check_scope(memory)
     save_valid(memory)
     emit(MemoryWritten(memory))
     record(actor, "memory.added", memory, kind=memory.kind, text=memory.text)
@@ -92,7 +94,11 @@ def update_memory(
     stale: dict[str, Any] = {"example": example} if is_reworded or changes.get("is_shared") else {}
     if is_reworded and actor.user:
         stale["has_outside_text"] = False
+    if actor.user and (is_reworded or changes.get("scope", memory.scope) != memory.scope):
+        stale["came_back"] = 0
     changed = apply(memory, {**changes, **stale, "revision": revision})
+    if "scope" in changed or "kind" in changed:
+        _check_scope(memory)
     _require_may_change(actor, memory)
     _check_room_to_pin(memory)
     if "is_shared" in changed and not memory.is_shared:
@@ -107,11 +113,19 @@ def update_memory(
     return memory
 
 
-def strengthen(*, actor: Actor, memory: Memory, also_for: str) -> Memory:
-    """Its text stays as it is, so prompts do not grow. It is now also found by the new card's title."""
+def strengthen(
+    *, actor: Actor, memory: Memory, also_for: str, has_come_back: bool = False, **reach: Any
+) -> Memory:
+    """Its text stays as it is, so prompts do not grow. It is now also found by the new card's title.
+
+    `reach` has the fields that change whom it is for.
+    """
     is_news = also_for not in memory.context and len(memory.context) < MAX_CONTEXT_LENGTH
-    wider = {"context": f"{memory.context}\n{also_for}", "revision": next_revision(memory)} if is_news else {}
-    apply(memory, {"strength": memory.strength + 1, **wider})
+    wider = {**reach, **({"context": f"{memory.context}\n{also_for}"} if is_news else {})}
+    if wider:
+        wider["revision"] = next_revision(memory)
+    came_back = 0 if reach else memory.came_back + has_come_back
+    apply(memory, {"strength": memory.strength + 1, "came_back": came_back, **wider})
     record(actor, "memory.strengthened", memory)
     return memory
 
@@ -144,6 +158,13 @@ def _let_go(actor: Actor, memory: Memory, revision: int) -> None:
     released = list(Memory.objects.filter(rival=memory).values_list("pk", flat=True))
     Memory.objects.filter(pk__in=[memory.pk, *released]).update(rival=None, revision=revision)
     emit(MemoryGone(actor, memory, released))
+
+
+def _check_scope(memory: Memory) -> None:
+    if memory.is_standing and memory.kind != Memory.Kind.LESSON:
+        raise Invalid.field("scope", "Only a lesson has a scope. Pin this to have it in every prompt.")
+    if memory.scope == Memory.Scope.SEAT and memory.seat_id is None:
+        raise Invalid.field("scope", "It came from no seat's work, or that seat is gone.")
 
 
 def _check_room_to_pin(memory: Memory) -> None:

@@ -6,6 +6,7 @@ Its index takes one change at a time, so a new memory never forces a rebuild.
 import heapq
 import math
 from collections import Counter, defaultdict
+from collections.abc import Set
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -58,17 +59,19 @@ class Index:
         self.total_length -= self.lengths.pop(key.int, 0)
         self.vectors.discard(key.int)
 
-    def best(self, query: str, limit: int, meaning: Meaning | None = None) -> list[tuple[UUID, float]]:
-        """The relevant entries, best first, and newest first among equals."""
-        scores = self._by_words(query, max(limit, CANDIDATES) if meaning else limit)
+    def best(
+        self, query: str, limit: int, meaning: Meaning | None = None, left_out: Set[int] = frozenset()
+    ) -> list[tuple[UUID, float]]:
+        """The relevant entries, best first, and newest first among equals. `left_out` has ids as integers."""
+        scores = self._by_words(query, max(limit, CANDIDATES) if meaning else limit, left_out)
         if meaning:
-            scores = self._fused(scores, meaning, limit)
+            scores = self._fused(scores, meaning, limit, left_out)
         return [
             (UUID(int=key), score)
             for score, key in heapq.nlargest(limit, zip(scores.values(), scores, strict=True))
         ]
 
-    def _by_words(self, query: str, limit: int) -> dict[int, float]:
+    def _by_words(self, query: str, limit: int, left_out: Set[int]) -> dict[int, float]:
         if not self.total_length:
             return {}
         floor, lengths = SATURATION * (1 - LENGTH_WEIGHT), self.lengths
@@ -85,18 +88,22 @@ class Index:
                 bar = heapq.nlargest(limit, scores.values())[-1] - sum(weights[place:])
                 if bar > 0:
                     scores, is_closed = {key: score for key, score in scores.items() if score >= bar}, True
-            for key in scores.keys() & holders.keys() if is_closed else holders:
+            entrants = holders.keys() - left_out if left_out and not is_closed else holders
+            for key in scores.keys() & holders.keys() if is_closed else entrants:
                 count = holders[key]
                 scores[key] += weight * count / (count + floor + per_word * lengths[key])
         top = heapq.nlargest(limit, zip(scores.values(), scores, strict=True))
         return {key: score for score, key in top if score >= top[0][0] * LEAST_SHARE_OF_BEST}
 
-    def _fused(self, by_words: dict[int, float], meaning: Meaning, limit: int) -> dict[int, float]:
-        cosines = self.vectors.similarities(meaning.numbers, nearest=max(limit, CANDIDATES), also=by_words)
+    def _fused(
+        self, by_words: dict[int, float], meaning: Meaning, limit: int, left_out: Set[int]
+    ) -> dict[int, float]:
+        nearest = max(limit, CANDIDATES) + len(left_out)
+        cosines = self.vectors.similarities(meaning.numbers, nearest=nearest, also=by_words)
         best = max(by_words.values(), default=1)
         # An entry that has no vector yet stands on its words.
         scores = {
             key: cosines.get(key, meaning.least_similarity) + WORDS_WEIGHT * by_words.get(key, 0) / best
-            for key in {*cosines, *by_words}
+            for key in {*cosines, *by_words} - left_out
         }
         return {key: score for key, score in scores.items() if score >= meaning.least_similarity}

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from teamup.ground.db.prepared import prepared
+from teamup.memory.audiences import AUDIENCE_FIELDS, Audience, Reader, audience_of
 from teamup.memory.models import Memory
 from teamup.memory.ranking import Index, Meaning
 from teamup.teams.models import Team
@@ -34,6 +35,8 @@ class Recalled(list[Memory]):
 @dataclass
 class _Cached:
     index: Index = field(default_factory=Index)
+    # The ids, as integers, of the memories that are not for every seat.
+    by_audience: dict[Audience, set[int]] = field(default_factory=dict)
     revision: int = 0
     space: str = ""
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -58,8 +61,13 @@ def _memories_by_id(memory_ids: Sequence[UUID]) -> QuerySet[Memory]:
     return Memory.objects.filter(pk__in=memory_ids)
 
 
-def recall(team_id: UUID, query: str, *, limit: int, semantic: bool = True) -> Recalled:
-    """Best first, each with its score. `semantic` may make a call, so it is not for inside a transaction."""
+def recall(
+    team_id: UUID, query: str, *, limit: int, semantic: bool = True, reader: Reader | None = None
+) -> Recalled:
+    """Best first, each with its score. `semantic` may make a call, so it is not for inside a transaction.
+
+    With a `reader`, the lessons that are for other seats are left out.
+    """
     found, meaning, query = Recalled(), None, query[:MAX_QUERY_LENGTH]
     try:
         meaning = next((embed(team_id, query) for embed in embedders if semantic and query.strip()), None)
@@ -73,7 +81,10 @@ def recall(team_id: UUID, query: str, *, limit: int, semantic: bool = True) -> R
             cached.index, cached.revision, cached.space = Index(), 0, meaning.space
         if cached.revision != revision:
             _catch_up(cached, team_id, revision, last_loss)
-        ranked = cached.index.best(query, limit, meaning)
+        others = (
+            keys for audience, keys in cached.by_audience.items() if reader and not audience.includes(reader)
+        )
+        ranked = cached.index.best(query, limit, meaning, left_out=set().union(*others))
     # By id alone, since with more to filter on SQLite reads the whole team.
     rows = {memory.pk: memory for memory in _memories_by_id.all([key for key, _ in ranked])}
     for key, score in ranked:
@@ -89,9 +100,10 @@ def _reaching(team_id: UUID) -> QuerySet[Memory]:
 
 def _catch_up(cached: _Cached, team_id: UUID, revision: int, last_loss: int) -> None:
     changed = _reaching(team_id).filter(revision__gt=cached.revision)
-    for key, is_retired, rival, text, context in changed.values_list(
-        "pk", "is_retired", "rival", "text", "context"
+    for key, is_retired, rival, text, context, *for_whom in changed.values_list(
+        "pk", "is_retired", "rival", "text", "context", *AUDIENCE_FIELDS
     ):
+        _note_audience(cached, key.int, audience_of(*for_whom))
         if is_retired or rival:
             cached.index.discard(key)
         else:
@@ -105,3 +117,10 @@ def _catch_up(cached: _Cached, team_id: UUID, revision: int, last_loss: int) -> 
         for gone in cached.index.lengths.keys() - kept:
             cached.index.discard(UUID(int=gone))
     cached.revision = revision
+
+
+def _note_audience(cached: _Cached, key: int, audience: Audience) -> None:
+    for keys in cached.by_audience.values():
+        keys.discard(key)
+    if not audience.is_everyone:
+        cached.by_audience.setdefault(audience, set()).add(key)

@@ -28,6 +28,7 @@ class MemoryForm(EditForm):
         placeholder="We support the last two versions of each browser.",
     )
     kind = forms.ChoiceField(choices=[Memory.Kind.choices[0], Memory.Kind.choices[1]])
+    scope = forms.ChoiceField(label="For", required=False)
 
     is_pinned = forms.BooleanField(
         label="Pinned", required=False, help_text="It goes into every prompt, whatever the work is."
@@ -40,8 +41,15 @@ class MemoryForm(EditForm):
         super().__init__(data, row=memory)
         if memory and memory.kind == Memory.Kind.LESSON:
             del self.fields["kind"]
+            self.fields["scope"].choices = memory.scope_choices  # type: ignore[attr-defined]
+        else:
+            del self.fields["scope"]
         if memory is None:
             del self.fields["is_pinned"], self.fields["is_shared"]
+
+    def clean_scope(self) -> str:
+        """A script that was written before lessons had scopes posts none."""
+        return self.cleaned_data["scope"] or self.row.scope
 
     def lock_row(self) -> Memory:
         # The teams that recall it are locked first, as every change of a memory does.

@@ -96,6 +96,8 @@ def test_fifty_times_the_same_then_its_opposite(owner, model, give, propose, wit
             propose(f"{before} rider {number}"),
             arguments={"body": f"{after} rider {number}"},
             note=note * with_notes,
+            # The prompt is another seat's.
+            lesson_scope="team",
         )
 
     def prompt():
@@ -109,7 +111,7 @@ def test_fifty_times_the_same_then_its_opposite(owner, model, give, propose, wit
     correct(50, "Dear", "Hey", "Never greet formally.")
     (item,) = owner.open_items(kind="lesson_conflict")
     assert [strength for _, strength in lessons(owner)] == [50, 1]
-    assert len(prompt()) == size > 0
+    assert len(prompt().replace('taught="50 times"', 'taught="once"')) == size > 0
     assert "said 50 times" in owner.read(f"inbox/{item['id']}/")
     owner.submit(f"inbox/{item['id']}/", keep="newer")
     assert [strength for _, strength in lessons(owner)] == [1]
