@@ -241,7 +241,8 @@ def end_without_effect(proposal: Proposal, status: Status, why: str, **fields: A
         close_item(INBOX_KIND, proposal.pk, outcome=status)
     transition_later(proposal, status, error=why, settled_at=timezone.now(), waits="", **fields)
     journal(Actor.system(), f"proposal.{status}", proposal, reason=why)
-    if status == Status.FAILED and proposal.is_outside and proposal.decided_by:
+    is_a_persons = proposal.decided_by or proposal.origin.is_written_by_person
+    if status == Status.FAILED and proposal.is_outside and is_a_persons:
         _tell_reviewers(FAILURE_KIND, proposal, f"{proposal.seat_name} could not {proposal.verb}", why)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TypedDict, Unpack
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from governance.actions.origin import Origin
@@ -26,7 +26,7 @@ from governance.proposals.source import Source, lock_source
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.db.unit_of_work import unit_of_work
-from teamup.ground.errors import Forbidden, Invalid
+from teamup.ground.errors import Conflict, Forbidden, Invalid
 from teamup.ground.ids import new_id
 from teamup.ground.jobs.worker import any_worker_alive
 from teamup.ground.live import bus
@@ -114,8 +114,15 @@ def _propose_once(
         return repeated.earlier, False
     if drafted.action.risk != Risk.READ and unconfirmed_of(source.name):
         raise NeedsReconciliation
+    if drafted.action.risk != Risk.READ and work_item and _is_taken_over(work_item):
+        raise Conflict(f"A person has taken {work_item.key} over. Leave it to them.", code="taken_over")
     carry_out(source, proposal.batch)
     return Proposal.objects.get(pk=proposal.pk), True
+
+
+def _is_taken_over(card: WorkItem) -> bool:
+    """Read again, now that the card is locked."""
+    return WorkItem.objects.filter(pk=card.pk, seat=F("taken_over_by")).exists()
 
 
 def wait_for(proposal: Proposal, seconds: float, *, through_reviews: bool = True) -> Proposal:

@@ -15,12 +15,11 @@ from governance.proposals.source import lock_proposal, lock_source, outlines_of
 from teamup.board.changes import move_to_stage, update_work_item
 from teamup.board.models import Stage, WorkItem
 from teamup.ground.actors import Actor
-from teamup.ground.db.unit_of_work import update_later
 from teamup.ground.errors import Conflict, Forbidden, Invalid
 from teamup.ground.events import emit
 from teamup.ground.ids import new_id
 from teamup.ground.journal.writer import record
-from teamup.ground.rows import locked
+from teamup.ground.rows import apply, locked
 from teamup.members.changes import membership_of
 from teamup.teams.access import reviews_for
 from teamup.teams.changes import create_seat
@@ -49,7 +48,10 @@ def take_over(*, actor: Actor, work_item: WorkItem) -> WorkItem:
                 end_without_effect(proposal, Status.WITHDRAWN, f"{actor.name} took the card over.")
                 carry_out(source, proposal.batch)
     card = update_work_item(actor=actor, work_item=card, seat=_own_seat(actor, card))
-    move_to_stage(card, Stage.DOING)
+    apply(card, {"taken_over_by": card.seat_id})
+    # An old tab must not reopen what has been finished since.
+    if card.column.stage != Stage.DONE:
+        move_to_stage(card, Stage.DOING)
     record(actor, "work_item.taken_over", card, key=card.key)
     return card
 
@@ -75,12 +77,9 @@ def reply_to_requester(*, actor: Actor, work_item: WorkItem, body: str, action: 
         drafted = draft(chosen, Call(card.seat, {"body": body}, source.name, origin), card)
         earlier = outlines_of.all([source.name])
         proposal = propose(source, drafted, batch=str(new_id()), work_item=card, earlier=earlier, by=actor)
+        carry_out(source, proposal.batch)
         if proposal.status == Status.DENIED:
             raise Conflict(proposal.error, code="denied")
-        if proposal.status == Status.APPROVED:
-            # So that a failure comes to the inbox.
-            update_later(proposal, decided_by=actor.name)
-        carry_out(source, proposal.batch)
         return proposal
 
 

@@ -41,6 +41,7 @@ class RequesterProof(models.TextChoices):
     AUTHENTICATED = "authenticated", "Authenticated by the mailbox's server"
     TRUSTED = "trusted", "Not authenticated, but this mailbox's senders are trusted"
     UNPROVED = "unproved", "Not authenticated, so rules see no requester"
+    OTHERS_WROTE = "others_wrote", "Someone else has mailed into this card, so rules see no requester"
 
 
 def by_priority(path: str = "priority") -> models.Case:
@@ -99,6 +100,11 @@ class WorkItem(TenantModel):
         max_length=254, blank=True, help_text="The address of the person outside whom it is for."
     )
     requester_proof = models.CharField(max_length=13, choices=RequesterProof, blank=True)
+    taken_over_by = models.UUIDField(
+        null=True,
+        editable=False,
+        help_text="A person's seat. While that has the card, outside agents leave it.",
+    )
     has_outside_text = models.BooleanField(
         default=False, help_text="It came from outside, or an agent that had read such text wrote on it."
     )
@@ -132,7 +138,8 @@ class WorkItem(TenantModel):
     @property
     def proved_requester(self) -> str:
         """As rules see it."""
-        return "" if self.requester_proof == RequesterProof.UNPROVED else self.requester
+        is_in_doubt = self.requester_proof in (RequesterProof.UNPROVED, RequesterProof.OTHERS_WROTE)
+        return "" if is_in_doubt else self.requester
 
     @property
     def is_overdue(self) -> bool:

@@ -145,7 +145,8 @@ def _take(mailbox: Mailbox, raw: bytes) -> None:
     text = shorten(said, MAX_TEXT_LENGTH - 700) + note
     if card:
         add_comment(actor=actor, work_item=card, body=text.strip() or "(No text)")
-        apply(card, {"mail_thread": " ".join([*card.mail_thread.split()[:1], letter.message_id]).strip()})
+        thread = " ".join([*card.mail_thread.split()[:1], letter.message_id]).strip()
+        apply(card, {"mail_thread": thread, "requester_proof": _proof_after_follow_up(mailbox, letter, card)})
     else:
         subject = shorten(letter.subject, MAX_TITLE_LENGTH)
         card = create_work_item(
@@ -176,6 +177,17 @@ def _requester_proof(mailbox: Mailbox, letter: Letter) -> RequesterProof:
     ):
         return RequesterProof.AUTHENTICATED
     return RequesterProof.TRUSTED if mailbox.trusts_senders else RequesterProof.UNPROVED
+
+
+def _proof_after_follow_up(mailbox: Mailbox, letter: Letter, card: WorkItem) -> str:
+    """Anyone who was copied on a thread can answer it, so a card is only as sure as its least sure mail."""
+    if not card.requester or card.requester_proof == RequesterProof.OTHERS_WROTE:
+        return card.requester_proof
+    if letter.reply_to.lower() != card.requester.lower():
+        return RequesterProof.OTHERS_WROTE
+    proof = _requester_proof(mailbox, letter)
+    is_no_worse = proof == RequesterProof.AUTHENTICATED or card.requester_proof == RequesterProof.UNPROVED
+    return card.requester_proof if is_no_worse else proof
 
 
 def apply_trust_to_earlier_cards(mailbox: Mailbox) -> None:

@@ -8,7 +8,9 @@ from teamup.intake.letters import read_letter
 from teamup.intake.sender_proof import is_authenticated
 from tests.intake.test_mail import check
 from tests.support.cast import work
+from tests.support.installation import free_port
 from tests.support.model import call
+from tests.support.shop import allow_refunds, look_up_the_order, refund
 
 ANN = "ann@customer.example"
 SERVER = "mx.shop.example"
@@ -135,3 +137,67 @@ def test_a_reviewer_takes_a_card_over_and_answers_its_requester(
     )
     assert owner.get("proposals", sent)["dispatches"][0]["receipt"]
     assert "See the receipt" in reviewer.read(f"cards/{card['id']}/")
+
+
+@pytest.mark.parametrize(
+    ("sender", "results", "proof"),
+    [
+        (ANN, PASS, "authenticated"),
+        (ANN, f"{SERVER}; dmarc=fail header.from=customer.example", "unproved"),
+        ("eve@customer.example", PASS, "others_wrote"),
+    ],
+)
+def test_a_card_is_only_as_sure_as_its_least_sure_mail(
+    owner, office, model, dovecot, connect, shop, sender, results, proof
+):
+    shop.connect(owner)
+    look_up_the_order(owner)
+    allow_refunds(owner)
+    connect(seat=office.seat(actions=["shop__refund"])["id"], auth_server=SERVER)
+    model.will("Done.", refund(), "Done.")
+    dovecot.receive(letter(f"Authentication-Results: {PASS}").decode())
+    check()
+    headers = (f"Authentication-Results: {results}", "In-Reply-To: <1@customer.example>")
+    dovecot.receive(letter(*headers, key="2", sender=sender).decode())
+    check()
+    work()
+
+    assert [card["requester_proof"] for card in owner.all("work-items")] == [proof]
+    assert owner.statuses("proposals")[-1] == ("executed" if proof == "authenticated" else "held")
+
+
+def test_a_persons_reply_that_fails_or_is_denied_says_so_under_a_check_too(owner, office):
+    url = f"smtp://127.0.0.1:{free_port()}"
+    owner.add("connectors", name="mail", kind="email", url=url, sender="help@acme.example")
+    office.seat(actions=["mail__reply"])
+    card = office.card(requester=ANN)
+    checker = owner.all("model-connections")[0]["id"]
+    owner.add(
+        "checks", name="Policy", action="mail__reply", model_connection=checker, instructions="Be kind."
+    )
+    owner.add("take-overs", work_item=card["id"])
+
+    owner.add("replies", work_item=card["id"], body="Sorry")
+    work()
+    assert [item["kind"] for item in owner.open_items()] == ["failure"]
+
+    owner.rule("deny", action="mail__reply")
+    assert owner.refused(409, "POST", "replies/", {"work_item": card["id"], "body": "Hi"})["code"] == "denied"
+
+
+def test_taking_a_finished_card_over_leaves_it_finished(owner, give):
+    card = give("Done.", autonomy="autonomous")
+
+    assert "was already finished" in owner.submit(f"cards/{card['id']}/take-over/").text
+    assert owner.get("work-items", card)["status"] == "done"
+
+
+def test_an_outside_agent_leaves_a_card_that_was_taken_over_until_it_is_given_back(owner, office, desk):
+    card = office.card(desk.agent.seat, requester=ANN)
+    asked = {"action": "shop__refund", "arguments": {"order_id": "1001", "cents": 5}, "work_item": card["id"]}
+    owner.add("take-overs", work_item=card["id"])
+    assert desk.agent.refused(409, "POST", "proposals/", asked)["code"] == "taken_over"
+    assert owner.all("proposals") == []
+
+    owner.change("work-items", card, seat=desk.agent.seat["id"])
+    assert desk.refund(card=card)["status"] == "held"
