@@ -99,10 +99,12 @@ def holds(source: str, values: dict[str, Any]) -> bool:
     try:
         answer = value_of(_as_it_runs(source), values)
     except FieldMissing as missing:
-        is_argument = missing.name in absent_names("arguments", source, values.get("arguments"))
-        if is_argument and missing.name not in absent_names("lookups", source, values.get("lookups")):
-            return False
-        raise
+        if missing.name not in absent_names("arguments", source, values.get("arguments")):
+            raise
+        # CEL tells of one error only, and a missing argument must not hide a gap in a lookup.
+        if "lookups" in values and (gaps := absent_names("lookups", source, values["lookups"])):
+            raise FieldMissing(min(gaps)) from None
+        return False
     if not isinstance(answer, bool):
         raise _NoTruthValue("its value is neither true nor false")
     return answer

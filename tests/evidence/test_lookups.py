@@ -499,3 +499,14 @@ def test_an_outside_agents_claims_are_shown_as_claims(owner, desk):
     assert all(
         words in page for words in ("own claim", "She &lt;b&gt;asked", 'href="https://tickets.example/7"')
     )
+
+
+@pytest.mark.parametrize("joined", [" || ".join, lambda parts: " || ".join(reversed(parts))])
+def test_a_missing_argument_does_not_hide_a_missing_field(owner, shop, desk, joined):
+    look_up_the_order(owner)
+    allow_refunds(owner, "true")
+    when = joined(["lookups.order.is_fraud == true", 'arguments.reason == "fraud"'])
+    owner.rule("deny", when, action="shop__refund")
+
+    assert "there is no field “is_fraud”" in desk.refund()["reason"]
+    assert shop.refunds == []
