@@ -16,11 +16,13 @@ from assembler.providers.tokens import count_tokens
 from assembler.runs.models import Run, with_source
 from governance.gate.evidence import CheckFinding, CheckOutcome
 from governance.gate.models import Effect
+from governance.lookups.examining import LOOKUP_CHANGED, show_reviewers
+from governance.proposals.admission import hold_again
 from governance.proposals.examiners import NoLongerOurs, examining, waits_for_stop
 from governance.proposals.execution import carry_out
 from governance.proposals.judging import present_verdict
 from governance.proposals.lifecycle import journal
-from governance.proposals.models import MAX_NOTE_LENGTH, Proposal, Status
+from governance.proposals.models import MAX_NOTE_LENGTH, NOT_STARTED, Proposal, Status
 from governance.proposals.source import Source, lock_proposal
 from teamup.ground.actors import Actor
 from teamup.ground.db.prepared import prepared
@@ -32,6 +34,8 @@ from teamup.ground.text import shorten
 
 CHECK = "checks.check"
 SECONDS = 120
+# A record with a clock in it differs each time, and a slow check would never catch up with it.
+MAX_TIMES_CHECKED = 4
 
 
 @prepared
@@ -47,10 +51,12 @@ class CheckExaminer:
         return Check.objects.values_list("seat", "action")
 
     def is_due(self, source: Source, proposal: Proposal) -> bool:
-        """Once, and only of what an agent proposes. What the gate denies anyway is not worth a call."""
+        """Once, and again when its lookups change. What the gate denies anyway is not worth a call."""
+        evidence = proposal.current_evidence
+        is_new = proposal.status == Status.CHECKING and not evidence.findings
         return (
-            proposal.status == Status.CHECKING
-            and not (proposal.current_evidence.findings or proposal.origin.is_written_by_person)
+            (is_new or evidence.has_changed_since_check)
+            and not proposal.origin.is_written_by_person
             and bool(_checks_of(proposal))
             and present_verdict(proposal, source, not_knowing="check").effect != Effect.DENY
         )
@@ -64,7 +70,7 @@ def check_proposal(lease: Lease, *, proposal_id: str) -> None:
 
 def give_up(*, proposal_id: str) -> None:
     with lock_proposal(Proposal.objects.get(pk=proposal_id)) as (source, proposal):
-        if proposal.status == Status.CHECKING:
+        if proposal.status in NOT_STARTED and proposal.job_id:
             why = "TeamUp hit an error. The operator's log has the cause."
             _take_in(source, proposal, {check: failure(check, why) for check in _checks_of(proposal)})
 
@@ -79,7 +85,11 @@ def _check(lease: Lease, stale: Proposal) -> None:
             return
         action = source.action(proposal.action)
     findings = {}
-    if action:
+    if proposal.evidence.times_checked >= MAX_TIMES_CHECKED:
+        findings = {
+            check: failure(check, "What is looked up keeps changing.") for check in _checks_of(proposal)
+        }
+    elif action:
         run = Run.objects.filter(with_source(proposal.source)).first()
         material = material_for(proposal, action, run)
         findings = {check: _ask(check, material, _spender(proposal, run)) for check in _checks_of(proposal)}
@@ -117,12 +127,22 @@ def _take_in(source: Source, proposal: Proposal, findings: dict[Check, CheckFind
         if finding["outcome"] == CheckOutcome.SENT_BACK and not _may_send_back(check, proposal):
             finding["outcome"] = CheckOutcome.FLAGGED.value
         journal(Actor.system(), "check.made", proposal, name=check.name, outcome=finding["outcome"])
-    evidence = proposal.evidence.replace(
-        findings=list(findings.values()), checked_fingerprint=proposal.fingerprint
+    before = proposal.evidence
+    evidence = before.replace(
+        findings=list(findings.values()),
+        checked_fingerprint=proposal.fingerprint,
+        checked_lookups_hash=before.lookups_hash,
+        times_checked=before.times_checked + 1,
     )
     update_later(proposal, evidence=evidence, check_outcome=evidence.check_outcome, job_id=None)
+    has_new_doubt = evidence.check_outcome not in (before.check_outcome, CheckOutcome.PASSED, "")
     if evidence.check_outcome == CheckOutcome.SENT_BACK:
         _send_back(proposal)
+    elif proposal.status == Status.HELD:
+        show_reviewers(source, proposal, before)
+    elif proposal.status == Status.APPROVED and proposal.decided_by and has_new_doubt:
+        verdict = present_verdict(proposal, source)
+        hold_again(source, proposal, verdict, f"{LOOKUP_CHANGED} {verdict.reason}", approvals=[])
     carry_out(source, proposal.batch)
 
 
@@ -131,7 +151,7 @@ def _may_send_back(check: Check, proposal: Proposal) -> bool:
     evidence = proposal.evidence
     reads = {evidence.requests[name]["using"] for name in evidence.lookups}
     could_read_them = proposal.seat is not None and reads <= set(proposal.seat.actions)
-    return could_read_them and _rounds_so_far(proposal) < check.rounds
+    return could_read_them and proposal.status == Status.CHECKING and _rounds_so_far(proposal) < check.rounds
 
 
 def _rounds_so_far(proposal: Proposal) -> int:

@@ -40,6 +40,8 @@ class Evidence(Record):
     after_effects: int = 0
     findings: list[CheckFinding] = []
     checked_fingerprint: str = ""
+    checked_lookups_hash: str = ""
+    times_checked: int = 0
 
     @property
     def check_outcome(self) -> str:
@@ -51,6 +53,10 @@ class Evidence(Record):
     def lookups_hash(self) -> str:
         """A page carries it, to show which facts its reviewer saw."""
         return digest([self.lookups, self.problems])
+
+    @property
+    def has_changed_since_check(self) -> bool:
+        return bool(self.findings) and self.checked_lookups_hash != self.lookups_hash
 
     def for_fingerprint(self, fingerprint: str) -> "Evidence":
         """A finding says nothing about other arguments, or another destination."""

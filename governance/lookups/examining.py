@@ -16,7 +16,7 @@ from governance.lookups.changes import lookups_of
 from governance.lookups.models import Lookup
 from governance.lookups.reading import look_up, requests_for
 from governance.proposals.admission import deny, hold_again
-from governance.proposals.examiners import NoLongerOurs, examining, waits_for_stop
+from governance.proposals.examiners import NoLongerOurs, examining, start_examining, waits_for_stop
 from governance.proposals.execution import carry_out
 from governance.proposals.headlines import headline_of
 from governance.proposals.judging import present_verdict, rules_about
@@ -32,7 +32,7 @@ from teamup.ground.outbound.waiting import backoff
 
 LOOK_UP = "lookups.look_up"
 FRESH_SECONDS = 60
-_CHANGED = "What was looked up is no longer what was approved."
+LOOKUP_CHANGED = "What was looked up is no longer what was approved."
 
 
 class LookupExaminer:
@@ -115,15 +115,17 @@ def _take_in(source: Source, proposal: Proposal, found: Evidence, after_effects:
     )
     update_later(proposal, evidence=evidence, job_id=None)
     if proposal.status == Status.HELD:
-        _show_reviewers(source, proposal, before)
+        show_reviewers(source, proposal, before)
     elif proposal.status == Status.APPROVED and proposal.decided_by:
         verdict = present_verdict(proposal, source)
         if verdict.effect == Effect.HOLD and _bears_on_a_rule(source, proposal, before):
-            hold_again(source, proposal, verdict, f"{_CHANGED} {verdict.reason}", approvals=[])
+            hold_again(source, proposal, verdict, f"{LOOKUP_CHANGED} {verdict.reason}", approvals=[])
+    if proposal.status == Status.HELD and proposal.current_evidence.has_changed_since_check:
+        start_examining(source, proposal)
     carry_out(source, proposal.batch)
 
 
-def _show_reviewers(source: Source, proposal: Proposal, before: Evidence) -> None:
+def show_reviewers(source: Source, proposal: Proposal, before: Evidence) -> None:
     """It stays held whatever is found, since a person may be deciding it at this moment."""
     verdict = present_verdict(proposal, source)
     if verdict.effect == Effect.DENY:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.cast import work
 from tests.support.model import Raw, Say, call
-from tests.support.shop import ANN, look_up_the_order, refund
+from tests.support.shop import ANN, allow_refunds, look_up_the_order, refund
 
 
 def says(verdict, *reasons):
@@ -213,3 +213,38 @@ def test_only_a_step_can_stop_a_pipeline(owner, give, model, desk):
     assert "Only a step of a pipeline" in model.results()[0]["message"]
     assert "stop_pipeline" not in json.dumps([model.requests[0]["tools"], owner.all("actions")])
     desk.agent.refused(400, "POST", "proposals/", {"action": "stop_pipeline", "arguments": {"reason": "No"}})
+
+
+@pytest.mark.parametrize("is_approved_by_person", [False, True])
+def test_a_check_is_made_again_when_a_record_changes_before_the_start(
+    owner, give, shop, desk, checker, other_model, is_approved_by_person
+):
+    look_up_the_order(owner)
+    checker(action="shop__refund")
+    allow_refunds(owner, "check.passed")
+    owner.rule("hold", "true" if is_approved_by_person else "arguments.cents == 1900", action="shop__refund")
+    give([refund(cents=1900), refund(cents=1899)], actions=["shop__refund"], card={"requester": ANN})
+    first, second = owner.all("proposals")
+    if is_approved_by_person:
+        owner.approve(second)
+    shop.records["/orders/1001"]["status"] = "refunded"
+    other_model.will(says("send_back", "It is refunded already."))
+    desk.approve(first)
+
+    held = owner.get("proposals", second)
+    assert (len(shop.refunds), held["status"], held["findings"][0]["outcome"]) == (1, "held", "flagged")
+
+
+def test_looking_again_checks_again_but_not_for_ever(owner, shop, desk, checker, other_model):
+    look_up_the_order(owner)
+    checker(action="shop__refund")
+    held = desk.refund()
+    calls = []
+    for clock in (0, 0, 1, 2, 3):
+        shop.records["/orders/1001"]["clock"] = clock
+        owner.do("proposals", held, "look-again")
+        work()
+        calls.append(len(other_model.requests))
+
+    assert calls == [2, 2, 3, 4, 4]
+    assert owner.get("proposals", held)["reason"] == "A check could not be made, so this is held."
