@@ -34,6 +34,7 @@ SKIPPED_AFTER_EDIT = (
     "A reviewer edited an earlier call in the same turn, so this one was not run. "
     "Propose it again if it is still right."
 )
+_UPSET_TAKEN_BACK = "An earlier step of this turn went as it was first proposed, after all"
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,17 @@ def _return_if_upset(source: Source, proposal: Proposal) -> None:
         are_edits = all(upset.is_edit for upset in upsets)
         end_without_effect(proposal, Status.SKIPPED, SKIPPED_AFTER_EDIT if are_edits else SKIPPED)
         return
-    for upset in upsets:
-        informed = [one for one in proposal.approvals if upset.key in one.get("knew", ())]
-        if informed != proposal.approvals:
-            reason = f"{upset.words}. This was approved without knowing that, so it was not carried out."
-            hold_again(source, proposal, present_verdict(proposal, source), reason, approvals=informed)
-            return
+    keys = {upset.key for upset in upsets}
+    informed = [one for one in proposal.approvals if set(one.get("knew", ())) == keys]
+    if informed != proposal.approvals:
+        unknown = [
+            upset
+            for upset in upsets
+            if any(upset.key not in one.get("knew", ()) for one in proposal.approvals)
+        ]
+        news = unknown[0].words if unknown else _UPSET_TAKEN_BACK
+        reason = f"{news}. This was approved without knowing that, so it was not carried out."
+        hold_again(source, proposal, present_verdict(proposal, source), reason, approvals=informed)
 
 
 def end_wait(source: Source, proposal: Proposal, *, succeeded: bool) -> None:

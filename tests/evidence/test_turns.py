@@ -146,3 +146,17 @@ def test_a_send_back_quotes_passages_each_with_its_note(owner, give, model):
     work()
     assert model.results()[0]["passages"] == passages
     assert owner.all("memories")[0]["text"] == "Promise no date. Name the price."
+
+
+def test_a_step_that_rests_on_an_edit_returns_when_the_edit_is_taken_back(owner, shop, turn):
+    owner.policy(undo_seconds=60)
+    money, mail = turn()
+    owner.approve(money, arguments={"order_id": "1002", "cents": 10_000})
+    owner.approve(mail, arguments={"text": "We refunded $100"})
+    owner.do("proposals", money, "undo")
+    owner.approve(owner.get("proposals", money), arguments=money["arguments"])
+    work()
+
+    returned = owner.get("proposals", mail)
+    assert (len(shop.refunds), shop.messages, returned["status"]) == (1, [], "held")
+    assert "as it was first proposed" in returned["reason"]
