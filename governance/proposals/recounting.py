@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from governance.gate.cases import Case, Facts
@@ -30,8 +31,7 @@ def recount_changed_rule(event: RuleSaved) -> None:
     is_same = before and all(getattr(rule, name) == getattr(before, name) for name in _BEARS_ON_COUNTING)
     if is_same and not rule.counting_job_id:
         return
-    # Those of erased proposals could not be made again.
-    TotalEntry.objects.filter(rule=rule, proposal__isnull=False).delete()
+    _entries_that_can_be_made_again(rule).delete()
     past = list(_past_proposals(rule)[: COUNTED_AT_ONCE + 1]) if rule.totals and rule.is_in_force else []
     if len(past) <= COUNTED_AT_ONCE:
         _save_entries(_entries(rule, past))
@@ -53,6 +53,14 @@ def recount(lease: Lease, *, rule_id: str) -> None:
             _save_entries(entries)
     with lease.transaction():
         still_ours.update(counting_job_id=None)
+
+
+def _entries_that_can_be_made_again(rule: Rule) -> QuerySet[TotalEntry]:
+    """Not those of erased proposals, nor those that rest on evidence which retention has removed."""
+    entries = TotalEntry.objects.filter(rule=rule, proposal__isnull=False)
+    if rule.variables.isdisjoint(("lookups", "card", "check")):
+        return entries
+    return entries.alias(evidence=Cast("proposal__evidence", TextField())).exclude(evidence="{}")
 
 
 def _past_proposals(rule: Rule) -> QuerySet[Proposal]:

@@ -1,13 +1,16 @@
 """What a reviewer decides by, beside the proposal itself: its lookups, its totals, its turn and its run so far."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from governance.actions.formats import format_of, name_in_words, shown_value
 from governance.actions.registry import Action, Risk, find_action
+from governance.gate.cases import Share
 from governance.gate.conditions import ConditionFailed
 from governance.gate.field_paths import as_path
 from governance.gate.models import Rule
@@ -49,6 +52,7 @@ class ShownTotal:
     words: str
     with_this: str
     is_passed: bool
+    share: Share
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,10 @@ def shown_lookups(proposal: Proposal, action: Action | None, rules: list[Rule]) 
     return shown
 
 
-def shown_totals(proposal: Proposal, action: Action | None, rules: list[Rule]) -> list[ShownTotal]:
-    """As they stand now, for one that is held."""
+def shown_totals(
+    proposal: Proposal, action: Action | None, rules: list[Rule], after: Sequence[ShownTotal] = ()
+) -> list[ShownTotal]:
+    """As they stand now, for one that is held. `after` has those of others that would be approved with it."""
     if action is None or proposal.seat is None or proposal.status != Status.HELD:
         return []
     case = present_case(proposal, action)
@@ -97,7 +103,12 @@ def shown_totals(proposal: Proposal, action: Action | None, rules: list[Rule]) -
     for rule in rules:
         if rule.totals and not rule.counting_job_id and is_counted_by(rule, case, proposal.risk):
             with suppress(ConditionFailed):
-                shown += [_shown_total(tally, action) for tally in tallies_of(rule, case, proposal.risk)]
+                shown += [
+                    _shown_total(
+                        replace(tally, counted=tally.counted + _added_by(after, tally.share)), action
+                    )
+                    for tally in tallies_of(rule, case, proposal.risk)
+                ]
     return shown
 
 
@@ -139,6 +150,12 @@ def _overlap(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     return one[: len(other)] == other[: len(one)]
 
 
+def _added_by(others: Sequence[ShownTotal], share: Share) -> Decimal:
+    place = (share.rule, share.total, share.bucket)
+    shares = (other.share for other in others)
+    return sum((one.amount for one in shares if (one.rule, one.total, one.bucket) == place), Decimal(0))
+
+
 def _shown_total(tally: Tally, action: Action) -> ShownTotal:
     total = tally.share.total
     format_name = format_of(as_path(total.sum), action.formats)
@@ -148,4 +165,4 @@ def _shown_total(tally: Tally, action: Action) -> ShownTotal:
     if total.per:
         words += f" for this {key_in_words(total.per)}"
     with_this = shown_value(tally.counted + tally.share.amount, format_name)
-    return ShownTotal(tally.share.rule, words, with_this, tally.is_passed)
+    return ShownTotal(tally.share.rule, words, with_this, tally.is_passed, tally.share)

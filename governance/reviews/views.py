@@ -19,9 +19,10 @@ from governance.proposals.repeats import earlier_effect
 from governance.reviews import bulk
 from governance.reviews.bulk_forms import BulkForm, lookups_hashes, summary_of, ticked_fingerprints
 from governance.reviews.forms import ReplyForm
-from governance.reviews.grounds import shown_lookups
+from governance.reviews.grounds import ShownTotal, shown_lookups, shown_totals
 from governance.reviews.models import AS_WORDED, Review
 from governance.reviews.taking_over import reply_actions, reply_to_requester, take_over
+from teamup.board.models import Stage
 from teamup.board.queries import visible_work_items
 from teamup.ground.ids import new_id
 from teamup.ground.models import Role
@@ -48,16 +49,22 @@ def similar(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
     action = find_action(first.action)
     rules = rules_about(first)
     rows = []
+    ticked_totals: list[ShownTotal] = []
     for one in proposals:
         claimant = claimed.get(str(one.pk))
         repeated = earlier_effect(one)
         is_doubtful = one.evidence.problems or one.check_outcome not in ("", CheckOutcome.PASSED)
-        is_ticked = str(one.pk) in ticked if form.is_bound else not (claimant or repeated or is_doubtful)
+        totals = shown_totals(one, action, rules, after=ticked_totals)
+        needs_thought = claimant or repeated or is_doubtful or any(total.is_passed for total in totals)
+        is_ticked = str(one.pk) in ticked if form.is_bound else not needs_thought
+        if is_ticked:
+            ticked_totals += totals
         rows.append(
             {
                 "proposal": one,
                 "headline": headline_of(one, action).text,
                 "lookups": shown_lookups(one, action, rules),
+                "totals": totals,
                 "is_ticked": is_ticked,
                 "claimant": claimant,
                 "repeated": repeated,
@@ -116,7 +123,10 @@ def proposal_result(request: OrgRequest, proposal_id: UUID) -> HttpResponse:
 @member_view(Role.REVIEWER, post_only=True)
 def work_item_take_over(request: OrgRequest, work_item_id: UUID) -> HttpResponse:
     card = take_over(actor=request.actor, work_item=find(visible_work_items(request.actor), work_item_id))
-    messages.success(request, f"{card.key} is yours, and its agent has stopped.")
+    if card.column.stage == Stage.DONE:
+        messages.warning(request, f"{card.key} is yours, but was already finished. See what its agent did.")
+    else:
+        messages.success(request, f"{card.key} is yours, and its agent has stopped.")
     return redirect(card)
 
 

@@ -1,5 +1,6 @@
 """A rule's totals hold exactly: over time, within a turn, across workers and in a replay."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -8,6 +9,7 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
+from governance.lookups.forgetting import forget_evidence_before
 from tests.support.api import Api
 from tests.support.cast import work
 from tests.support.model import Raw
@@ -230,3 +232,26 @@ def test_a_total_that_could_not_work_is_refused(owner, total, field):
         400, "POST", "rules/", {"name": "Bad", "when": "true", "effect": "allow", "totals": [total]}
     )
     assert list(refusal["fields"]) == [field]
+
+
+def test_a_changed_rule_still_counts_what_rests_on_forgotten_lookups(acme, owner, desk):
+    look_up_the_order(owner)
+    rule = allow_refunds(owner, totals=[THE_PRICE])
+    assert statuses(desk, 1900, order_id="1001") == ["executed"]
+    with acme.scope():
+        forget_evidence_before(timezone.now() + timedelta(seconds=1))
+    owner.change("rules", rule, is_enabled=False)
+    owner.change("rules", rule, is_enabled=True)
+
+    assert statuses(desk, 1899, order_id="1001") == ["held"]
+
+
+def test_the_bulk_page_ticks_no_more_than_fits_in_a_total(owner, desk):
+    look_up_the_order(owner)
+    allow_refunds(owner, "arguments.cents <= 5000", totals=[THE_PRICE])
+    first, *_ = [desk.refund("1002", cents) for cents in (14_000, 13_000, 12_000)]
+
+    page = owner.read(f"inbox/similar/{first['id']}/")
+    boxes = re.findall(r'name="proposal"[^>]*>', page)
+    assert ["checked" in box for box in boxes] == [True, False, True]
+    assert "27,000 with this" in page
