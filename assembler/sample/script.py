@@ -7,6 +7,7 @@ from typing import Any
 from assembler.learning.wording import INSTRUCTIONS
 
 _FENCED = r'<data kind="{}">\n(.*?)\n</data>'
+_LESSON = r"<lesson date=[^>]*>\n(.*)"
 
 
 def reply_to(request: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +48,8 @@ def _remembered(kinds: str, system: str) -> list[str]:
 
 
 def _call(skill: str, title: str, description: str, system: str) -> tuple[str, dict[str, Any]]:
-    known, lessons = _remembered("decision|fact", system), _remembered("lesson", system)
+    known = _remembered("decision|fact", system)
+    lessons = [*re.findall(_LESSON, system), *_remembered("lesson", system)]
     problem = description or "The card does not describe it yet."
     learned = "".join(f"\n\n> Following the team's lesson: {lesson}" for lesson in lessons)
     if skill == "story-breakdown":
