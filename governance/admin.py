@@ -4,6 +4,7 @@ from governance.gate.models import ReviewPolicy, Rule, Stop
 from governance.inbox.models import Channel, DonePart, InboxItem, Notification, Preference
 from governance.insights.models import Replay
 from governance.lookups.models import Lookup
+from governance.offers.models import Offer, OfferSearch
 from governance.proposals.models import Dispatch, Proposal, TotalEntry
 from governance.reviews.models import Review
 from teamup.ground.admin.base import register_read_only
@@ -11,3 +12,4 @@ from teamup.ground.admin.base import register_read_only
 register_read_only(DonePart, InboxItem, Proposal, Dispatch, Review, Stop, Verification)
 register_read_only(Rule, ReviewPolicy, Replay, Channel, Preference, Notification)
 register_read_only(Connector, ConnectorAction, ConsentRequest, Lookup, TotalEntry)
+register_read_only(Offer, OfferSearch)

@@ -6,7 +6,8 @@ from governance.gate import models as gate
 from governance.inbox import models as inbox
 from governance.insights import models as insights
 from governance.lookups import models as lookups
+from governance.offers import models as offers
 from governance.proposals import models as proposals
 from governance.reviews import models as reviews
 
-__all__ = ["audit", "connectors", "gate", "inbox", "insights", "lookups", "proposals", "reviews"]
+__all__ = ["audit", "connectors", "gate", "inbox", "insights", "lookups", "offers", "proposals", "reviews"]

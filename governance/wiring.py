@@ -16,14 +16,16 @@ from governance.inbox import broken_mailboxes, deadlines, delivery
 from governance.inbox.deadlines import DeadlinePassed
 from governance.inbox.items import ItemOpened
 from governance.inbox.kinds import register_inbox_kind
+from governance.inbox.models import Occasion
 from governance.inbox.notifying import DELIVER
-from governance.insights import earning, replay
 from governance.insights import inbox_kind as insight_inbox_kind
+from governance.insights import replay, weekly_mail
 from governance.insights.drafts import DRAFT_KIND
 from governance.lessons import conflicts
 from governance.lessons import inbox_kind as lesson_inbox_kind
 from governance.lessons.conflicts import CONFLICT_KIND
 from governance.lookups import examining as lookup_examining
+from governance.offers import offering, spot_checks
 from governance.proposals import (
     connector_inbox_kinds,
     examiners,
@@ -64,6 +66,7 @@ def wire() -> None:
     _wire_inbox_kinds()
     _wire_actions()
     register_audit_links()
+    delivery.mail_writers[Occasion.WEEKLY] = weekly_mail.weekly_mail
     examiners.examiners.append(lookup_examining.LookupExaminer())
 
 
@@ -72,11 +75,11 @@ def _wire_receivers() -> None:
     listen(CommentAdded, follow_ups.flag_held_replies)
     listen(ConnectorChanged, waiting.go_on_after_consent)
     listen(DeadlinePassed, expiry.expire)
-    listen(DraftSettled, insight_inbox_kind.close_with_the_draft)
+    listen(DraftSettled, insight_inbox_kind.close_with_the_draft, offering.note_outcome)
     listen(ItemOpened, deadlines.start_following)
     listen(MailboxChecked, broken_mailboxes.tell_admins_of_a_broken_mailbox)
     listen(MemoryGone, conflicts.close_conflicts)
-    listen(Reviewed, earning.suggest_what_is_earned)
+    listen(Reviewed, offering.search_soon, spot_checks.learn_from_sample)
     listen(RuleDrafted, insight_inbox_kind.ask_an_admin)
     listen(RuleSaved, recounting.recount_changed_rule)
     listen(SeatCreated, examiners.note_for_new_seat)
@@ -98,6 +101,7 @@ def _wire_jobs() -> None:
         opens_transactions=True,
         gave_up=lookup_examining.give_up,
     )
+    register_job(offering.SEARCH, offering.run_search, opens_transactions=True)
     register_job(recounting.RECOUNT, recounting.recount, opens_transactions=True)
     register_job(replay.REPLAY, replay.run_replay, opens_transactions=True)
     register_job("proposals.withdraw_for_lost_target", lost_targets.withdraw_for_lost_target)
@@ -114,13 +118,17 @@ def _wire_jobs() -> None:
 def _wire_chores() -> None:
     lost_work_finders.append(lost_jobs.find_lost_sends)
     register_chores(
-        consent.forget_unused_states, delivery.forget_sent_notifications, replay.forget_old_replays
+        consent.forget_unused_states,
+        delivery.forget_sent_notifications,
+        replay.forget_old_replays,
+        weekly_mail.queue_weekly_mails,
     )
 
 
 def _wire_inbox_kinds() -> None:
     register_inbox_kind(broken_mailboxes.MAILBOX_KIND, broken_mailboxes.mailbox_detail)
     register_inbox_kind(DRAFT_KIND, insight_inbox_kind.draft_detail)
+    register_inbox_kind(spot_checks.ENDED_KIND, spot_checks.ended_detail)
     register_inbox_kind(CONFLICT_KIND, lesson_inbox_kind.conflict_detail)
     register_inbox_kind(CONSENT_KIND, connector_inbox_kinds.consent_detail)
     register_inbox_kind(TOOL_KIND, connector_inbox_kinds.tool_detail)

@@ -317,7 +317,7 @@ for collection, viewset in {
     "documents": "teamup.board.api:DocumentViewSet",
     "memories": "governance.lessons.api:LessonViewSet",
     "recall": "assembler.learning.api:RecallViewSet",
-    "rules": "governance.gate.api:RuleViewSet",
+    "rules": "governance.offers.api:OfferingRuleViewSet",
     "replays": "governance.insights.api:ReplayViewSet",
     "insights": "governance.insights.api:InsightsViewSet",
     "channels": "governance.inbox.api:ChannelViewSet",

@@ -75,7 +75,7 @@ class Case:
             case "lookups":
                 return facts.evidence.lookups
             case "card":
-                return facts.read_card() if facts.read_card else facts.evidence.card or card_values(None)
+                return facts.read_card() if facts.read_card else card_values(None) | facts.evidence.card
             case "check":
                 outcome = facts.evidence.check_outcome
                 return {"passed": outcome == CheckOutcome.PASSED, "outcome": outcome}

@@ -68,10 +68,11 @@ class Evidence(Record):
 def card_values(card: WorkItem | None) -> dict[str, Any]:
     """The `card` of a condition."""
     if card is None:
-        return {"title": "", "labels": [], "priority": "", "requester": ""}
+        return {"title": "", "labels": [], "priority": "", "requester": "", "set_by_agent": []}
     return {
         "title": card.title,
         "labels": card.labels,
         "priority": card.priority,
         "requester": card.proved_requester,
+        "set_by_agent": card.set_by_agent,
     }

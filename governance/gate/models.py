@@ -1,3 +1,4 @@
+import math
 from typing import Self
 from uuid import UUID
 
@@ -16,7 +17,10 @@ from teamup.ground.records import Record
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat, Team
 
-MAX_CONDITION_LENGTH = 2000
+MAX_CONDITION_LENGTH = 12_000
+# An earned rule's spot checks halve after each so many that were found fine, down to a quarter.
+FINE_SAMPLES_TO_HALVE = 30
+MAX_HALVINGS = 2
 
 
 class Effect(models.TextChoices):
@@ -138,6 +142,7 @@ class Rule(Scoped):
         max_length=64, null=True, blank=True, help_text="The configuration that it holds for."
     )
     sample_percent = models.PositiveIntegerField(default=0, validators=[MaxValueValidator(100)])
+    samples_found_fine = models.PositiveIntegerField(default=0, editable=False)
     changed_at = models.DateTimeField(default=timezone.now)
 
     def get_absolute_url(self) -> str:
@@ -160,6 +165,14 @@ class Rule(Scoped):
     @property
     def lookup_paths(self) -> list[list[str]]:
         return [path for source in self.expressions for path in lookup_paths(source)]
+
+    @property
+    def present_sample_percent(self) -> int:
+        """Never 0, unless that is what was set."""
+        if self.earned_under is None:
+            return self.sample_percent
+        halvings = min(self.samples_found_fine // FINE_SAMPLES_TO_HALVE, MAX_HALVINGS)
+        return math.ceil(self.sample_percent / (1 << halvings))
 
     @property
     def has_ended(self) -> bool:

@@ -117,6 +117,8 @@ def save_rule(*, actor: Actor, rule: Rule | None = None, **changes: Unpack[RuleF
     is_confirmed = bool(saved.drafted_by and saved.is_enabled)
     if is_confirmed:
         saved.drafted_by = ""
+    if before and (saved.when != before.when or saved.is_enabled != before.is_enabled):
+        saved.samples_found_fine = 0
     saved.changed_at = timezone.now()
     saved.save()
     emit(RuleSaved(saved, before))

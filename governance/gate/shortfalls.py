@@ -104,6 +104,8 @@ def _clause_in_words(clause: str, rule: Rule, values: dict[str, Any], formats: F
         return f"The card has no proved requester, which “{rule.name}” needs."
     if clause == "check.passed":
         return f"It has not passed a check, which “{rule.name}” needs."
+    if rule.earned_under is not None and (words := _unlike_approvals(clause)):
+        return f"{words} is unlike what reviewers approved, so “{rule.name}” does not apply."
     comparisons = [_comparison_of(one) for one in alternatives_of(clause)]
     if (
         len(comparisons) == 1
@@ -119,6 +121,16 @@ def _clause_in_words(clause: str, rule: Rule, values: dict[str, Any], formats: F
     if not all(facts):
         return f"“{rule.name}” needs {one_line(clause, 120)}."
     return _as_sentence(f"{' and '.join(facts)}, so “{rule.name}” does not apply.")
+
+
+def _unlike_approvals(clause: str) -> str:
+    """An offer's limits on a record come from other records, so they are not quoted. Empty for any other clause."""
+    paths = {tuple(path) for path in conditions.lookup_paths(clause) if len(path) > 1}
+    if len(paths) == 1 and set(conditions.variables_of(clause)) <= {"lookups", "now"}:
+        return _as_sentence(field_in_words(("lookups", *paths.pop())))
+    if clause.startswith("arguments.all(name,"):
+        return "One of its arguments"
+    return "The way that the card is labelled" if re.search(r"card\.(labels|set_by_agent)", clause) else ""
 
 
 def _as_sentence(words: str) -> str:

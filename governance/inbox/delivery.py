@@ -1,8 +1,9 @@
 """Sends notifications. Their links only open the inbox, so a scanner that follows them decides nothing."""
 
 import json
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from django.core.mail import EmailMessage
@@ -25,6 +26,16 @@ from teamup.ground.web.links import org_url, public_link
 
 RETRY_SECONDS = (10, 60, 600, 3600, 6 * 3600)
 MAX_IN_DIGEST = 30
+
+
+class Mail(NamedTuple):
+    subject: str
+    # Its paragraphs.
+    parts: list[str]
+
+
+# By occasion, for mail that is about no item. Packages above this one register theirs.
+mail_writers: dict[str, Callable[[Actor], Mail | None]] = {}
 
 
 class _Undelivered(Exception):
@@ -60,22 +71,16 @@ def deliver(lease: Lease, *, notification_id: str) -> None:
 
 
 def _mail(notification: Notification) -> bool:
-    """False if nothing is waiting for this person any more."""
+    """False if there is nothing to tell this person any more."""
     assert notification.member is not None
     member, organization = notification.member, current_organization()
-    waiting = (
-        waiting_for(Actor.person(member.user, member.role)).select_related("work_item__team").order_by("pk")
-    )
-    items = list(waiting.filter(pk=notification.item_id) if notification.item_id else waiting[:MAX_IN_DIGEST])
-    if not items:
+    actor = Actor.person(member.user, member.role)
+    write = mail_writers.get(notification.news)
+    mail = write(actor) if write else _mail_about_items(notification, actor)
+    if mail is None:
         return False
-    subject = (
-        _title(notification, items[0])
-        if notification.item_id
-        else f"Waiting for you in the inbox: {waiting.count()}"
-    )
-    parts = [f"{item.title}\n{_details(item)}\n{_link(item)}" for item in items]
-    body = "\n\n".join([*parts, f"Choose when you get these: {public_link(org_url('notifications'))}"])
+    subject = mail.subject
+    body = "\n\n".join([*mail.parts, f"Choose when you get these: {public_link(org_url('notifications'))}"])
     release_connection()
     try:
         headers = {"Auto-Submitted": "auto-generated"}
@@ -88,6 +93,19 @@ def _mail(notification: Notification) -> bool:
             f"The mail server answered {code}." if code else "The mail server did not take it."
         ) from None
     return True
+
+
+def _mail_about_items(notification: Notification, actor: Actor) -> Mail | None:
+    waiting = waiting_for(actor).select_related("work_item__team").order_by("pk")
+    items = list(waiting.filter(pk=notification.item_id) if notification.item_id else waiting[:MAX_IN_DIGEST])
+    if not items:
+        return None
+    subject = (
+        _title(notification, items[0])
+        if notification.item_id
+        else f"Waiting for you in the inbox: {waiting.count()}"
+    )
+    return Mail(subject, [f"{item.title}\n{_details(item)}\n{_link(item)}" for item in items])
 
 
 def _post(notification: Notification, channel: Channel) -> None:

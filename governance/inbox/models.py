@@ -17,6 +17,7 @@ class Occasion(models.TextChoices):
     REMINDER = "reminder", "Still waiting"
     ESCALATED = "escalated", "About to expire"
     NEEDS_MORE = "needs_more", "Needs another approval"
+    WEEKLY = "weekly", "The week's figures"
 
 
 # What a person did to close an item, by its outcome. Others read well enough as "decided this: dismissed".

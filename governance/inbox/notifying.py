@@ -38,7 +38,7 @@ def notify(item: InboxItem, news: str) -> None:
         if preference.mail == Preference.Mail.EACH or news == Occasion.ESCALATED:
             queue(Notification(member=member, item=item, news=news))
         elif not Notification.objects.filter(
-            member=member, item=None, status=Notification.Status.PENDING
+            member=member, item=None, news="", status=Notification.Status.PENDING
         ).exists():
             queue(
                 Notification(member=member), delay=(_next_digest(preference) - timezone.now()).total_seconds()

@@ -109,6 +109,7 @@ class RecordSerializer(serializers.Serializer):
     rejected = serializers.IntegerField()
     edit_distance = serializers.FloatField(allow_null=True)
     bound_percent = serializers.IntegerField()
+    obstacle = serializers.CharField(help_text="Why no rule is offered, and the way on.")
     rule = serializers.CharField(source="rule.pk", allow_null=True)
 
 

@@ -1,33 +1,24 @@
-"""Each seat's record for each action, and the rule that a good record earns."""
+"""Each seat's record for each action, as Insights shows it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
-from governance.actions.registry import Risk, find_action
-from governance.gate.cases import Case
 from governance.gate.configurations import present_configuration
-from governance.gate.models import Effect, Rule
-from governance.gate.rules import DraftSettled, draft_rule, end_rule
-from governance.gate.verdicts import decide
-from governance.proposals.judging import present_verdict
+from governance.gate.models import Rule
+from governance.offers.bounds import lower_bound
+from governance.offers.models import OfferSearch
 from governance.proposals.models import Decision, Proposal
-from governance.reviews.decisions import Reviewed
-from teamup.ground.actors import Actor
 from teamup.ground.db.prepared import prepared
-from teamup.ground.events import emit
-from teamup.ground.rows import lock, locked
-from teamup.ground.text import one_line
 from teamup.teams.models import Seat
 
 # Only the latest decisions count, so that a good past can't carry a bad present.
 WINDOW = 200
-# For a one-sided bound at 95%.
-Z = 1.645
+_NOT_SEARCHED = "TeamUp looks for an offer a minute after its next review."
 # A spot check can only count against a record: nobody approved what it found fine before it took effect.
 _TURNED_DOWN = (Decision.REJECTED, Decision.SENT_BACK, Decision.FAULTED)
 # The decisions in each of a record's counts, by the name of its figure.
@@ -36,14 +27,6 @@ RECORD_FIGURES = {
     "edited": (Decision.EDITED,),
     "turned_down": _TURNED_DOWN,
 }
-
-
-def lower_bound(successes: int, trials: int) -> float:
-    """Wilson's: with 95% confidence, the true share is at least this."""
-    if not trials:
-        return 0
-    share, pull = successes / trials, Z**2 / trials
-    return (share + pull / 2 - Z * math.sqrt((share * (1 - share) + pull / 4) / trials)) / (1 + pull)
 
 
 @dataclass(frozen=True)
@@ -60,6 +43,8 @@ class Record:
     rule: Rule | None
     # The id of each proposal that counts, with its decision.
     decisions: dict[UUID, str]
+    # Why nothing is offered, and the way on.
+    obstacle: str = ""
 
     def behind(self, figure: str) -> QuerySet[Proposal]:
         counted = [key for key, decision in self.decisions.items() if decision in RECORD_FIGURES[figure]]
@@ -75,7 +60,7 @@ class Record:
 
 
 @prepared
-def _earned_rule(seat_id: UUID, action: str, configuration_hash: str) -> QuerySet[Rule]:
+def _earned_rules(seat_id: UUID, action: str, configuration_hash: str) -> QuerySet[Rule]:
     return Rule.objects.filter(seat=seat_id, action=action, earned_under=configuration_hash).order_by(
         "-changed_at"
     )
@@ -96,11 +81,9 @@ def _latest_decisions(
 
 
 def record_of(seat: Seat, action: str, configuration_hash: str) -> Record:
-    rule = _earned_rule.first(seat.pk, action, configuration_hash)
-    put_back_at = None
-    if rule and not (rule.is_in_force or rule.drafted_by):
-        put_back_at = rule.changed_at
-        rule = None
+    earned = _earned_rules.all(seat.pk, action, configuration_hash)
+    rule = next((one for one in earned if one.is_in_force or one.drafted_by), None)
+    put_back_at = earned[0].changed_at if earned and rule is None else None
     rows = _latest_decisions.all(seat.pk, action, configuration_hash, put_back_at)
     distances = [distance or 0.0 for _, decision, distance in rows if decision == Decision.EDITED]
     return Record(
@@ -127,53 +110,14 @@ def records(seats: QuerySet[Seat]) -> list[Record]:
         configuration = present_configuration(seat)
         if configuration is not None:
             found += [record_of(seat, action, configuration) for action in actions[seat.pk]]
-    return sorted(found, key=lambda one: (-one.bound_percent, one.seat.name, one.action))
-
-
-def suggest_what_is_earned(event: Reviewed) -> None:
-    proposal = event.proposal
-    if proposal.seat is None or proposal.risk == Risk.DESTRUCTIVE:
-        return
-    record = record_of(proposal.seat, proposal.action, proposal.configuration_hash)
-    policy = event.policy
-    if record.rule and record.rule.drafted_by and record.bound_percent < policy.bar_percent:
-        _withdraw(record.rule)
-    if (
-        record.rule
-        or proposal.decision != Decision.APPROVED
-        or record.bound_percent < policy.bar_percent
-        or not _a_rule_would_help(proposal, proposal.seat)
-    ):
-        return
-    locked(proposal.team)
-    if record_of(proposal.seat, proposal.action, proposal.configuration_hash).rule is None:
-        draft_rule(
-            Actor.system(),
-            name=one_line(f"{proposal.seat.name} may {proposal.verb}", 100),
-            seat=proposal.seat,
-            action=proposal.action,
-            when="true",
-            effect=Rule.Does.ALLOW,
-            sample_percent=policy.sample_percent,
-            earned_under=proposal.configuration_hash,
-            grounds=f"{record.untouched} of its last {record.decided} were approved untouched. "
-            f"With 95% confidence, at least {record.bound_percent}% will be, and your bar is {policy.bar_percent}%.",
+    searches = OfferSearch.objects.filter(seat__in=actions)
+    obstacles = {(one.seat_id, one.action, one.configuration_hash): one.obstacle for one in searches}
+    found = [
+        one
+        if one.rule
+        else replace(
+            one, obstacle=obstacles.get((one.seat.pk, one.action, one.configuration_hash), _NOT_SEARCHED)
         )
-
-
-def _withdraw(draft: Rule) -> None:
-    """Unless an admin has decided it meanwhile."""
-    if rule := lock(Rule.objects.filter(pk=draft.pk).exclude(drafted_by="")).first():
-        emit(DraftSettled(Actor.system(), rule, "withdrawn"))
-        end_rule(Actor.system(), rule, "Its record fell below the bar before it was confirmed.")
-
-
-def _a_rule_would_help(proposal: Proposal, seat: Seat) -> bool:
-    """Not where an admin's own rule asks for the review, or outside text or another seat's autonomy does."""
-    action = find_action(proposal.action)
-    if action is None:
-        return False
-    verdict = present_verdict(proposal)
-    case = Case(action.name, verdict.risk, action.is_outside, seat, proposal.origin, proposal.arguments)
-    with_rule = decide(case, [Rule(seat=seat, when="true", effect=Rule.Does.ALLOW)])
-    return verdict.effect == Effect.HOLD and not verdict.demands and with_rule.effect == Effect.ALLOW
+        for one in found
+    ]
+    return sorted(found, key=lambda one: (-one.bound_percent, one.seat.name, one.action))

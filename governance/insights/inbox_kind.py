@@ -10,12 +10,14 @@ from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
 from governance.insights.drafts import DRAFT_KIND, accept_draft, decline_draft
 from governance.insights.replay import rule_change, start_replay
+from governance.offers.models import Offer
+from governance.offers.wording import bound_in_words
 from teamup.ground.web.pages import OrgRequest
 
 
 def ask_an_admin(event: RuleDrafted) -> None:
     rule = event.rule
-    lead = "Earned" if rule.earned_under is not None else "Always allow"
+    lead = "Offer" if rule.earned_under is not None or rule.effect == Rule.Does.DENY else "Always allow"
     open_item(DRAFT_KIND, rule.pk, title=f"{lead}: {rule.name}", summary=rule.grounds, seat_id=rule.seat_id)
 
 
@@ -35,6 +37,10 @@ def draft_detail(request: OrgRequest, item: InboxItem) -> Shown:
     if rule is None:
         return {"rule": None}
     shown = {"rule": rule, "standing": RuleInspector(request.actor).standing(rule)}
+    offer = Offer.objects.filter(rule_id=rule.pk).first()
+    if offer and offer.is_as_offered(rule):
+        replaced = Rule.objects.filter(pk__in=offer.replaces)
+        shown |= {"offer": offer, "bound": bound_in_words(offer), "replaced": replaced}
     if not item.is_open:
         return shown
     confirmed = copy.copy(rule)

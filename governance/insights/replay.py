@@ -46,6 +46,7 @@ _NOT_PART_OF_A_CHANGE = (
     "grounds",
     "conditions",
     "counting_job_id",
+    "samples_found_fine",
 )
 
 

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from governance.actions.registry import Action, Risk, all_actions
 from governance.gate.arguments import argument_names, misfit_of, takes_unlisted_arguments
 from governance.gate.building import FIELD_TESTS, TESTS, condition_of
-from governance.gate.models import Rule
+from governance.gate.models import MAX_CONDITION_LENGTH, Rule
 from governance.gate.rules import checked_rule
 from governance.gate.standing import Flaw, RuleInspector
 from governance.insights.total_rows import TOTAL_ROWS, entered_totals, shown_totals, total_fields
@@ -50,7 +50,7 @@ class RuleForm(EditForm):
         rows=3,
         code=True,
         required=False,
-        max_length=2000,
+        max_length=MAX_CONDITION_LENGTH,
         placeholder='risk == "publish" && arguments.amount > 100',
         help_text="Over action, risk, arguments, seat, team, run, lookups, card, check and now.",
     )

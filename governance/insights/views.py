@@ -14,6 +14,7 @@ from governance.insights.earning import RECORD_FIGURES, Record, record_of, recor
 from governance.insights.figures import FIGURES, PERIODS, Selection
 from governance.insights.replay import visible_replays
 from governance.insights.tags import percent
+from governance.insights.trends import reviewers_time, seats_in_words, weeks_of
 from governance.proposals.models import Proposal
 from skills.library.models import Skill
 from teamup.ground.errors import Missing
@@ -91,6 +92,7 @@ def insights(request: OrgRequest) -> HttpResponse:
         "insights/insights.html",
         form=form,
         selection=chosen,
+        **_trends(chosen),
         totals=chosen.totals(),
         behind=form.link("insight_proposals"),
         over_time={
@@ -116,6 +118,31 @@ def insights(request: OrgRequest) -> HttpResponse:
         records=[(record, _record_link(record)) for record in records(seats)],
         policy=ReviewPolicy.current(),
     )
+
+
+def _trends(selection: Selection) -> dict[str, Any]:
+    weeks = weeks_of(selection)
+    reviews = []
+    wrong = []
+    for week in weeks:
+        label = f"Week of {week.first_day:%-d %b}"
+        load = week.load
+        reviews.append(charts.Bar(label, load.per_hundred, f"{load.per_hundred}"))
+        wrong.append(charts.Bar(label, load.share_found_wrong, percent(load.share_found_wrong)))
+    return {
+        "has_weeks": any(week.load.actions for week in weeks),
+        "has_spot_checks": any(week.load.spot_checks for week in weeks),
+        "this_week": weeks[-1].load,
+        "last_week": weeks[-2].load,
+        "reviews_by_week": charts.columns(
+            reviews, title="Reviews per 100 actions, by week", top=100, top_text="100"
+        ),
+        "wrong_by_week": charts.columns(
+            wrong, title="Spot checks found wrong, by week", top=1, top_text="100%"
+        ),
+        "reviewers_time": reviewers_time(selection),
+        "seats_in_words": seats_in_words(selection),
+    }
 
 
 def _table_row(form: SelectionForm, name: str, counts: dict[str, Any], **narrowed: Any) -> dict[str, Any]:

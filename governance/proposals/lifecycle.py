@@ -182,7 +182,7 @@ def _fields_for(verdict: Verdict) -> dict[str, Any]:
         "expires_at": next_deadline() if verdict.effect == Effect.HOLD else None,
         "approvals_needed": verdict.approvals,
         "allowed_by": rule.pk if rule else None,
-        "is_sampled": rule is not None and secrets.randbelow(100) < rule.sample_percent,
+        "is_sampled": rule is not None and secrets.randbelow(100) < rule.present_sample_percent,
         "error": verdict.words_for_agent if verdict.effect == Effect.DENY else "",
     }
 

@@ -180,6 +180,9 @@ class Proposal(TenantModel):
     decision = models.CharField(
         max_length=10, choices=Decision, blank=True, help_text="What people made of it."
     )
+    opened_at = models.DateTimeField(
+        null=True, help_text="When a reviewer first had it before them, by itself."
+    )
     decided_at = models.DateTimeField(null=True)
     edit_distance = models.FloatField(null=True, help_text="From 0 to 1, for one that people approved.")
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty if no person did.")

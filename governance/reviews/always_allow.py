@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from governance.actions.registry import Risk, find_action
 from governance.gate.building import argument, literal
-from governance.gate.models import MAX_CONDITION_LENGTH, Rule
+from governance.gate.models import Rule
 from governance.gate.rules import draft_rule
 from governance.proposals.models import Proposal
 from governance.reviews.decisions import require_reviewer
@@ -18,8 +18,10 @@ from teamup.ground.rows import locked
 from teamup.ground.text import one_line
 
 LASTS = timedelta(days=30)
+# No admin reads more than this before they confirm it.
+MAX_PINS_LENGTH = 2000
 # These say what, and not where, however short they are.
-_PROSE = frozenset(
+PROSE_ARGUMENTS = frozenset(
     (
         *("title", "titles", "subject", "body", "text", "description", "task", "message", "content"),
         *("comment", "note", "summary", "question", "html", "markdown"),
@@ -36,7 +38,7 @@ def always_allow(*, actor: Actor, proposal: Proposal) -> Rule:
     if proposal.risk == Risk.DESTRUCTIVE:
         raise Conflict("No rule can allow a destructive action.", code="destructive")
     when = " && ".join(_pins(proposal, action.schema)) or "true"
-    if len(when) > MAX_CONDITION_LENGTH:
+    if len(when) > MAX_PINS_LENGTH:
         raise Conflict("Its arguments are too long to pin. An admin can write a rule for it instead.")
     grounds = f"{actor.name} asked to always allow this."
     if proposal.origin.read_outside_text and action.is_outside:
@@ -64,7 +66,7 @@ def _pins(proposal: Proposal, schema: dict[str, Any]) -> list[str]:
         for name, value in arguments.items()
         for pin in _pins_of(argument(name), name, value, proposal.origin.requester)
     ]
-    allowed = [name for name in {**arguments, **named} if name in arguments or name in _PROSE]
+    allowed = [name for name in {**arguments, **named} if name in arguments or name in PROSE_ARGUMENTS]
     if schema.get("additionalProperties") is False:
         return [*pins, *(f"!({literal(name)} in arguments)" for name in named if name not in allowed)]
     return [*pins, f"arguments.all(name, name in {literal(allowed)})"]
@@ -78,7 +80,7 @@ def _pins_of(path: str, name: str, value: Any, requester: str) -> list[str]:
                 f"{literal(key)} in {path}"
             ]
         return pins
-    if name in _PROSE and all(
+    if name in PROSE_ARGUMENTS and all(
         isinstance(one, str) for one in (value if isinstance(value, list) else [value])
     ):
         return []

@@ -6,6 +6,7 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from governance.actions.registry import Action, find_action
 from governance.gate.models import Rule
@@ -84,6 +85,8 @@ def proposal_detail(request: OrgRequest, item: InboxItem) -> Shown:
                 raise Conflict(objection.message) from None
         proposal.refresh_from_db()
     is_reviewer = reviews_for(request.actor, proposal.team_id)
+    if is_reviewer and proposal.status == Status.HELD and proposal.opened_at is None:
+        Proposal.objects.filter(pk=proposal.pk).update(opened_at=timezone.now())
     rules = rules_about(proposal)
     verdict = shown_verdict(proposal, action, rules) if proposal.status == Status.HELD else None
     has_approved = any(one["user"] == request.actor.label for one in proposal.approvals)

@@ -1,6 +1,6 @@
 """Creating, changing, moving and deleting work items."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, TypedDict, Unpack
@@ -59,6 +59,9 @@ class WorkItemClosed:
     deleted: bool
 
 
+_SORTING_FIELDS = ("labels", "priority")
+
+
 class WorkItemFields(TypedDict, total=False):
     title: str
     description: str
@@ -90,6 +93,7 @@ def create_work_item(
         **fields,
     )
     card.labels = tidy_labels(card.labels)
+    card.set_by_agent = _set_by_agent(actor, card, [name for name in _SORTING_FIELDS if getattr(card, name)])
     card.seat = card.seat or column.seat
     card.has_outside_text = actor.read_outside_text
     # A mail, or a webhook's delivery that names its requester. Others, such as a GitHub issue, are Markdown.
@@ -129,7 +133,7 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
     if "requester" in changed:
         apply(card, {"requester_proof": RequesterProof.GIVEN})
     top = {"position": _top_of(card.column)} if "column" in changed else {}
-    apply(card, {"updated_at": timezone.now(), **top})
+    apply(card, {"updated_at": timezone.now(), "set_by_agent": _set_by_agent(actor, card, changed), **top})
     if "column" in changed and card.column.stage == Stage.DONE:
         emit(WorkItemClosed(actor, card, deleted=False))
     if "seat" in changed:
@@ -144,6 +148,15 @@ def update_work_item(*, actor: Actor, work_item: WorkItem, **changes: Unpack[Wor
         changes={name: _in_words(getattr(card, name)) for name in changed},
     )
     return card
+
+
+def _set_by_agent(actor: Actor, card: WorkItem, changed: Collection[str]) -> list[str]:
+    """So that an agent can't label its own way through a rule."""
+    return [
+        name
+        for name in _SORTING_FIELDS
+        if (bool(actor.seat_id) if name in changed else name in card.set_by_agent)
+    ]
 
 
 @transaction.atomic

@@ -84,6 +84,11 @@ class WorkItem(TenantModel):
     updated_at = models.DateTimeField(default=timezone.now)
     labels = VerbatimJSONField(default=list, blank=True)
     priority = models.CharField(max_length=6, choices=Priority, blank=True)
+    set_by_agent = models.JSONField(
+        default=list,
+        editable=False,
+        help_text="Which of its labels and priority an agent was the last to set.",
+    )
     due_on = models.DateField(null=True, blank=True)
     external_key = models.CharField(max_length=200, blank=True, help_text="Its key where it came from.")
     external_source = models.CharField(

@@ -73,9 +73,12 @@ def test_a_change_of_configuration_puts_it_back_under_review(owner, office, comm
     assert "changed since it earned" in comment()["reason"]
 
 
-def test_a_declined_suggestion_waits_for_a_new_record(owner, comment):
+def test_a_declined_offer_is_not_made_again(owner, comment):
     owner.submit(earn(owner, comment))
-    earn(owner, comment)
+    for _ in range(4):
+        comment()
+    assert owner.open_items(kind="rule_draft") == []
+    assert "An admin declined" in owner.read("insights/")
 
 
 def test_the_figures_count_what_happened_and_link_to_it(owner, propose):
@@ -99,8 +102,10 @@ def test_a_suggestion_is_withdrawn_when_the_record_falls(owner, propose):
     owner.policy(bar_percent=50)
     for number in range(3):
         owner.approve(propose(f"Good {number}"))
+    work()
     assert owner.open_items(kind="rule_draft")
     owner.reject(propose("Bad"))
+    work()
     assert (owner.open_items(kind="rule_draft"), owner.all("rules")[0]["is_enabled"]) == ([], False)
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from governance.insights.tags import percent
 from governance.proposals.models import Proposal
+from tests.support.cast import work
 
 
 @pytest.fixture
@@ -65,6 +66,7 @@ def spot_checked(owner, propose):
     owner.policy(bar_percent=50, sample_percent=100)
     for number in range(3):
         owner.approve(propose(f"Good {number}"))
+    work()
     owner.change("rules", owner.all("rules")[0], is_enabled=True)
     return owner.do("proposals", propose("Wrong"), "spot-check", is_fine=False)
 
@@ -107,7 +109,9 @@ def test_a_bad_sample_withdraws_an_offer_whose_record_it_spoils(owner, propose):
     owner.policy(bar_percent=50)
     for number in range(3):
         owner.approve(propose(f"Good {number}"))
+    work()
     assert owner.open_items(kind="rule_draft")
     owner.rule("allow", sample_percent=100)
     owner.do("proposals", propose("Wrong"), "spot-check", is_fine=False)
+    work()
     assert owner.open_items(kind="rule_draft") == []
