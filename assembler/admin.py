@@ -7,7 +7,7 @@ from assembler.budgets.models import Budget, Charge, ParentPayer, Reservation
 from assembler.checks.models import Check
 from assembler.conversations.models import Conversation, Item, Setup, Turn
 from assembler.door.models import DoorResponse, OpenAIDoor
-from assembler.learning.models import Embeddings, Example, Rehearsal, Trial
+from assembler.learning.models import Embeddings, Example, Rehearsal, SkillOffer, Trial
 from assembler.providers.changes import update_connection
 from assembler.providers.models import ModelConnection, ProviderSession, SessionDeletion
 from assembler.providers.sessions import abandon_deletion, hurry_deletion
@@ -18,7 +18,7 @@ from teamup.ground.actors import Actor
 from teamup.ground.admin.base import OperatorAdmin, register_read_only, row_action
 
 register_read_only(Agent, Delegation, PipelineStep, Conversation, Item, Setup, Turn)
-register_read_only(Check, Example, Rehearsal, Trial)
+register_read_only(Check, Example, Rehearsal, Trial, SkillOffer)
 register_read_only(Embeddings, MemoryUse, Question, OpenAIDoor, DoorResponse, SampleCompany)
 
 

@@ -19,7 +19,7 @@ from assembler.conversations import changes as conversation_changes
 from assembler.conversations.models import Conversation
 from assembler.delegation.action import delegate
 from assembler.door import responses
-from assembler.learning import embedding, rehearsals, wording
+from assembler.learning import embedding, rehearsals, skill_drafting, skill_offers, wording
 from assembler.operations import quarantine, retention
 from assembler.operations.audit_links import register_audit_links
 from assembler.providers import sessions
@@ -50,7 +50,7 @@ from teamup.board.writing import CommentAdded
 from teamup.ground.events import listen
 from teamup.ground.jobs.registry import lost_work_finders, register_chores, register_job
 from teamup.members.changes import OrganizationDeleting
-from teamup.memory.changes import MemoryWritten
+from teamup.memory.changes import MemoryGone, MemoryWritten
 from teamup.memory.recall import embedders
 from teamup.teams.changes import SeatChanged, SeatVacated
 from teamup.teams.models import Seat
@@ -84,8 +84,10 @@ def _wire_receivers() -> None:
         embedding.embed_what_is_new,
     )
     listen(LessonDrafted, wording.queue_wording)
+    listen(MemoryGone, skill_offers.drop_with_its_lesson)
     listen(MemoryWritten, embedding.embed_what_is_new)
     listen(OrganizationDeleting, sessions.release_with_organization)
+    listen(rehearsals.RehearsalFinished, skill_offers.offer_if_better)
     listen(SeatChanged, pacing.release_after_a_new_limit)
     listen(SeatVacated, sessions.release_with_seat, triggers.stop_on_vacated_seat)
     listen(SkillDeleted, pins.forget_pins)
@@ -129,6 +131,12 @@ def _wire_jobs() -> None:
         calls_model=True,
         gave_up=check_examining.give_up,
     )
+    register_job(
+        skill_drafting.DRAFT_SKILL,
+        skill_drafting.draft_skill,
+        calls_model=True,
+        gave_up=skill_drafting.give_up,
+    )
     register_job(wording.WORD, wording.word_lesson, calls_model=True)
     register_job(sessions.DELETE, sessions.delete_at_provider, opens_transactions=True)
     register_job(job_kinds.PRICE_AGAIN, budget_waits.price_runs_again, opens_transactions=True)
@@ -139,7 +147,10 @@ def _wire_jobs() -> None:
 def _wire_chores() -> None:
     lost_work_finders.append(lost_jobs.find_lost_runs)
     register_chores(
-        ledger.charge_abandoned_calls, retention.forget_old_transcripts, sessions.release_abandoned
+        ledger.charge_abandoned_calls,
+        retention.forget_old_transcripts,
+        sessions.release_abandoned,
+        skill_drafting.draft_skills_that_are_due,
     )
 
 
@@ -149,5 +160,6 @@ def _wire_inbox_kinds() -> None:
     register_inbox_kind(PRICE_KIND, connection_inbox_kinds.price_detail)
     register_inbox_kind(CONNECTION_KIND, connection_inbox_kinds.connection_detail)
     register_inbox_kind(quarantine.RESTORE_KIND, quarantine.restore_detail)
+    register_inbox_kind(skill_offers.OFFER_KIND, skill_offers.offer_detail)
     register_inbox_kind(QUESTION_KIND, question_inbox_kind.question_detail)
     register_inbox_kind(HOP_LIMIT_KIND, run_inbox_kind.hop_limit_detail)

@@ -5,10 +5,15 @@ from django.db import models
 
 from assembler.providers.models import ModelConnection
 from governance.proposals.models import Decision, Proposal
-from skills.library.models import SkillVersion
+from governance.reviews.always_allow import PROSE_ARGUMENTS
+from skills.library.models import Skill, SkillVersion
 from teamup.ground.models import TenantModel, VerbatimJSONField
 from teamup.ground.web.links import org_url
 from teamup.teams.models import Seat
+
+# Edit distances. Two tries of one model differ in wording, so only a large change is one.
+LEAST_DISTANCE_OF_A_NEW_TRY = 0.2
+MOST_DISTANCE_OF_THE_SAME_WORK = 0.7
 
 
 class Embeddings(TenantModel):
@@ -74,3 +79,61 @@ class Trial(TenantModel):
     @property
     def old_arguments(self) -> Any:
         return self.proposal.original_arguments if self.proposal.was_edited else self.proposal.arguments
+
+    @property
+    def is_repeat(self) -> bool:
+        """Of a call that was turned down, which is a failure."""
+        return not self.was_approved and self._does_the_same(LEAST_DISTANCE_OF_A_NEW_TRY)
+
+    @property
+    def is_closer(self) -> bool:
+        """For work that was corrected."""
+        if self.distance is None:
+            return False
+        return self.distance < (self.proposal.edit_distance or 0) if self.was_approved else not self.is_repeat
+
+    @property
+    def is_worse(self) -> bool:
+        """For work that was approved untouched."""
+        return not self._does_the_same(MOST_DISTANCE_OF_THE_SAME_WORK)
+
+    def _does_the_same(self, most_distance: float) -> bool:
+        """Another amount or another order is other work, however few characters differ."""
+        if self.arguments is None or self.distance is None or self.action != self.proposal.action:
+            return False
+        old = self.old_arguments
+        facts = (old.keys() | self.arguments.keys()) - PROSE_ARGUMENTS
+        return self.distance <= most_distance and all(
+            old.get(name) == self.arguments.get(name) for name in facts
+        )
+
+
+class SkillOffer(TenantModel):
+    """New instructions that a model drafted from corrections. They become a version only when an admin accepts."""
+
+    class Status(models.TextChoices):
+        DRAFTING = "drafting"
+        REHEARSING = "rehearsing"
+        OFFERED = "offered"
+        ACCEPTED = "accepted"
+        DROPPED = "dropped"
+
+    OPEN = (Status.DRAFTING, Status.REHEARSING, Status.OFFERED)
+
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+    base = models.ForeignKey(SkillVersion, models.CASCADE, related_name="+")
+    status = models.CharField(max_length=10, choices=Status, default=Status.DRAFTING)
+    body = models.TextField(blank=True)
+    changes = models.JSONField(
+        default=list, blank=True, help_text="Each one's summary, with its proposals' and lessons' ids."
+    )
+    rehearsal = models.OneToOneField(Rehearsal, models.SET_NULL, null=True, related_name="+")
+    reason = models.CharField(max_length=300, blank=True, help_text="How it did, or why it was dropped.")
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in self.OPEN
+
+    @property
+    def lesson_ids(self) -> list[str]:
+        return [key for change in self.changes for key in change["lessons"]]

@@ -1,7 +1,9 @@
 """Tries a skill version or a model on past reviewed work. Nothing is put to the gate, so nothing takes effect."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -14,7 +16,7 @@ from assembler.agents.models import Agent
 from assembler.agents.read_skill import read_skill, skill_text
 from assembler.budgets.ledger import Crowded, Spender
 from assembler.budgets.metering import metered_call
-from assembler.learning.models import Example, Rehearsal, Trial
+from assembler.learning.models import Example, Rehearsal, SkillOffer, Trial
 from assembler.prompts.assembly import Task, assemble
 from assembler.prompts.fitting import Part
 from assembler.providers.exchange import Message, Request, ToolCall
@@ -25,11 +27,13 @@ from governance.actions.origin import Origin
 from governance.actions.registry import Arguments, Call, Risk, find_action
 from governance.lessons.edits import edit_distance
 from governance.proposals.models import Decision, Proposal
+from governance.proposals.reports import report
 from governance.reviews.decisions import require_reviewer
 from skills.library.models import SkillVersion
 from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict, Invalid, Refused
+from teamup.ground.events import emit
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.journal.writer import record
@@ -42,10 +46,17 @@ from teamup.teams.models import Seat
 REHEARSE = "learning.rehearse"
 RECENT = 10
 MAX_EXAMPLES = 50
+# Besides one for each recorded read.
 MAX_STEPS = 4
+MAX_RECORDED_READS = 12
 _GAVE_UP = "TeamUp hit an error."
 _REVIEWED = (Decision.APPROVED, Decision.EDITED, Decision.REJECTED, Decision.SENT_BACK)
 _SWITCHED_OFF = {"status": "failed", "message": "This is not available now. Do the work with what you have."}
+
+
+@dataclass(frozen=True)
+class RehearsalFinished:
+    rehearsal_id: UUID
 
 
 def visible_rehearsals(actor: Actor) -> QuerySet[Rehearsal]:
@@ -88,18 +99,20 @@ def past_work(*, skill_version: SkillVersion | None, seat: Seat | None) -> list[
         .order_by("-pk")[:MAX_EXAMPLES]
     )
     trials = [Trial(proposal=one.proposal, task=one.task, is_example=True) for one in examples]
-    # A run is rehearsed up to its first change, so only that one can be compared.
+    others = (reviewed & first_changes()).exclude(pk__in=[trial.proposal_id for trial in trials])
+    return trials + trials_of(others.order_by("-pk")[:RECENT])
+
+
+def first_changes() -> QuerySet[Proposal]:
+    """A run is rehearsed up to its first change, so only that one can be compared."""
     earlier = Proposal.objects.filter(source=OuterRef("source"), pk__lt=OuterRef("pk")).exclude(
         risk=Risk.READ
     )
-    recent = (
-        reviewed.filter(~Exists(earlier))
-        .exclude(pk__in=[trial.proposal_id for trial in trials])
-        .order_by("-pk")[:RECENT]
-    )
-    return trials + [
-        Trial(proposal=one, task=task, is_example=False) for one in recent if (task := _task_of(one))
-    ]
+    return Proposal.objects.filter(~Exists(earlier), seat__agent__isnull=False)
+
+
+def trials_of(proposals: Iterable[Proposal]) -> list[Trial]:
+    return [Trial(proposal=one, task=task, is_example=False) for one in proposals if (task := _task_of(one))]
 
 
 @transaction.atomic
@@ -115,6 +128,17 @@ def start_rehearsal(
         raise Invalid("Give a skill's version, or a seat and a model.")
     if not (trials := past_work(skill_version=skill_version, seat=seat)):
         raise Conflict("There is no reviewed work to rehearse on yet.", code="nothing_to_rehearse")
+    return rehearse_on(actor, trials, skill_version=skill_version, seat=seat, connection=connection)
+
+
+def rehearse_on(
+    actor: Actor,
+    trials: list[Trial],
+    *,
+    skill_version: SkillVersion | None,
+    seat: Seat | None = None,
+    connection: ModelConnection | None = None,
+) -> Rehearsal:
     rehearsal = Rehearsal.objects.create(
         skill_version=skill_version, seat=seat, connection=connection, asked_by=actor.name
     )
@@ -128,7 +152,12 @@ def start_rehearsal(
 
 def give_up(*, rehearsal_id: str) -> None:
     Trial.objects.filter(rehearsal=UUID(rehearsal_id), is_done=False).update(is_done=True, error=_GAVE_UP)
+    _finish(rehearsal_id)
+
+
+def _finish(rehearsal_id: str) -> None:
     Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
+    emit(RehearsalFinished(UUID(rehearsal_id)))
 
 
 def start_afresh(actor: Actor, *, rehearsal_id: str) -> None:
@@ -144,7 +173,7 @@ def rehearse(lease: Lease, *, rehearsal_id: str) -> None:
     )
     if trial is None:
         with lease.transaction():
-            Rehearsal.objects.filter(pk=rehearsal_id).update(finished_at=timezone.now())
+            _finish(rehearsal_id)
         return
     trial.cost = Decimal(0)
     try:
@@ -174,11 +203,19 @@ def _try(trial: Trial) -> None:
         raise Conflict("Its seat has no agent with a model any more.")
     # The lesson from this very review quotes what was approved, which would give the answer away.
     own_lessons = frozenset(proposal.reviews.filter(is_repeat=False).values_list("lesson", flat=True))
+    version = rehearsal.skill_version
+    if version and (offer := SkillOffer.objects.filter(rehearsal=rehearsal).first()):
+        # It must do without the lessons that it would retire. The changed version is never saved.
+        version.body = offer.body
+        own_lessons |= set(map(UUID, offer.lesson_ids))
     task = Task(trial.task, [Part("task", "Task", trial.task)], withheld=own_lessons)
-    prompt = assemble(agent, task, connection, rehearsal.skill_version)
+    prompt = assemble(agent, task, connection, version)
+    reads = Proposal.objects.filter(source=proposal.source, pk__lt=proposal.pk, risk=Risk.READ)
+    recorded = list(reads.order_by("pk")[:MAX_RECORDED_READS])
+    steps = MAX_STEPS + len(recorded)
     origin = Origin(skills={version.skill.key: str(version.pk) for version in prompt.skills})
     messages = [Message("user", prompt.input)]
-    for _ in range(MAX_STEPS):
+    for _ in range(steps):
         request = Request(prompt.instructions, list(messages), prompt.tools)
         reply, charge = metered_call(
             Spender(f"rehearsal:{rehearsal.pk}", agent.seat.team, agent.seat), connection, request
@@ -209,13 +246,16 @@ def _try(trial: Trial) -> None:
             )
             return
         messages.append(Message("assistant", reply.text, reply.calls, state=reply.state))
-        messages += [_result(call, Call(agent.seat, _arguments(call), "", origin)) for call in reply.calls]
-    raise Conflict(f"It proposed nothing in {MAX_STEPS} steps.")
+        messages += [
+            _result(call, Call(agent.seat, _arguments(call), "", origin), recorded) for call in reply.calls
+        ]
+    raise Conflict(f"It proposed nothing in {steps} steps.")
 
 
-def _result(asked: ToolCall, call: Call) -> Message:
-    """Only skills can be read. The board would give away what the reviewer approved."""
-    told: Any = _SWITCHED_OFF
+def _result(asked: ToolCall, call: Call, recorded: list[Proposal]) -> Message:
+    """A read gets what it got in the recorded run. Today's board would give away what the reviewer approved."""
+    same = (one for one in recorded if (one.action, one.arguments) == (asked.name, call.arguments))
+    told: Any = next(map(report, same), _SWITCHED_OFF)
     if asked.name == read_skill.name:
         with suppress(Invalid):
             read_skill.validate(call.arguments)

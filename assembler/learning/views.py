@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from assembler.agents.changes import change_seat
 from assembler.learning import rehearsals
 from assembler.learning.embedding import current_embeddings, set_embeddings, unembedded
-from assembler.learning.models import Embeddings, Example
+from assembler.learning.models import Embeddings, Example, SkillOffer
 from assembler.providers.changes import visible_connections
 from governance.proposals.lifecycle import visible_proposals
 from skills.library.models import SkillVersion
@@ -108,6 +108,7 @@ def rehearsal(request: OrgRequest, rehearsal_id: UUID) -> HttpResponse:
         else sum((trial.cost or 0 for trial in done), Decimal(0))
     )
     figures = {
+        "is_of_offer": SkillOffer.objects.filter(rehearsal=found).exists(),
         "old": old,
         "new": new,
         "cost": cost,

@@ -214,6 +214,10 @@ class ReviewPolicy(TenantModel):
         validators=[MinValueValidator(1), MaxValueValidator(100)],
         help_text="How much of what an earned rule lets through is reviewed afterwards.",
     )
+    drafts_skills = models.BooleanField(
+        default=True,
+        help_text="The team's model drafts and rehearses new versions of skills from corrections.",
+    )
     notifies_with_lookups = models.BooleanField(
         default=False, help_text="Notifications may quote looked-up values, to whoever reads the channel."
     )

@@ -69,6 +69,7 @@ class PolicyFields(TypedDict, total=False):
     deadline_seconds: int | None
     bar_percent: int
     sample_percent: int
+    drafts_skills: bool
     notifies_with_lookups: bool
 
 

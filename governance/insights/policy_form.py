@@ -35,6 +35,11 @@ class PolicyForm(EditForm):
         max_value=100,
         help_text="Of what a newly earned rule lets through.",
     )
+    drafts_skills = forms.BooleanField(
+        label="Draft better skills from corrections",
+        required=False,
+        help_text="The team's model drafts one and rehearses it, at most daily for each skill, within your budgets.",
+    )
     notifies_with_lookups = forms.BooleanField(
         label="Notifications may quote looked-up values",
         required=False,

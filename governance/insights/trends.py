@@ -54,7 +54,9 @@ def weeks_of(selection: Selection) -> list[Week]:
     """Oldest first. The last is the seven days that end today."""
     first_day = organization_today() - timedelta(days=7 * WEEKS - 1)
     changes = _changes_since(selection, Selection(selection.actor, days=7 * WEEKS).starts_at)
-    days = list(changes.values(day=TruncDate("created_at", tzinfo=organization_zone())).annotate(**_COUNTS).order_by())
+    days: list[Any] = list(
+        changes.values(day=TruncDate("created_at", tzinfo=organization_zone())).annotate(**_COUNTS).order_by()
+    )
     weeks = []
     for number in range(WEEKS):
         own = [row for row in days if (row["day"] - first_day).days // 7 == number]
@@ -78,7 +80,9 @@ def load_in_words(load: Load, before: Load) -> str:
     words = f"needed {load.per_hundred} reviews per 100 actions"
     if load.per_hundred is not None and before.per_hundred is not None:
         way = "down" if load.per_hundred < before.per_hundred else "up"
-        words += ", as before" if load.per_hundred == before.per_hundred else f", {way} from {before.per_hundred}"
+        words += (
+            ", as before" if load.per_hundred == before.per_hundred else f", {way} from {before.per_hundred}"
+        )
     words += f", on {load.actions:,} action{'' if load.actions == 1 else 's'}."
     if load.spot_checks:
         words += f" Spot checks found {load.found_wrong:,} of {load.spot_checks:,} wrong."
@@ -88,17 +92,23 @@ def load_in_words(load: Load, before: Load) -> str:
 def reviewers_time(selection: Selection) -> timedelta | None:
     """An estimate: the median time from opening an item to deciding it, for each review. None if none was timed."""
     reviewed = selection.behind("reviewed")
-    timed = reviewed.exclude(opened_at=None).order_by("-pk").values_list("opened_at", "decided_at")[:TIMED_REVIEWS]
+    timed = (
+        reviewed.exclude(opened_at=None)
+        .order_by("-pk")
+        .values_list("opened_at", "decided_at")[:TIMED_REVIEWS]
+    )
     lengths = [(decided - opened).total_seconds() for opened, decided in timed if opened and decided]
     lengths = [length for length in lengths if 0 <= length <= LONGEST_REVIEW.total_seconds()]
     return timedelta(seconds=median(lengths) * reviewed.count()) if lengths else None
 
 
 def _changes_since(selection: Selection, start: datetime) -> QuerySet[Proposal]:
-    recent = selection.of_all_time().filter(created_at__gte=start, pk__gte=first_id_at(start - timedelta(minutes=1)))
+    recent = selection.of_all_time().filter(
+        created_at__gte=start, pk__gte=first_id_at(start - timedelta(minutes=1))
+    )
     return recent.exclude(risk=Risk.READ)
 
 
 def _by_seat(changes: QuerySet[Proposal]) -> dict[tuple[Any, str], Load]:
-    rows = changes.values("seat", "seat__name").annotate(**_COUNTS).order_by()
+    rows: Any = changes.values("seat", "seat__name").annotate(**_COUNTS).order_by()
     return {(row["seat"], row["seat__name"]): Load(**{name: row[name] for name in _COUNTS}) for row in rows}

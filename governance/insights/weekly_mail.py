@@ -41,7 +41,9 @@ def queue_weekly_mails() -> None:
             told = Notification.objects.filter(news=Occasion.WEEKLY, created_at__gt=now - timedelta(days=2))
             unwilling = Preference.objects.filter(mail=Preference.Mail.OFF)
             admins = Membership.objects.filter(role__in=(Role.ADMIN, Role.OWNER), user__is_active=True)
-            for member in admins.exclude(pk__in=told.values("member")).exclude(pk__in=unwilling.values("member")):
+            for member in admins.exclude(pk__in=told.values("member")).exclude(
+                pk__in=unwilling.values("member")
+            ):
                 queue(Notification(member=member, news=Occasion.WEEKLY))
 
 

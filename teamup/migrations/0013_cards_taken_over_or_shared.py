@@ -4,20 +4,33 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('teamup', '0012_lesson_scopes'),
+        ("teamup", "0012_lesson_scopes"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='workitem',
-            name='taken_over_by',
-            field=models.UUIDField(editable=False, help_text="A person's seat. While that has the card, outside agents leave it.", null=True),
+            model_name="workitem",
+            name="taken_over_by",
+            field=models.UUIDField(
+                editable=False,
+                help_text="A person's seat. While that has the card, outside agents leave it.",
+                null=True,
+            ),
         ),
         migrations.AlterField(
-            model_name='workitem',
-            name='requester_proof',
-            field=models.CharField(blank=True, choices=[('', 'Given with the card'), ('authenticated', "Authenticated by the mailbox's server"), ('trusted', "Not authenticated, but this mailbox's senders are trusted"), ('unproved', 'Not authenticated, so rules see no requester'), ('others_wrote', 'Someone else has mailed into this card, so rules see no requester')], max_length=13),
+            model_name="workitem",
+            name="requester_proof",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("", "Given with the card"),
+                    ("authenticated", "Authenticated by the mailbox's server"),
+                    ("trusted", "Not authenticated, but this mailbox's senders are trusted"),
+                    ("unproved", "Not authenticated, so rules see no requester"),
+                    ("others_wrote", "Someone else has mailed into this card, so rules see no requester"),
+                ],
+                max_length=13,
+            ),
         ),
     ]

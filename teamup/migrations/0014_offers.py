@@ -4,15 +4,18 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('teamup', '0013_cards_taken_over_or_shared'),
+        ("teamup", "0013_cards_taken_over_or_shared"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='workitem',
-            name='set_by_agent',
-            field=models.JSONField(default=list, editable=False, help_text='Which of its labels and priority an agent was the last to set.'),
+            model_name="workitem",
+            name="set_by_agent",
+            field=models.JSONField(
+                default=list,
+                editable=False,
+                help_text="Which of its labels and priority an agent was the last to set.",
+            ),
         ),
     ]
