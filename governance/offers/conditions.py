@@ -26,6 +26,8 @@ class Condition:
     paths: tuple[FieldPath, ...] = ()
     # For a tie between two fields: how they are compared.
     tie: str = ""
+    # It tells the approvals from the corrections.
+    is_cut: bool = field(default=False, compare=False)
 
 
 def same(left: FieldPath, right: FieldPath) -> Condition:
@@ -119,7 +121,8 @@ def among(path: FieldPath, values: Collection[Any], formats: Formats) -> Conditi
         return left_out(path)
     allowed = frozenset(present)
     if all(map(is_number, present)):
-        cel = f"double({written(path)}) in [{', '.join(repr(float(one)) for one in sorted(present))}]"
+        present.sort()
+        cel = f"double({written(path)}) in [{', '.join(repr(float(one)) for one in present)}]"
     elif len(present) == 1:
         cel = f"{written(path)} == {_as_cel(present[0])}"
     else:

@@ -5,7 +5,7 @@ history, and each result is judged only on the decisions that came next.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -94,7 +94,7 @@ class SafeParts:
             cut = self._best_cut(enclosure.within & self.candidates.fine, corrected)
             if cut is None or len(cuts) == MAX_CUTS:
                 break
-            cuts.append(cut.condition)
+            cuts.append(replace(cut.condition, is_cut=True))
             pool &= cut.met_by
         guards = [
             conditions.not_set_by_agent(path)
