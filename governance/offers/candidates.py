@@ -20,6 +20,7 @@ from governance.offers.fields import (
     REQUESTER,
     is_date,
     is_identifying,
+    is_named_as_amount,
     is_number,
 )
 from governance.offers.history import Decided, History, Whole
@@ -60,7 +61,14 @@ class Candidates:
     @cached_property
     def measures(self) -> list[FieldPath]:
         """The fields whose numbers say how much, and not which."""
-        return [path for path, column in self.columns.items() if _is_measure(path, column)]
+        keys = [
+            path
+            for path in self.columns
+            if self.history.lookups_asking_by(path) and not is_named_as_amount(path)
+        ]
+        return [
+            path for path, column in self.columns.items() if path not in keys and _is_measure(path, column)
+        ]
 
     @cached_property
     def ties(self) -> list[Candidate]:

@@ -120,8 +120,11 @@ def among(path: FieldPath, values: Collection[Any], formats: Formats) -> Conditi
     if not present:
         return left_out(path)
     allowed = frozenset(present)
-    if all(map(is_number, present)):
+    are_numbers = all(map(is_number, present))
+    if are_numbers:
         present.sort()
+    # As doubles, two long ids can be equal.
+    if are_numbers and max(map(abs, present)) < 2**53:
         cel = f"double({written(path)}) in [{', '.join(repr(float(one)) for one in present)}]"
     elif len(present) == 1:
         cel = f"{written(path)} == {_as_cel(present[0])}"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from governance.actions.formats import field_in_words
-from governance.gate.conditions import argument_paths
 from governance.gate.field_paths import ABSENT, FieldPath, value_at
 from governance.offers import conditions
 from governance.offers.candidates import FEW_VALUES, Candidate, Candidates, is_short
@@ -170,11 +169,7 @@ class _Encloser:
 
     def _is_free_key(self, path: FieldPath, present: list[Any]) -> bool:
         """For a steerable seat, the record that it finds must be tied to something besides that key."""
-        lookups = [
-            lookup.name
-            for lookup in self.candidates.history.lookups
-            if any(list(path[1:]) in argument_paths(source) for source in lookup.arguments.values())
-        ]
+        lookups = self.candidates.history.lookups_asking_by(path)
         if not lookups or is_instruction(path, present):
             return False
         ties = [tie for tie in self.candidates.ties if self._ties_down(lookups, path, tie.condition)]

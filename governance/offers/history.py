@@ -13,6 +13,7 @@ from django.utils import timezone
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments
 from governance.gate.cases import Case, Facts
+from governance.gate.conditions import argument_paths
 from governance.gate.evidence import CheckOutcome, Evidence
 from governance.gate.field_paths import ABSENT, FieldPath, leaves
 from governance.lookups.models import Lookup
@@ -76,7 +77,18 @@ class History:
     # The fields that are worth a look. An echo of what a lookup asked is not.
     paths: list[FieldPath]
     echoes: list[FieldPath]
+    # How many more were decided without today's lookups, or against a check's doubt.
+    without_evidence: int
     unopened_approvals: int = 0
+
+    def lookups_asking_by(self, path: FieldPath) -> list[str]:
+        """The names of those whose key is this argument."""
+        return [
+            lookup.name
+            for lookup in self.lookups
+            if path[0] == "arguments"
+            and any(list(path[1:]) in argument_paths(source) for source in lookup.arguments.values())
+        ]
 
     def uses(self) -> list[tuple[datetime, Arguments]]:
         """All that has lately gone out, with a review or without, since a total counts both."""
@@ -103,7 +115,9 @@ def history_from(
     of_lookups = [path for path, _ in counts.most_common() if path[0] == "lookups" and path not in echoes]
     kept = {*of_lookups[:MAX_LOOKUP_FIELDS], *(path for path in counts if path[0] != "lookups")}
     paths = sorted(path for path in kept if path[0] != AGE or path[1:] in kept)
-    return History(seat, action, configuration_hash, lookups, decisions, paths, echoes)
+    return History(
+        seat, action, configuration_hash, lookups, decisions, paths, echoes, len(proposals) - len(decisions)
+    )
 
 
 def _is_unopened_approval() -> Q:

@@ -26,7 +26,7 @@ from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.runner import Lease
 from teamup.ground.journal.writer import record
 from teamup.ground.models import Job, Role
-from teamup.ground.rows import lock, locked
+from teamup.ground.rows import apply, lock, locked
 from teamup.ground.text import shorten
 from teamup.teams.models import Seat
 
@@ -94,10 +94,10 @@ def _search(seat: Seat, action_name: str, *, is_asked: bool) -> None:
     standing = [draft for draft in drafts if draft not in fallen]
     renewals = _renewals(planner, plan, standing, is_asked=is_asked)
     with transaction.atomic():
-        locked(seat.team)
-        if [(rule.pk, rule.changed_at) for rule in rules] != list(
-            lock(own_rules).values_list("pk", "changed_at")
-        ):
+        search = locked(OfferSearch.objects.get_or_create(seat=seat, action=action_name)[0])
+        # Only drafts are locked. The gate locks rules that are in force, and must not wait for this.
+        list(lock(own_rules.exclude(drafted_by="")))
+        if [(rule.pk, rule.changed_at) for rule in rules] != list(own_rules.values_list("pk", "changed_at")):
             # An admin or another search has been here meanwhile, so this plan is about the past.
             enqueue(SEARCH, delay=DELAY_SECONDS, seat_id=str(seat.pk), action_name=action_name)
             return
@@ -106,11 +106,7 @@ def _search(seat: Seat, action_name: str, *, is_asked: bool) -> None:
             end_rule(Actor.system(), draft, "Its record no longer bore it out, before it was confirmed.")
         for planned, superseded in renewals:
             plan.obstacle = _make(planned, superseded) or plan.obstacle
-        OfferSearch.objects.update_or_create(
-            seat=seat,
-            action=action_name,
-            defaults={"configuration_hash": configuration_hash, "obstacle": shorten(plan.obstacle, 400)},
-        )
+        apply(search, {"configuration_hash": configuration_hash, "obstacle": shorten(plan.obstacle, 400)})
 
 
 def _renewals(

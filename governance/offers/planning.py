@@ -70,6 +70,8 @@ class Planner:
             plan.obstacle += (
                 f" {self.history.unopened_approvals:,} that were approved in bulk, unopened, don't count."
             )
+        if plan.obstacle and self.history.without_evidence:
+            plan.obstacle += f" {self.history.without_evidence:,} that lack a lookup, or that a check doubted, don't count."
         return plan
 
     def meeting(self, when: str) -> int:

@@ -372,8 +372,9 @@ def _judge_sample(actor: Actor, proposal: Proposal, is_fine: bool, note: str, le
         )
     review = _record(actor, proposal, decision, note)
     update_later(proposal, decision=decision, decided_at=timezone.now())
-    teach(actor, review, lesson_scope)
     if not is_fine and (rule := Rule.objects.filter(Q(pk=proposal.allowed_by), is_enabled=True).first()):
         end_rule(actor, rule, f"{actor.name} found a sample wrong. {note}".strip())
     emit(Reviewed(proposal, ReviewPolicy.current()))
+    # Last, because a lesson locks its team, which comes after rules.
+    teach(actor, review, lesson_scope)
     return review
