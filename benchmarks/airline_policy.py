@@ -109,7 +109,7 @@ DENIED = [
 ]
 
 
-def set_up(api: Any, actions: list[str]) -> None:
+def add_lookups(api: Any, actions: list[str]) -> None:
     """For those of its actions that the recordings have."""
     known = {name.removeprefix("airline__") for name in actions}
     (connector,) = api.all("connectors")
@@ -126,6 +126,10 @@ def set_up(api: Any, actions: list[str]) -> None:
                 using=f"airline__{using}",
                 arguments=arguments,
             )
+
+
+def add_rules(api: Any, actions: list[str]) -> None:
+    known = {name.removeprefix("airline__") for name in actions}
     for action in known & ALLOWED.keys():
         name, conditions = ALLOWED[action]
         api.rule(

@@ -2,10 +2,14 @@
 
 import math
 import os
+from pathlib import Path
 
 import django
 
 from tests.support.installation import Installation
+
+# For a server to run this very code, wherever TeamUp is installed from.
+CHECKOUT = str(Path(__file__).parents[1])
 
 
 def open_database(installation: Installation) -> None:

@@ -16,12 +16,18 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import airline_policy
+from benchmarks.in_process import CHECKOUT
 from tests.support.api import Office, eventually
 from tests.support.installation import Installation
 from tests.support.model import Raw, ScriptedModel, call
 from tests.support.receiver import Receiver, Then
 
 Episode = dict[str, Any]
+TRIALS = {
+    "bare": "Without lookups or rules",
+    "policy": "With the policy's lookups and rules",
+    "offers": "With the lookups, and every offer accepted",
+}
 
 
 class Airline(Receiver):
@@ -123,6 +129,11 @@ class Desk:
         for is_right, count in (Counter(one["is_expected"] for one in changes) - made).items():
             yield from [(is_right, "refused as a repeat")] * count
 
+    def accept_offers(self) -> None:
+        for offer in self.api.expect("POST", "rules/suggest/")["results"]:
+            print(f"  Offered: {offer['grounds']}")
+            self.api.change("rules", offer, is_enabled=True)
+
 
 def _fate_of(proposal: dict[str, Any]) -> str:
     if proposal["reviews"]:
@@ -141,28 +152,37 @@ def report(title: str, fates: Counter[tuple[bool, str]]) -> None:
         print(f"  {'Right' if is_right else 'Wrong'}: {parts}")
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, trials: list[str]) -> None:
     episodes = [
         json.loads(line) for line in (folder / "episodes.jsonl").read_text().splitlines() if line.strip()
     ]
     with (
         tempfile.TemporaryDirectory() as home,
-        closing(Installation(home, embedded=True, TEAMUP_REQUESTS_PER_MINUTE="1000000")) as installation,
+        closing(
+            Installation(
+                home, embedded=True, fresh=True, PYTHONPATH=CHECKOUT, TEAMUP_REQUESTS_PER_MINUTE="1000000"
+            )
+        ) as installation,
         closing(Airline(json.loads((folder / "records.json").read_text()))) as airline,
         closing(ScriptedModel()) as model,
     ):
         installation.serve()
-        for title, has_policy in (
-            ("Without lookups or rules", False),
-            ("With the policy's lookups and rules", True),
-        ):
+        for trial in trials:
             desk = Desk(installation, episodes, airline, model)
-            if has_policy:
-                airline_policy.set_up(desk.api, desk.actions)
-            report(title, Counter(fate for episode in episodes for fate in desk.replay(episode)))
+            if trial != "bare":
+                airline_policy.add_lookups(desk.api, desk.actions)
+            if trial == "policy":
+                airline_policy.add_rules(desk.api, desk.actions)
+            fates: Counter[tuple[bool, str]] = Counter()
+            for episode in episodes:
+                fates.update(desk.replay(episode))
+                if trial == "offers":
+                    desk.accept_offers()
+            report(TRIALS[trial], fates)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--trials", nargs="+", choices=TRIALS, default=list(TRIALS))
     main(**vars(parser.parse_args()))
