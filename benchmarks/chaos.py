@@ -134,7 +134,10 @@ class Chaos:
 
     def tabs_that_miss_a_change(self, tabs: OpenTabs) -> list[str]:
         for office in self.offices:
-            insist(office.api, "POST", "work-items/", {"team": office.team["id"], "title": "The last card"})
+            card = {"team": office.team["id"], "title": "The last card"}
+            made = insist(office.api, "POST", "work-items/", card).json()
+            # A board shows only the top of a long column.
+            insist(office.api, "POST", f"work-items/{made['id']}/move/", {"status": made["status"]})
         boards = [tab for tab in tabs.tabs if "live-board" in tab.paths]
         with suppress(AssertionError):
             eventually(lambda: all(tab.shows("live-board", "The last card") for tab in boards))
