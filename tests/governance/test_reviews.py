@@ -140,20 +140,23 @@ class TestInboxPage:
 
 
 class TestLessons:
-    def test_a_correction_reaches_another_seat_and_not_another_team(self, owner, office, model, give):
-        give(SUBTASKS)
-        decided = owner.reject(*owner.held(), note="Never plan marketing here.")
+    def test_a_correction_reaches_a_seat_with_the_same_skill_and_not_another_team(
+        self, owner, office, model, give
+    ):
+        office.skill("planning")
+        give(SUBTASKS, skills=["planning"])
+        decided = owner.reject(*owner.held(), note="Leave marketing out of this plan.")
         work()
         (lesson,) = owner.all("memories")
         assert (lesson["kind"], lesson["id"]) == ("lesson", decided["reviews"][0]["lesson"])
         assert "wants to create sub-tasks" in owner.read(f"memories/{lesson['id']}/")
 
-        give(card={"title": "Export invoices"})
-        assert "Never plan marketing here." in model.text()
-        give(card={"title": "Repaint the office"})
+        give(card={"title": "Export invoices"}, skills=["planning"])
+        assert "Leave marketing out of this plan." in model.text()
+        give(card={"title": "Repaint the office"}, skills=["planning"])
         assert "marketing" not in model.text()
         finance = Office(owner, model, "Finance")
-        finance.card(finance.seat(), title="Export invoices")
+        finance.card(finance.seat(skills=["planning"]), title="Export invoices")
         work()
         assert "marketing" not in model.text()
 

@@ -30,7 +30,12 @@ def test_erasing_a_card_leaves_no_word_of_it_and_the_journal_verifies(owner, off
         card={"title": "Zebedee's refund"},
     )
     first, second = owner.held()
-    owner.approve(first, arguments={"body": "Dear Zebedee"}, note="Be polite to Zebedee about a refund.")
+    owner.approve(
+        first,
+        arguments={"body": "Dear Zebedee"},
+        note="Be polite to Zebedee about a refund.",
+        lesson_scope="team",
+    )
     owner.approve(second)
     work()
     owner.add("examples", proposal=first["id"])
@@ -123,7 +128,7 @@ LESSON = 'Never name "Zebedee" in a refund.'
 def teacher(owner, give):
     """A card whose review taught the lesson."""
     card = give(call("comment", body="Hi"), card={"title": "Zebedee's refund"})
-    owner.reject(owner.held()[0], note=LESSON)
+    owner.reject(owner.held()[0], note=LESSON, lesson_scope="team")
     work()
     return card
 
@@ -189,7 +194,7 @@ def test_an_erased_lesson_leaves_a_rehearsal(owner, office, give, model, teacher
 
 
 def test_an_erased_lesson_leaves_a_conflict_that_was_settled(owner, propose, teacher):
-    owner.reject(propose(), note='Always name "Zebedee" in a refund.')
+    owner.reject(propose(), note='Always name "Zebedee" in a refund.', lesson_scope="team")
     (conflict,) = owner.open_items()
     assert conflict["summary"] == LESSON
     owner.submit(f"inbox/{conflict['id']}/", keep="both")

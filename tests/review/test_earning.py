@@ -47,7 +47,7 @@ def test_the_bound_is_wilsons():
 def test_a_good_record_earns_a_rule_and_a_bad_sample_ends_it(owner, comment):
     path = earn(owner, comment)
     assert all(words in owner.read(path) for words in ("3 of its last 3", "saved <strong>3 reviews"))
-    assert comment()["status"] == "held"
+    assert owner.all("rules")[0]["is_enabled"] is False
     owner.submit(path, confirm="")
     fine, wrong = comment(), comment()
     assert (fine["status"], len(owner.open_items(kind="sample"))) == ("executed", 2)
@@ -57,6 +57,11 @@ def test_a_good_record_earns_a_rule_and_a_bad_sample_ends_it(owner, comment):
     owner.submit(f"inbox/{owner.open_items()[0]['id']}/", wrong="", note="Too curt.")
     assert (owner.all("rules")[0]["is_enabled"], owner.all("memories")[0]["text"]) == (False, "Too curt.")
     earn(owner, comment)
+
+
+def test_an_offer_lets_nothing_through_until_it_is_accepted(owner, comment):
+    earn(owner, comment)
+    assert comment()["status"] == "held"
 
 
 @pytest.mark.parametrize("change", ["model", "instructions", "skill"])
@@ -122,17 +127,22 @@ def test_an_earned_rule_that_no_longer_applies_says_so_everywhere(owner, comment
                 re.search(r">(Allows|No longer applies)</span>", owner.read(path))[1] for path in pages
             },
             "state": owner.get("rules", rule)["state"],
-            "verdict": next(one["verdict"] for one in said if one["action"] == "comment"),
+            "verdicts": [
+                condition["verdict"]
+                for one in said
+                if one["action"] == "comment"
+                for condition in one["conditions"]
+            ],
             "is_earned": ">Earned</span>" in owner.read("insights/"),
         }
 
-    in_force = {"pills": {"Allows"}, "state": "in_force", "verdict": "allow", "is_earned": True}
+    in_force = {"pills": {"Allows"}, "state": "in_force", "verdicts": ["allow"], "is_earned": True}
     owner.change("seats", comment.seat, agent={"instructions": "Be bold."})
     assert "Allows" not in owner.read("settings/rules/")
     assert shown() == {
         "pills": {"No longer applies"},
         "state": "outdated",
-        "verdict": "hold",
+        "verdicts": [],
         "is_earned": False,
     }
     owner.change("seats", comment.seat, agent={"instructions": ""})

@@ -5,6 +5,7 @@ import pytest
 from governance.insights.drafts import accept_draft, decline_draft
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
+from tests.support.cast import work
 from tests.support.pages import form_in, open_form
 
 
@@ -19,6 +20,7 @@ def draft(request, owner, propose):
         owner.policy(bar_percent=50)
         for number in range(3):
             owner.approve(propose(f"Good {number}"))
+        work()
     else:
         owner.do("proposals", propose(), "always-allow")
     (rule,) = owner.all("rules")

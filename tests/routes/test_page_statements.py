@@ -85,6 +85,8 @@ def test_each_main_page_takes_its_pinned_statements_with_few_rows_and_with_more(
 
     def counts_after_adding(size):
         paths = paths_of(office, add_work(office, model, size))
+        # The first look at an item also notes that it was opened.
+        person.open(paths["inbox list"])
         return {page: len(statements_of(person, paths[page])) for page in pinned}
 
     with_few = counts_after_adding(1)

@@ -15,10 +15,10 @@ from tests.support.governed_runs import full_seat, plain_seat, proposes_once
 
 # PostgreSQL also takes a lock for each look at the stop switch.
 PINS = {
-    ("plain", "sqlite"): 122,
-    ("plain", "postgresql"): 125,
-    ("full", "sqlite"): 167,
-    ("full", "postgresql"): 171,
+    ("plain", "sqlite"): 121,
+    ("plain", "postgresql"): 124,
+    ("full", "sqlite"): 166,
+    ("full", "postgresql"): 170,
 }
 
 

@@ -96,6 +96,8 @@ def test_a_list_page_makes_no_more_queries_as_it_grows(owner, office, give, path
         for _ in range(times):
             give(call("comment", body="Hi"))
             owner.add("memories", team=office.team["id"], text="Export it.")
+        # The first look at an inbox item also notes that it was opened.
+        owner.read(path.format(team=office.team["id"]))
         with CaptureQueriesContext(connection) as queries:
             owner.read(path.format(team=office.team["id"]))
         return len(queries)
