@@ -18,6 +18,9 @@ def lost(before, after, where):
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before.keys() - MAY_DIFFER:
             yield from lost(before[name], after.get(name, "missing"), f"{where}.{name}")
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for place, (old, new) in enumerate(zip(before, after, strict=True)):
+            yield from lost(old, new, f"{where}.{place}")
     elif before != after:
         yield where, before, after
 
