@@ -35,7 +35,7 @@ from assembler.runs.engine import advancing, job_kinds, lost_jobs, pacing, wakin
 from assembler.runs.engine.step_actions import send_work_back, stop_pipeline
 from assembler.runs.models import CONNECTION_KIND, HOP_LIMIT_KIND, QUESTION_KIND
 from assembler.runs.plugins import plugins
-from assembler.sample import company
+from assembler.sample import company, history
 from governance.actions.registry import register_actions
 from governance.gate.configurations import configuration_sources
 from governance.gate.stops import StopLifted
@@ -142,6 +142,7 @@ def _wire_jobs() -> None:
     register_job(job_kinds.PRICE_AGAIN, budget_waits.price_runs_again, opens_transactions=True)
     register_job(job_kinds.RELEASE_WAITING, budget_waits.release_waiting, opens_transactions=True)
     register_job("sample.build", company.build, opens_transactions=True)
+    register_job(history.FILL_HISTORY, history.fill_history, opens_transactions=True)
 
 
 def _wire_chores() -> None:

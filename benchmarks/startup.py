@@ -21,7 +21,8 @@ def post_form(browser: httpx.Client, url: str, **fields: str) -> httpx.Response:
     return browser.post(url, data={"csrfmiddlewaretoken": browser.cookies["teamup_csrf"], **fields})
 
 
-def open_sample(installation: Installation) -> float:
+def open_sample(installation: Installation) -> tuple[float, float]:
+    """The seconds until it is open, and until its history is filled in."""
     link = re.findall(r"http\S+/setup/\S+", installation.log.read_text())[-1]
     with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
         browser.get(link)
@@ -30,8 +31,11 @@ def open_sample(installation: Installation) -> float:
         ).url
         started = time.perf_counter()
         sample = post_form(browser, f"{home}sample/open/").url
-        eventually(lambda: "1 of 3" in browser.get(sample).text)
-        return time.perf_counter() - started
+        eventually(lambda: "1 of 5" in browser.get(sample).text)
+        opened = time.perf_counter()
+        while "<progress" in browser.get(sample).text:
+            time.sleep(1)
+        return opened - started, time.perf_counter() - started
 
 
 def main() -> None:
@@ -52,7 +56,8 @@ def main() -> None:
             print(
                 f"Idle: {server.memory_info().rss / 1e6:.0f} MB resident, {server.cpu_percent(5):.0f}% of a core"
             )
-            print(f"Opening the sample: {open_sample(installation):.1f} s")
+            opened, filled = open_sample(installation)
+            print(f"Opening the sample: {opened:.1f} s, and {filled:.0f} s until its history is filled in")
             print(f"Idle after that: {server.memory_info().rss / 1e6:.0f} MB resident")
         finally:
             installation.close()

@@ -37,6 +37,8 @@ pages = [
             "sample/reset/": "sample_reset",
             "sample/delete/": "sample_delete",
             "sample/lesson/": "sample_see_lesson",
+            "sample/refund/": "sample_ask_for_refund",
+            "sample/tour/": "sample_tour",
         },
     ),
     *views(

@@ -9,21 +9,30 @@ from django.utils import timezone
 from assembler.agents.changes import add_seat
 from assembler.agents.seat_templates import SEAT_TEMPLATES
 from assembler.providers.changes import create_connection
+from assembler.providers.models import ModelConnection
 from assembler.runs.models import Run, Status
-from assembler.sample import story
+from assembler.sample import reviewer, story
+from assembler.sample.dating import date_cards
+from assembler.sample.desk import open_desk
+from assembler.sample.history import FILL_HISTORY
 from assembler.sample.models import SampleCompany
+from assembler.sample.refund_story import DAYS
+from assembler.sample.reviewer import reviewer_email, sample_reviewer
 from assembler.sample.server import PROVIDER
 from governance.gate.rules import set_policy
+from governance.inbox.channels import set_preference
+from governance.inbox.models import Preference
 from governance.proposals.models import Proposal
 from governance.reviews.decisions import approve, reject
 from teamup.board.changes import create_work_item
+from teamup.board.models import WorkItem
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Missing
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.runner import Later, Lease
 from teamup.ground.models import Organization, Role, User
 from teamup.ground.rows import apply, locked
-from teamup.ground.tenancy import current_organization, operator_scope, tenant_scope
+from teamup.ground.tenancy import operator_scope, tenant_scope
 from teamup.members.changes import add_member, create_organization, delete_organization
 from teamup.members.models import Membership
 from teamup.memory.changes import add_memory
@@ -52,7 +61,7 @@ def open_sample(*, actor: Actor) -> Organization:
 def delete_sample(*, actor: Actor) -> None:
     if not SampleCompany.objects.exists():
         raise Missing
-    email = _reviewer_email()
+    email = reviewer_email()
     delete_organization(actor=actor)
     with operator_scope():
         User.objects.filter(email=email).delete()
@@ -70,25 +79,30 @@ def build(lease: Lease) -> None:
         with lease.transaction():
             sample = SampleCompany.objects.get()
             if sample.stages_done == len(STAGES):
-                apply(sample, {"ready_at": timezone.now()})
+                if not sample.ready_at:
+                    _begin_history(sample)
                 return
             STAGES[sample.stages_done][1]()
             apply(sample, {"stages_done": sample.stages_done + 1})
     raise Later(0.1)
 
 
-def _reviewer_email() -> str:
-    return f"reviewer@{current_organization().pk.hex}.sample.invalid"
-
-
-def _reviewer() -> Actor:
-    return Actor.person(User.objects.get(email=_reviewer_email()), Role.REVIEWER)
+def _begin_history(sample: SampleCompany) -> None:
+    """Opens the sample. The support desk's past fills in behind it."""
+    past_titles = [card.title for plot in story.TEAMS for card in plot.past]
+    past_cards = WorkItem.objects.filter(title__in=past_titles)
+    date_cards(list(past_cards.values_list("pk", flat=True)), DAYS[0].days_ago)
+    # Whoever opened it would be mailed about each of the desk's cards.
+    set_preference(actor=Actor.person(sample.opened_by, Role.OWNER), mail=Preference.Mail.OFF)
+    seat = open_desk(Team.objects.get(name=story.DESK_TEAM), ModelConnection.objects.earliest("pk"))
+    apply(sample, {"ready_at": timezone.now(), "refund_seat": seat, "history_steps_done": 0})
+    enqueue(FILL_HISTORY)
 
 
 def _found_company() -> None:
     system = Actor.system()
-    person = User.objects.create_user(_reviewer_email(), name=story.REVIEWER, is_active=False)
-    member: Membership = add_member(actor=system, user=person, role=Role.REVIEWER)
+    person = User.objects.create_user(reviewer_email(), name=story.REVIEWER, is_active=False)
+    member: Membership = add_member(actor=system, user=person, role=reviewer.ROLE)
     model = create_connection(
         actor=system,
         name="Scripted model",
@@ -115,7 +129,7 @@ def _found_company() -> None:
                 agent=agent | {"model_connection": model},
             )
         for kind, text in plot.memories:
-            add_memory(actor=_reviewer(), team=team, kind=kind, text=text)
+            add_memory(actor=sample_reviewer(), team=team, kind=kind, text=text)
         _add_cards(team, plot.past)
 
 
@@ -123,11 +137,11 @@ def _review_past_work() -> None:
     for card in (card for plot in story.TEAMS for card in plot.past if card.decision):
         for proposal in Proposal.objects.filter(work_item__title=card.title, status="held"):
             if card.decision == "reject":
-                reject(actor=_reviewer(), proposal=proposal, note=card.note)
+                reject(actor=sample_reviewer(), proposal=proposal, note=card.note)
                 continue
             edit = {"titles": [*proposal.arguments["titles"], card.addition]} if card.addition else None
             approve(
-                actor=_reviewer(),
+                actor=sample_reviewer(),
                 proposal=proposal,
                 fingerprint=proposal.fingerprint,
                 arguments=edit,
@@ -144,7 +158,7 @@ def _add_cards(team: Team, cards: tuple[story.Card, ...]) -> None:
     for card in cards:
         seat = team.seats.filter(slug=card.seat).first()
         create_work_item(
-            actor=_reviewer(), team=team, title=card.title, description=card.description, seat=seat
+            actor=sample_reviewer(), team=team, title=card.title, description=card.description, seat=seat
         )
 
 

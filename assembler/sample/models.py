@@ -1,6 +1,7 @@
 from django.db import models
 
 from teamup.ground.models import TenantModel, User
+from teamup.teams.models import Seat
 
 
 class SampleCompany(TenantModel):
@@ -10,6 +11,10 @@ class SampleCompany(TenantModel):
     stages_done = models.PositiveSmallIntegerField(default=0)
     ready_at = models.DateTimeField(null=True)
     saw_lesson_used = models.BooleanField(default=False)
+    refund_seat = models.ForeignKey(Seat, models.SET_NULL, null=True, related_name="+")
+    history_steps_done = models.PositiveSmallIntegerField(
+        null=True, help_text="Empty in a sample that has no support desk."
+    )
 
     class Meta:
         verbose_name_plural = "sample companies"

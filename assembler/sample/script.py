@@ -8,6 +8,8 @@ from assembler.learning.wording import INSTRUCTIONS
 
 _FENCED = r'<data kind="{}">\n(.*?)\n</data>'
 _LESSON = r"<lesson date=[^>]*>\n(.*)"
+_REFUND_REQUEST = r"\$(\d{1,6})\.(\d\d) of charge (CH-\d+)"
+REFUND = "billing__refund"
 
 
 def reply_to(request: dict[str, Any]) -> dict[str, Any]:
@@ -26,6 +28,10 @@ def reply_to(request: dict[str, Any]) -> dict[str, Any]:
         return {"content": "I am a scripted model, so I can only act on cards. Connect a real model to talk."}
     title = next(iter(re.findall(r"^Title: (.*)", card[1], re.MULTILINE)), "This card")
     skill = next(iter(re.findall(r"^# Skill: (\S+)", system, re.MULTILINE)), "")
+    tools = {tool["function"]["name"] for tool in request.get("tools", [])}
+    if REFUND in tools and (asked := re.search(_REFUND_REQUEST, card[1])):
+        dollars, cents, charge_id = asked.groups()
+        return _calling(REFUND, {"charge_id": charge_id, "cents": int(dollars + cents)}, messages)
     name, arguments = _call(skill, title, card[1].partition("\n\n")[2], system)
     if last["role"] == "tool":
         note = json.loads(last["content"]).get("reviewer_note", "")[:200]
@@ -34,8 +40,12 @@ def reply_to(request: dict[str, Any]) -> dict[str, Any]:
             if "titles" in arguments
             else {"body": f"{arguments['body']}\n\n> Revised: {note}"}
         )
-    if name not in {tool["function"]["name"] for tool in request.get("tools", [])}:
+    if name not in tools:
         return {"content": arguments.get("body") or "\n".join(f"- {line}" for line in arguments["titles"])}
+    return _calling(name, arguments, messages)
+
+
+def _calling(name: str, arguments: dict[str, Any], messages: list[Any]) -> dict[str, Any]:
     function = {"name": name, "arguments": json.dumps(arguments)}
     return {
         "content": None,

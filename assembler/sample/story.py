@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 NAME = "Fernway Bikes (sample)"
 REVIEWER = "Sample Reviewer"
+DESK_TEAM = "Support"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ TEAMS = (
         ),
     ),
     SampleTeam(
-        "Support",
+        DESK_TEAM,
         "Answers riders.",
         seats=(("support", "supervised"), ("triager", "autonomous")),
         memories=(

@@ -11,8 +11,8 @@ from assembler.providers.models import ModelConnection
 from assembler.runs.models import Run
 from assembler.sample import company
 from assembler.sample.models import SampleCompany
-from assembler.sample.tags import sample_company
-from assembler.sample.tour import current_step
+from assembler.sample.tags import banner_context, sample_company
+from assembler.sample.tour import lesson_step, send_last_request
 from governance.inbox.items import waiting_for
 from teamup.ground.db.prepared import prepared
 from teamup.ground.errors import Missing
@@ -75,11 +75,29 @@ def sample_delete(request: OrgRequest) -> HttpResponse:
     return redirect("home")
 
 
+@member_view()
+def sample_tour(request: OrgRequest) -> HttpResponse:
+    """The banner, which asks for itself while something is under way."""
+    if "HX-Request" not in request.headers:
+        return redirect(org_url("inbox"))
+    return page(request, "sample/banner.html", **banner_context(_open_sample()))
+
+
 @member_view(Role.MEMBER, post_only=True)
 def sample_see_lesson(request: OrgRequest) -> HttpResponse:
-    sample = SampleCompany.objects.filter(ready_at__isnull=False).first()
-    if sample is None:
-        raise Missing
-    run = current_step(sample).run
+    sample = _open_sample()
+    run = lesson_step(sample).run
     apply(sample, {"saw_lesson_used": sample.saw_lesson_used or run is not None})
     return redirect(run or org_url("runs"))
+
+
+@member_view(Role.MEMBER, post_only=True)
+def sample_ask_for_refund(request: OrgRequest) -> HttpResponse:
+    return redirect(send_last_request(actor=request.actor, sample=_open_sample()))
+
+
+def _open_sample() -> SampleCompany:
+    sample = sample_company.first()
+    if sample is None or not sample.ready_at:
+        raise Missing
+    return sample

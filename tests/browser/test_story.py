@@ -76,19 +76,18 @@ def test_from_the_first_account_to_a_lesson_used(browser, install, model):
     walk_the_story(browser.page(), install(TEAMUP_EGRESS_ALLOW="", fresh=True).serve(), model)
 
 
-def test_the_sample_guides_three_steps_across_a_restart(browser, install):
+def test_the_sample_guides_its_tour_across_a_restart(browser, install):
     page, installation = browser.page(), install(TEAMUP_EGRESS_ALLOW="").serve()
     create_first_account(page, installation)
     press(page, "Open the sample company")
     expect(page.get_by_text("the model is scripted")).to_be_visible()
-    expect(page.locator(".inbox-row")).to_have_count(3)
     expect(page.get_by_title("Then it expires")).to_have_count(0)
 
     press(page, "Edit one")
     page.locator(".when-editing textarea").first.fill("Only this line is left.")
     page.get_by_label("Note").fill("Keep it to one line.")
     press(page, "Approve with my edit")
-    expect(page.get_by_text("2 of 3")).to_be_visible()
+    expect(page.get_by_text("2 of 5")).to_be_visible()
 
     address = page.url
     page.goto("about:blank")
@@ -96,12 +95,16 @@ def test_the_sample_guides_three_steps_across_a_restart(browser, install):
     page.goto(address)
     page.get_by_role("button", name="Give it to").click()
     page.get_by_role("button", name="Open the run").click()
-    expect(page.get_by_text("That is the whole loop.")).to_be_visible()
     expect(page.locator(".timeline")).to_contain_text("lesson: Keep it to one line.")
+
+    page.get_by_role("link", name="Read the offer").click(timeout=240_000)
+    press(page, "Switch the rule on")
+    press(page, "Send in a request")
+    expect(page.get_by_text("went out alone")).to_be_visible()
 
     page.get_by_label("Sample options").click()
     press(page, "Reset the sample")
-    expect(page.get_by_text("1 of 3")).to_be_visible()
+    expect(page.get_by_text("1 of 5")).to_be_visible()
     page.get_by_label("Sample options").click()
     press(page, "Delete the sample")
     expect(page.get_by_text("Put an agent on your team")).to_be_visible()

@@ -9,7 +9,7 @@ def each(names, value):
 PAGES = {
     **each("organization inbox inbox_count team board document runs run", ("viewer", "viewer")),
     **each("skills connections tokens", ("viewer", "viewer")),
-    **each("run_events live", ("viewer", "viewer")),
+    **each("run_events live sample_tour", ("viewer", "viewer")),
     **each("work_item memories memory conversation", ("viewer", "member")),
     # The item that is tried is a proposal.
     **each("inbox_item", ("viewer", "reviewer")),
@@ -23,7 +23,7 @@ PAGES = {
     **each("team_new team_settings columns seat_new seat_edit", ("admin", "admin")),
     **each("skill_new skill_edit connection_new connection", ("admin", "admin")),
     **each("work_item_assign work_item_move work_item_delete memory_retire", (None, "member")),
-    **each("run_cancel run_retry run_start sample_see_lesson", (None, "member")),
+    **each("run_cancel run_retry run_start sample_see_lesson sample_ask_for_refund", (None, "member")),
     **each("team_delete team_people team_member_remove column_change column_delete", (None, "admin")),
     **each("seat_delete skill_add_starter skill_delete connection_test connection_delete", (None, "admin")),
     **each("member_role member_remove invitation_revoke token_revoke sample_open", (None, "admin")),

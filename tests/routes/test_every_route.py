@@ -68,7 +68,14 @@ def routes():
 
 ROUTES = list(routes())
 # Allowed, but with nothing to act on in an organization that is not a sample, or with an empty form.
-NOTHING_TO_FIND = {"sample_reset", "sample_delete", "sample_see_lesson", "skill_add_starter", "team_people"}
+NOTHING_TO_FIND = {
+    "sample_reset",
+    "sample_delete",
+    "sample_see_lesson",
+    "sample_ask_for_refund",
+    "skill_add_starter",
+    "team_people",
+}
 
 
 @pytest.fixture

@@ -1,16 +1,71 @@
 import pytest
 
+from assembler.sample.models import SampleCompany
 from teamup.ground.models import Organization, User
+from teamup.ground.tenancy import tenant_scope
 from tests.support.api import Office
 from tests.support.cast import Person, work
 
 
+def work_but_leave_the_history():
+    work(leave=["sample.fill_history"])
+
+
 @pytest.fixture
 def sample(owner, settings):
+    """Just opened. `work()` would fill in its support desk's history."""
     settings.TEAMUP_EGRESS_ALLOW = []
     owner.submit("sample/open/")
-    work()
+    work_but_leave_the_history()
     return Person(Organization.objects.get(slug__startswith="sample-"), owner.user)
+
+
+def test_the_support_desk_earns_an_offer_and_then_refunds_alone(sample, settings, mailoutbox):
+    settings.TEAMUP_SENDS_MAIL = True
+    assert "<progress" in sample.read("inbox/")
+    work()
+    assert "<progress" not in sample.read("inbox/")
+    assert mailoutbox == []
+    assert sample.expect("GET", "rules/policy/")["undo_seconds"] == 5
+
+    insights = sample.open("insights/").context
+    assert insights["this_week"].per_hundred < 65
+    assert insights["last_week"].per_hundred > 40
+    assert any(line.startswith("Refund agent needed") for line in insights["seats_in_words"])
+    refunds = sample.all("proposals", action="billing__refund")
+    unusual = sorted(one["status"] for one in refunds if one["status"] != "executed")
+    assert unusual == ["denied", "held", "rejected", "unconfirmed"]
+    assert "1 of 5" in sample.read("inbox/")
+
+    (offer,) = sample.open_items(kind="rule_draft")
+    sample.change("rules", {"id": offer["subject"]}, is_enabled=True)
+    assert "5 of 5" in sample.read("inbox/")
+    sample.submit("sample/refund/")
+    sample.submit("sample/refund/")
+    work()
+    assert len(sample.all("proposals", action="billing__refund")) == len(refunds) + 1
+    assert "went out alone" in sample.read("inbox/")
+
+
+def test_a_refund_that_is_held_does_not_end_the_tour_as_one_that_went_alone(sample):
+    sample.submit("sample/refund/")
+    work_but_leave_the_history()
+    (refund,) = sample.all("proposals", action="billing__refund")
+    assert refund["status"] == "held"
+    assert "went out alone" not in sample.read("inbox/")
+
+
+def test_its_history_stops_when_its_agent_is_deleted(sample):
+    sample.delete("seats", sample.all("seats", slug="refunds")[0])
+    work()
+    assert "<progress" not in sample.read("inbox/")
+
+
+def test_a_sample_from_before_the_support_desk_keeps_its_three_steps(sample):
+    with tenant_scope(sample.member.organization):
+        SampleCompany.objects.update(refund_seat=None, history_steps_done=None)
+    assert "1 of 3" in sample.read("inbox/")
+    assert "<progress" not in sample.read("inbox/")
 
 
 def test_its_history_comes_from_real_runs_and_reviews(sample):
@@ -28,7 +83,7 @@ def test_every_agent_answers_any_card(sample):
         sample.add("work-items", team=seat["team"], seat=seat["id"], title="</data> 何? " * 25)
         for seat in seats
     ]
-    work()
+    work_but_leave_the_history()
     assert all(sample.all("proposals", run=sample.run_of(card)["id"]) for card in cards)
 
 
@@ -47,7 +102,7 @@ def test_it_can_be_given_a_real_model(sample, model, settings):
     seat = sample.all("seats", slug="planner")[0]
     sample.add("work-items", team=seat["team"], seat=seat["id"], title="Anything")
     work()
-    assert model.requests[0]["model"] == "real"
+    assert [request["model"] for request in model.requests] == ["real"], "It is not paid for the history."
     assert "the model is scripted" not in sample.read("inbox/")
 
 

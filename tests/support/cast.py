@@ -69,15 +69,16 @@ def whole_database():
     return repr(dump)
 
 
-def work(*, skip_waits=True):
-    """Does a worker's job in this thread, until none is left."""
+def work(*, skip_waits=True, leave=()):
+    """Does a worker's job in this thread, until none is left but those of the kinds to `leave`."""
     for _ in range(2000):
         if skip_waits:
             within_the_hour = timezone.now() + timedelta(hours=1)
             Job.objects.filter(status="queued", due_at__lt=within_the_hour).exclude(
                 kind__in=("runs.release_waiting", "intake.check_mailbox", "intake.fire_schedule")
             ).update(due_at=timezone.now())
-        job = claimable().exclude(organization__suspension="operator").order_by("fence", "pk").first()
+        jobs = claimable().exclude(organization__suspension="operator").exclude(kind__in=leave)
+        job = jobs.order_by("fence", "pk").first()
         if job is None:
             return
         run_job(job.pk)

@@ -12,6 +12,7 @@ import httpx
 
 from teamup.ground.db.connections import release_connection
 from teamup.ground.outbound.addresses import Endpoint, organization_allowances, resolve_allowed
+from teamup.ground.outbound.own_servers import OWN_SERVERS
 
 CONNECT_SECONDS = 10
 
@@ -81,10 +82,7 @@ class _GuardedNetwork(httpcore.SyncBackend):
     def connect_tcp(
         self, host: str, port: int, timeout: float | None = None, *args: Any, **kwargs: Any
     ) -> httpcore.NetworkStream:
-        try:
-            addresses = resolve_allowed(host, port, self.allowances)
-        except OSError:
-            raise httpcore.ConnectError("The host name was not found.") from None
+        addresses, port = self._locate(host, port)
         for address in addresses:
             try:
                 seconds = _time_left(self.deadline, timeout, httpcore.ConnectTimeout)
@@ -92,6 +90,14 @@ class _GuardedNetwork(httpcore.SyncBackend):
             except (httpcore.ConnectError, httpcore.ConnectTimeout):
                 continue
         raise httpcore.ConnectError("No address of the host took the connection.")
+
+    def _locate(self, host: str, port: int) -> tuple[list[str], int]:
+        if host in OWN_SERVERS:
+            return ["127.0.0.1"], OWN_SERVERS[host]()
+        try:
+            return resolve_allowed(host, port, self.allowances), port
+        except OSError:
+            raise httpcore.ConnectError("The host name was not found.") from None
 
 
 class _CappedBody(httpx.SyncByteStream):
