@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 from django.db import connection
 
+from teamup.ground import ids
 from teamup.ground.actors import Actor
 from teamup.ground.models import Organization
 from teamup.ground.tenancy import tenant_scope
@@ -51,6 +52,12 @@ def errors_logged():
     yield records
     logging.root.removeHandler(handler)
     assert not [logging.Formatter().format(record) for record in records]
+
+
+@pytest.fixture(autouse=True)
+def ids_start_in_the_present():
+    """Ids never go back, so after a test that travelled in time they would stay in the future."""
+    ids._last_tick = 0
 
 
 @pytest.fixture
