@@ -1,9 +1,12 @@
 """Corrections become a new version of their skill, if a rehearsal bears it out."""
 
 import json
+import os
+from urllib.parse import urlsplit
 
 import pytest
 
+from assembler.learning.models import SkillOffer
 from assembler.learning.skill_drafting import draft_skills_that_are_due
 from teamup.ground.tenancy import operator_scope
 from tests.support.cast import work
@@ -113,3 +116,22 @@ def test_a_rehearsal_answers_reads_from_the_recorded_run_and_marks_a_repeat(owne
 
     assert ("Blue-Heron" in model.text(), len(shop.reads)) == (True, 1)
     assert "Repeats what was turned down" in owner.read(f"rehearsals/{rehearsal['id']}/")
+
+
+@pytest.mark.live
+def test_a_real_models_draft_is_offered_only_with_a_rehearsal_behind_it(acme, owner, skill, settings):
+    url = os.environ["LIVE_BASE_URL"]
+    settings.TEAMUP_EGRESS_ALLOW = [urlsplit(url).hostname]
+    (connection,) = owner.all("model-connections")
+    real = {"base_url": url, "model": os.environ["LIVE_MODEL"], "api_key": os.environ.get("LIVE_API_KEY", "")}
+    owner.change("model-connections", connection, **real)
+    an_hour_passes()
+    with acme.scope():
+        offer = SkillOffer.objects.get()
+    print(f"The draft is {offer.status}. {offer.reason}\n{offer.body}")
+    if offer.status == SkillOffer.Status.DROPPED:
+        assert offer.reason
+        assert owner.open_items() == []
+    else:
+        (item,) = owner.open_items()
+        assert "Closer to what reviewers wanted" in owner.read(f"inbox/{item['id']}/")
