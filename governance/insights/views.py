@@ -129,6 +129,8 @@ def _trends(selection: Selection) -> dict[str, Any]:
         load = week.load
         reviews.append(charts.Bar(label, load.per_hundred, f"{load.per_hundred}"))
         wrong.append(charts.Bar(label, load.share_found_wrong, percent(load.share_found_wrong)))
+    # On a scale of 100%, a worrying 3% could not be told from none.
+    most_wrong = max(0.1, *(week.load.share_found_wrong or 0 for week in weeks))
     return {
         "has_weeks": any(week.load.actions for week in weeks),
         "has_spot_checks": any(week.load.spot_checks for week in weeks),
@@ -138,7 +140,7 @@ def _trends(selection: Selection) -> dict[str, Any]:
             reviews, title="Reviews per 100 actions, by week", top=100, top_text="100"
         ),
         "wrong_by_week": charts.columns(
-            wrong, title="Spot checks found wrong, by week", top=1, top_text="100%"
+            wrong, title="Spot checks found wrong, by week", top=most_wrong, top_text=percent(most_wrong)
         ),
         "reviewers_time": reviewers_time(selection),
         "seats_in_words": seats_in_words(selection),
