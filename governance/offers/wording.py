@@ -1,6 +1,8 @@
 """Puts an offer in words: a name for its rule, and a sentence that an admin can say yes to."""
 
+from governance.actions.formats import name_in_words
 from governance.actions.registry import Action
+from governance.connectors.catalog import OutsideAction
 from governance.gate.models import Rule
 from governance.gate.shortfalls import limit_in_words
 from governance.offers.bounds import bound_percent
@@ -15,9 +17,11 @@ CONDITIONS_IN_A_SENTENCE = 3
 
 
 def describe_allowance(offer: Offer, rule: Rule, action: Action, conditions: list[Condition]) -> None:
-    rule.name = one_line(f"{offer.seat.name} may {action.verb}", MAX_NAME_LENGTH)
+    rule.name = one_line(f"{offer.seat.name} may {_verb_of(action)}", MAX_NAME_LENGTH)
     offer.limits = [limit_in_words(total, action.formats) for total in rule.each_total]
-    telling = sorted(filter(_interest_of, conditions), key=_interest_of, reverse=True)
+    ranked = sorted(conditions, key=_interest_of, reverse=True)
+    offer.conditions = [one.words for one in ranked]
+    telling = list(filter(_interest_of, ranked))
     where = _all_of([one.words for one in telling[:CONDITIONS_IN_A_SENTENCE]])
     record = f"{offer.seat.name} went {offer.agreed} for {offer.decided}"
     opening = f"Where {where}, {record}." if where else f"{record}."
@@ -35,7 +39,7 @@ def describe_return(offer: Offer, rule: Rule, action: Action, old: Rule) -> None
 
 def describe_denial(offer: Offer, rule: Rule, action: Action) -> None:
     rule.name = one_line(
-        f"{offer.seat.name} may not {action.verb} where {offer.conditions[0]}", MAX_NAME_LENGTH
+        f"{offer.seat.name} may not {_verb_of(action)} where {offer.conditions[0]}", MAX_NAME_LENGTH
     )
     offer.sentence = (
         f"Where {offer.conditions[0]}, reviewers refused {offer.agreed} of {offer.decided}. "
@@ -48,6 +52,13 @@ def bound_in_words(offer: Offer) -> str:
     if offer.effect == Rule.Does.DENY:
         return f"With 95% confidence, reviewers would have let at most {most_wrong}% of these through."
     return f"With 95% confidence, reviewers would correct at most {most_wrong}% of these."
+
+
+def _verb_of(action: Action) -> str:
+    """Without quotation marks, since reasons put a rule's name in them."""
+    if isinstance(action, OutsideAction) and "“" in action.verb:
+        return f"{name_in_words(action.row.name)} in {action.connector.name}"
+    return action.verb
 
 
 def _question(offer: Offer, rule: Rule) -> str:
