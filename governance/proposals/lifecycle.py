@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.actions.registry import Risk
+from governance.actions.registry import Risk, find_action
 from governance.gate.evidence import Evidence, card_values
 from governance.gate.models import Effect, ReviewPolicy
 from governance.gate.verdicts import Verdict, refusal_by_seat
@@ -266,12 +266,19 @@ def _tell_reviewers(kind: str, proposal: Proposal, title: str, reason: str, **mo
         kind,
         proposal.pk,
         title=title,
-        summary=proposal.summary,
+        summary=proposal.summary if "headline" in more else _in_one_line(proposal),
         reason=reason,
         risk=proposal.risk,
         **about,
         **more,
     )
+
+
+def _in_one_line(proposal: Proposal) -> str:
+    """An outside call's bare values, such as "1002 · 150", would say too little."""
+    if not proposal.is_outside:
+        return proposal.summary
+    return headline_of(proposal, find_action(proposal.action), with_lookups=False).text
 
 
 def _sent_back(draft: Draft, work_item: WorkItem | None) -> Proposal | None:

@@ -42,7 +42,10 @@ def _fields(value: Any, formats: Formats, path: FieldPath, root_length: int) -> 
         for name, inner in value.items():
             yield from _fields(inner, formats, (*path, name), root_length)
     else:
-        yield ShownField(path, label, _text(value, format_of(path, formats)))
+        format_name = format_of(path, formats)
+        # "$240.00" is not a number of cents.
+        label = "Amount" if format_name and label in ("Cents", "Amount cents") else label
+        yield ShownField(path, label, _text(value, format_name))
 
 
 def _as_records(value: Any) -> list[dict[str, Any]]:
