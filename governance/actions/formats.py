@@ -62,10 +62,14 @@ def name_in_words(name: str) -> str:
     return re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
+def without_unit(words: str) -> str:
+    """For a field that is shown as money, since "$240.00" is no number of cents."""
+    return re.sub(r"^(amount )?cents$", "amount", words)
+
+
 def field_in_words(path: Sequence[str]) -> str:
     variable, *names = path
-    # A sentence gives a format's amount, and not its unit.
-    words = [re.sub(r"^(amount )?cents$", "amount", name_in_words(name)) for name in names]
+    words = [without_unit(name_in_words(name)) for name in names]
     if tuple(path) in (("card", "requester"), ("run", "requester")):
         return "the requester"
     if variable == "lookups" and len(words) > 1:

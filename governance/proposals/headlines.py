@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from governance.actions.formats import PLACE, format_of, name_in_words, path_of_place, shown_value
+from governance.actions.formats import (
+    PLACE,
+    format_of,
+    name_in_words,
+    path_of_place,
+    shown_value,
+    without_unit,
+)
 from governance.actions.registry import Action
 from governance.connectors.catalog import OutsideAction
 from governance.connectors.models import Connector
@@ -66,9 +73,11 @@ def _short_arguments(proposal: Proposal, action: Action) -> str:
     parts = []
     for name, value in proposal.arguments.items():
         if not isinstance(value, dict | list):
-            shown = _brief(value, format_of(("arguments", name), action.formats))
+            format_name = format_of(("arguments", name), action.formats)
+            label = without_unit(name_in_words(name)) if format_name else name_in_words(name)
+            shown = _brief(value, format_name)
             is_prose = isinstance(value, str) and " " in value
-            parts.append(f"{name_in_words(name)} “{shown}”" if is_prose else f"{name_in_words(name)} {shown}")
+            parts.append(f"{label} “{shown}”" if is_prose else f"{label} {shown}")
     return ", ".join(parts[:MAX_ARGUMENTS])
 
 

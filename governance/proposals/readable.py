@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from governance.actions.formats import Formats, format_of, name_in_words, shown_value
+from governance.actions.formats import Formats, format_of, name_in_words, shown_value, without_unit
 from governance.gate.field_paths import FieldPath
 
 MAX_COLUMNS = 8
@@ -43,8 +43,8 @@ def _fields(value: Any, formats: Formats, path: FieldPath, root_length: int) -> 
             yield from _fields(inner, formats, (*path, name), root_length)
     else:
         format_name = format_of(path, formats)
-        # "$240.00" is not a number of cents.
-        label = "Amount" if format_name and label in ("Cents", "Amount cents") else label
+        if format_name:
+            label = without_unit(label.lower()).capitalize() if " › " not in label else label
         yield ShownField(path, label, _text(value, format_name))
 
 

@@ -28,12 +28,12 @@ register.filter(is_same_call)
 
 @register.simple_tag(takes_context=True)
 def effect_of(context: template.Context, proposal: Proposal) -> str:
-    """The proposal as a person would read it. A page that has its `action` in hand also gets its formats."""
+    """The proposal as a person would read it."""
     facts: dict[str, Any] = {
         "proposal": proposal,
         "arguments": arguments_for(proposal, context["actor"]),
         "target": proposal.target,
-        "action": context.get("action"),
+        "action": context.get("action") or _outside_action_of(proposal, context),
     }
     if proposal.action == "write_document" and proposal.target and not proposal.is_settled:
         documents = proposal.target.documents.select_related("latest")
@@ -43,6 +43,18 @@ def effect_of(context: template.Context, proposal: Proposal) -> str:
         facts["documents"] = proposal.target.documents.count()
     name = f"outside_{proposal.destination['kind']}" if proposal.is_outside else proposal.action
     return select_template([f"proposals/effects/{name}.html", "proposals/effects/any.html"]).render(facts)
+
+
+def _outside_action_of(proposal: Proposal, context: template.Context) -> Action | None:
+    """For its formats. A page asks once for each action, however many proposals it shows."""
+    if not proposal.is_outside:
+        return None
+    # The first of these lasts for the whole page, through its includes.
+    found: Any = context.render_context.dicts[0]
+    key = ("outside action", proposal.action)
+    if key not in found:
+        found[key] = find_action(proposal.action)
+    return found[key]
 
 
 @register.filter(name="readable")

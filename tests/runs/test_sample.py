@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from assembler.sample.models import SampleCompany
@@ -44,7 +46,11 @@ def test_the_support_desk_earns_an_offer_and_then_refunds_alone(sample, settings
     sample.submit("sample/refund/")
     work()
     assert len(sample.all("proposals", action="billing__refund")) == len(refunds) + 1
-    assert "went out alone" in sample.read("inbox/")
+    card = sample.submit("sample/refund/").text
+    assert "went out alone" in card
+    assert re.search(r'Amount</dt>\s*<dd>\s*<div class="lines">\$29\.00', card)
+    (unknown,) = sample.open_items(kind="unknown_outcome")
+    assert unknown["summary"].endswith("amount $1.50")
 
 
 def test_a_refund_that_is_held_does_not_end_the_tour_as_one_that_went_alone(sample):
