@@ -16,6 +16,7 @@ from django.db.models import F, QuerySet
 from teamup.ground.db.prepared import Update, prepared, prepared_update
 from teamup.ground.db.shared_clock import database_now
 from teamup.ground.db.unit_of_work import unit_of_work
+from teamup.ground.errors import Missing
 from teamup.ground.jobs.registry import Handler, handlers, model_kinds
 from teamup.ground.logs import logged_with
 from teamup.ground.models import Job, Organization
@@ -158,6 +159,9 @@ def _attempt(job: Job, lease: Lease) -> None:
     except LeaseLost:
         raise
     except Exception as error:
+        if isinstance(error, Missing) and not lease.row().exists():
+            # Its organization was deleted under it.
+            return
         logger.exception("Job %s failed.", job)
         # With jitter, so that jobs which failed over each other don't meet again.
         seconds = 2**job.attempts * random.uniform(0.75, 1.25)
