@@ -1,7 +1,6 @@
 """A correction becomes a lesson in the team's memory, or strengthens the one that is there."""
 
 from dataclasses import dataclass
-from uuid import UUID
 
 from django.db.models import F, Q
 
@@ -18,7 +17,6 @@ from teamup.ground.journal.format import digest
 from teamup.ground.rows import locked
 from teamup.ground.text import one_line, shorten
 from teamup.memory import changes as memories
-from teamup.memory.audiences import Reader
 from teamup.memory.models import Memory
 from teamup.memory.recall import recall
 
@@ -77,16 +75,14 @@ def learn_from(actor: Actor, correction: Correction, asked_scope: str = "") -> L
     # Under the team's lock, so that two reviewers who say the same make one lesson.
     locked(proposal.team)
     scope = scope_for(correction.advice, asked_scope, proposal)
-    # What one seat is told can differ from what another is, and both be right.
-    reader = None if scope == Memory.Scope.TEAM else reader_of(proposal)
-    same, rival = _same_and_rival(proposal.team_id, reader, correction.advice, edit_hash, reverse_hash)
+    same, rival = _same_and_rival(proposal, scope, correction.advice, edit_hash, reverse_hash)
     if same:
         strengthened = memories.strengthen(
             actor=actor,
             memory=same,
             also_for=proposal.work_item.title if proposal.work_item else "",
             has_come_back=_came_after(proposal, same),
-            **wider_reach(same, scope, proposal),
+            **(wider_reach(same, scope, proposal) or {}),
         )
         return Learned(strengthened, is_repeat=True)
     lesson = _add_lesson(actor, correction, scope, edit_hash, rival)
@@ -166,9 +162,12 @@ def _edit_hashes(correction: Correction) -> tuple[str, str]:
 
 
 def _same_and_rival(
-    team_id: UUID, reader: Reader | None, note: str, edit_hash: str, reverse_hash: str
+    proposal: Proposal, scope: str, note: str, edit_hash: str, reverse_hash: str
 ) -> tuple[Memory | None, Memory | None]:
     """The lesson that this correction repeats, and one that it may contradict."""
+    team_id = proposal.team_id
+    # What one seat is told can differ from what another is, and both be right.
+    reader = None if scope == Memory.Scope.TEAM else reader_of(proposal)
     near = [one.pk for one in recall(team_id, note, limit=COMPARED_LESSONS, semantic=False)] if note else []
     wanted = (
         Q(pk__in=near) | Q(rival__isnull=False) | Q(edit_hash__in=filter(None, (edit_hash, reverse_hash)))
@@ -181,7 +180,8 @@ def _same_and_rival(
         is_same_edit = not note and lesson.edit_hash == edit_hash != ""
         is_opposite_edit = lesson.edit_hash == reverse_hash != ""
         if is_same_edit or any(say_the_same(note, text) for text in said):
-            same = same or lesson
+            if same is None and wider_reach(lesson, scope, proposal) is not None:
+                same = lesson
         elif (
             lesson.rival_id is None
             and (reader is None or lesson.audience.includes(reader))

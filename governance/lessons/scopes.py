@@ -7,9 +7,14 @@ from governance.proposals.models import Proposal
 from teamup.memory.audiences import Reader
 from teamup.memory.models import Memory
 
-# At the start of a sentence. "Never mind" and "Never arrived" instruct nobody.
+# What follows in "Never mind", "Never arrived" and "Always the same mistake", which instruct nobody.
+_NO_COMMAND = (
+    r"(?:mind|the|an?|this|that|too|so|\w+[^e\W]ed|been|came|did|done|got|had|happens|heard|made|paid|said"
+    r"|saw|seen|sent|told|was|went)\b"
+)
+# At the start of a sentence.
 _GENERAL = re.compile(
-    r"(?:^|[.!?:]\s+|\n)\W*(?:please,? )?(?:always|never|don['’]t ever|from now on,?) (?!mind\b|\w+[^e\W]ed\b)\w",
+    rf"(?:^|[.!?:]\s+|\n)\W*(?:please,? )?(?:from now on,? |(?:always|never|don['’]t ever) (?!{_NO_COMMAND}))\w",
     re.IGNORECASE,
 )
 
@@ -24,18 +29,19 @@ def scope_for(advice: str, asked: str, proposal: Proposal) -> str:
     return Memory.Scope.SIMILAR if scope == Memory.Scope.SEAT and proposal.seat_id is None else scope
 
 
-def wider_reach(lesson: Memory, scope: str, proposal: Proposal) -> dict[str, Any]:
-    """What changes so that it covers this correction too. It never narrows."""
+def wider_reach(lesson: Memory, scope: str, proposal: Proposal) -> dict[str, Any] | None:
+    """What changes so that it covers this correction too. It never narrows.
+
+    None if it would have to stand for the whole team, which nobody asked for. The seat then gets its own lesson.
+    """
     if lesson.scope == Memory.Scope.TEAM:
         return {}
-    reaches_this_seat = lesson.audience.includes(reader_of(proposal))
-    is_this_seats_alone = lesson.seat_id == proposal.seat_id and not lesson.is_for_any_seat
-    if scope == Memory.Scope.SEAT and lesson.scope == Memory.Scope.SIMILAR and is_this_seats_alone:
+    if scope == Memory.Scope.TEAM:
         return {"scope": scope}
-    is_standing_here = lesson.is_standing and reaches_this_seat
-    if scope == Memory.Scope.TEAM or (
-        not is_standing_here and (lesson.is_standing or scope == Memory.Scope.SEAT)
-    ):
-        # It is needed by more than one seat, and at least one needs it always.
-        return {"scope": Memory.Scope.TEAM}
+    reaches_this_seat = lesson.audience.includes(reader_of(proposal))
+    if lesson.is_standing:
+        return {} if reaches_this_seat else None
+    if scope == Memory.Scope.SEAT:
+        is_this_seats_alone = lesson.seat_id == proposal.seat_id and not lesson.is_for_any_seat
+        return {"scope": scope} if is_this_seats_alone else None
     return {} if reaches_this_seat else {"is_for_any_seat": True}

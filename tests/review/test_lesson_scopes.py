@@ -82,16 +82,34 @@ def test_a_lesson_for_similar_cards_reaches_related_seats_and_an_older_one_all(
     ]
 
 
-@pytest.mark.parametrize(("note", "scope"), [(SIGN, "team"), ("Offer a voucher.", "similar")])
-def test_the_same_correction_of_another_seat_widens_its_lesson(
-    owner, office, correct, prompt_of, note, scope
-):
+def test_the_same_correction_of_another_seat_widens_its_lesson(owner, office, correct, prompt_of):
     seats = [office.seat(name) for name in ("First", "Second")]
     for seat in seats:
-        correct(seat, note)
+        correct(seat, "Offer a voucher.")
 
-    assert [(one["scope"], one["strength"]) for one in owner.all("memories")] == [(scope, 2)]
-    assert all(note in prompt_of(seat, "A late parcel") for seat in seats)
+    assert [(one["scope"], one["strength"]) for one in owner.all("memories")] == [("similar", 2)]
+    assert all("Offer a voucher." in prompt_of(seat, "A late parcel") for seat in seats)
+
+
+def test_a_lesson_that_stands_for_two_seats_does_not_reach_a_third(owner, office, correct, prompt_of):
+    sales, writer, legal = (office.seat(name) for name in ("Sales", "Writer", "Legal"))
+    for seat in (sales, writer, writer):
+        correct(seat, SIGN)
+
+    assert sorted((one["scope"], one["strength"]) for one in owner.all("memories")) == [
+        ("seat", 1),
+        ("seat", 2),
+    ]
+    assert [SIGN in prompt_of(seat) for seat in (sales, writer, legal)] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["Never heard of them.", "Never sent. Ask the warehouse.", "Always the same mistake: wrong order."],
+)
+def test_a_remark_that_starts_like_an_instruction_does_not_stand(owner, office, correct, note):
+    correct(office.seat(), note)
+    assert [one["scope"] for one in owner.all("memories")] == ["similar"]
 
 
 def test_lessons_of_unrelated_seats_do_not_disagree(owner, office, correct):
