@@ -24,6 +24,7 @@ from teamup.ground.errors import Conflict
 from teamup.ground.ids import first_id_at
 from teamup.ground.jobs.queue import enqueue
 from teamup.ground.jobs.runner import Later, Lease
+from teamup.ground.journal.format import digest
 from teamup.ground.models import Organization
 from teamup.ground.outbound.waiting import backoff
 from teamup.ground.rows import apply, lock, locked
@@ -149,7 +150,15 @@ def _ask_for_draft(offer: SkillOffer, corrected: list[Proposal]) -> tuple[str, l
         behind = [(corrected[n - 1], lessons[n - 1]) for n in numbers if 1 <= n <= len(corrected)]
         proposal_ids = [str(proposal.pk) for proposal, _ in behind]
         lesson_ids = list({str(lesson.pk) for _, lesson in behind if lesson})
-        changes.append({"summary": one_line(summary, 300), "proposals": proposal_ids, "lessons": lesson_ids})
+        wordings = [digest(lesson.text) for _, lesson in behind if lesson]
+        changes.append(
+            {
+                "summary": one_line(summary, 300),
+                "proposals": proposal_ids,
+                "lessons": lesson_ids,
+                "wordings": wordings,
+            }
+        )
     return body, changes
 
 

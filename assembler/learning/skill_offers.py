@@ -14,6 +14,7 @@ from governance.proposals.models import Decision, Proposal
 from skills.library.changes import save_skill
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
+from teamup.ground.journal.format import digest
 from teamup.ground.models import Role
 from teamup.ground.rows import apply, lock
 from teamup.ground.web.pages import OrgRequest
@@ -37,6 +38,8 @@ class Comparison:
 
     def __str__(self) -> str:
         closer = f"Closer to what reviewers wanted on {self.closer} of {self.corrected}"
+        if not self.fine:
+            return f"{closer}. There was no untouched work to try it on."
         return f"{closer}; worse on {self.worse or 'none'} of {self.fine} that were fine."
 
 
@@ -111,15 +114,20 @@ def offer_detail(request: OrgRequest, item: InboxItem) -> Shown:
     return {
         "offer": offer,
         "changes": [(one["summary"], proposals.filter(pk__in=one["proposals"])) for one in offer.changes],
-        "retired_count": len(_only_for_this_skill(offer)),
+        "retired": _only_for_this_skill(offer),
         "is_behind": offer.skill.last_saved != offer.base,
     }
 
 
 def _only_for_this_skill(offer: SkillOffer) -> list[Memory]:
-    """A lesson that other seats get too is still needed by them."""
+    """A lesson that other seats get too is still needed by them. One that was reworded says more than the draft."""
+    drafted_from = {wording for change in offer.changes for wording in change["wordings"]}
     absorbed = Memory.objects.filter(pk__in=offer.lesson_ids, is_retired=False).order_by("pk")
-    return [lesson for lesson in absorbed if not lesson.audience.is_everyone]
+    return [
+        lesson
+        for lesson in absorbed
+        if not lesson.audience.is_everyone and digest(lesson.text) in drafted_from
+    ]
 
 
 def _drop(offer: SkillOffer, reason: str) -> None:

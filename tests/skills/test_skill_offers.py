@@ -67,6 +67,17 @@ def test_a_better_draft_is_offered_once_and_retires_its_lessons(owner, model, sk
     assert [one["is_retired"] for one in owner.all("memories")] == [True]
 
 
+def test_a_lesson_that_was_reworded_after_the_draft_is_kept(owner, model, skill):
+    model.will(DRAFT, *[FORMAL] * 5, THANKS)
+    an_hour_passes()
+    owner.change("memories", owner.all("memories")[0], text="Greet formally, and quote the ticket.")
+
+    (item,) = owner.open_items()
+    owner.submit(f"inbox/{item['id']}/", confirm="")
+    assert "Be formal." in owner.get("skills", skill)["source"]
+    assert [one["is_retired"] for one in owner.all("memories")] == [False]
+
+
 @pytest.mark.parametrize(
     "replies",
     [["Sure! Here are some ideas."], [DRAFT, *[CASUAL] * 5, THANKS], [DRAFT, *[FORMAL] * 5, "Zzz zzz"]],
