@@ -8,7 +8,7 @@ from assembler.sample.script import REFUND
 from assembler.sample.server import BILLING_HOST
 from governance.connectors.changes import create_connector
 from governance.connectors.definitions import ActionFields
-from governance.gate.rules import save_rule
+from governance.gate.rules import save_rule, set_policy
 from governance.lookups.changes import save_lookup
 from teamup.board.changes import create_work_item
 from teamup.board.models import WorkItem
@@ -62,6 +62,8 @@ def open_desk(team: Team, model: ModelConnection) -> Seat:
         effect="deny",
         explanation="The refunds of one charge can't come to more than the rider paid.",
     )
+    # Under the usual bar, one correction by a visitor would leave so short a history without its offer.
+    set_policy(actor=admin, bar_percent=80)
     return add_seat(
         actor=admin,
         team=team,
