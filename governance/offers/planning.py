@@ -91,6 +91,8 @@ class Planner:
             return all(one.was_refused for one in self.candidates.decisions_in(met_by))
         if draft.earned_under != self.history.configuration_hash:
             return False
+        if self._put_back_at and self._put_back_at > draft.created_at:
+            return False
         since = [one for one in self.candidates.decisions_in(met_by) if not one.is_fine]
         offer = self.offers.get(draft.pk)
         if offer and len(since) <= offer.decided - offer.agreed:

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models import F, Max, Q, QuerySet
 
 from governance.gate.models import Rule
-from governance.gate.rules import end_rule
+from governance.gate.rules import DraftSettled, end_rule
 from governance.inbox.items import close_as_decided, open_item
 from governance.inbox.kinds import Next, Shown
 from governance.inbox.models import InboxItem
@@ -13,6 +13,7 @@ from governance.offers.models import Offer
 from governance.proposals.models import TOOK_EFFECT, Decision, Proposal, Status
 from governance.reviews.decisions import Reviewed
 from teamup.ground.actors import Actor
+from teamup.ground.events import emit
 from teamup.ground.rows import lock
 from teamup.ground.web.pages import OrgRequest
 
@@ -27,6 +28,7 @@ def learn_from_sample(event: Reviewed) -> None:
     if proposal.decision == Decision.UPHELD:
         Rule.objects.filter(pk=proposal.allowed_by).update(samples_found_fine=F("samples_found_fine") + 1)
     elif proposal.decision == Decision.FAULTED:
+        _withdraw_open_offers(proposal)
         _end_successors(proposal)
         if count := let_through_unchecked(proposal).count():
             open_item(
@@ -57,9 +59,18 @@ def ended_detail(request: OrgRequest, item: InboxItem) -> Shown:
     unchecked = let_through_unchecked(faulted).select_related("work_item__team").order_by("-pk")
     return {
         "faulted": faulted,
+        "review": faulted.reviews.order_by("pk").last(),
         "proposals": unchecked.defer("result", "evidence")[:MAX_SHOWN],
         "more": max(unchecked.count() - MAX_SHOWN, 0),
     }
+
+
+def _withdraw_open_offers(faulted: Proposal) -> None:
+    """They rest on the record that has just started again."""
+    earned = Rule.objects.filter(seat=faulted.seat_id, action=faulted.action, earned_under__isnull=False)
+    for draft in lock(earned.exclude(drafted_by="")).order_by("pk"):
+        emit(DraftSettled(Actor.system(), draft, "withdrawn"))
+        end_rule(Actor.system(), draft, "A spot check found the seat wrong, before it was confirmed.")
 
 
 def _end_successors(faulted: Proposal) -> None:

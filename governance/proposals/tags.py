@@ -7,6 +7,7 @@ from django.template.loader import select_template
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, find_action
 from governance.proposals import wording
+from governance.proposals.headlines import headline_of
 from governance.proposals.models import Dispatch, Proposal, Status
 from governance.proposals.readable import ShownField, readable
 from governance.proposals.repeats import earlier_effect, is_same_call
@@ -43,6 +44,15 @@ def effect_of(context: template.Context, proposal: Proposal) -> str:
         facts["documents"] = proposal.target.documents.count()
     name = f"outside_{proposal.destination['kind']}" if proposal.is_outside else proposal.action
     return select_template([f"proposals/effects/{name}.html", "proposals/effects/any.html"]).render(facts)
+
+
+@register.simple_tag(takes_context=True)
+def gist_in_words(context: template.Context, proposal: Proposal) -> str:
+    """For a list. It quotes nothing that was looked up."""
+    action = _outside_action_of(proposal, context)
+    if action is None or not (action.formats or action.sentence):
+        return str(proposal.gist)
+    return headline_of(proposal, action, with_lookups=False).text
 
 
 def _outside_action_of(proposal: Proposal, context: template.Context) -> Action | None:

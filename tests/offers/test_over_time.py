@@ -1,5 +1,7 @@
 """Offers widen, give way and come back, and a spot check can end them."""
 
+import pytest
+
 from governance.gate.models import Rule
 from tests.support.cast import work
 from tests.support.model import call
@@ -73,11 +75,13 @@ def test_a_bad_spot_check_ends_the_rule_and_lists_what_went_unchecked(owner, ref
     refunds.accept()
     before, good, between, bad, after = [refunds.now(cents) for cents in range(2001, 2006)]
     owner.do("proposals", good, "spot-check", is_fine=True)
-    owner.do("proposals", bad, "spot-check", is_fine=False)
+    owner.do("proposals", bad, "spot-check", is_fine=False, note="It was paid by hand.")
 
     (item,) = owner.open_items(kind="rule_ended")
     page = owner.read(f"inbox/{item['id']}/")
     assert [one["id"] in page for one in (before, good, between, after)] == [False, False, True, True]
+    assert "It was paid by hand." in page
+    assert "amount $20.03" in page
     assert (states(owner), refunds.now()["status"]) == (["off"], "held")
     assert refunds.obstacle() == "It needs 25 more untouched approvals."
 
@@ -93,6 +97,24 @@ def test_a_bad_sample_of_a_replaced_rule_ends_its_successor(owner, refunds):
     owner.do("proposals", sampled, "spot-check", is_fine=False)
 
     assert states(owner) == ["off", "off"]
+
+
+@pytest.mark.parametrize("ending", ["a bad spot check", "an admin"])
+def test_a_wider_offer_goes_when_the_record_starts_again(owner, refunds, ending):
+    owner.policy(sample_percent=100)
+    refunds.have_been([refunds.case(cents=1000 + number) for number in range(70)])
+    rule = refunds.accept()
+    sampled = refunds.now(1010)
+    for cents in (1100, 1200, 1300):
+        refunds.desk.approve(refunds.now(cents))
+    assert len(refunds.offers()) == 1
+
+    if ending == "an admin":
+        owner.change("rules", rule, is_enabled=False)
+    else:
+        owner.do("proposals", sampled, "spot-check", is_fine=False)
+        assert owner.open_items(kind="rule_draft") == []
+    assert refunds.offers() == []
 
 
 def test_spot_checks_taper_but_never_end(acme, owner, refunds):
