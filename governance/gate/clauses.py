@@ -48,7 +48,9 @@ def as_comparison(clause: str) -> Comparison | None:
     if len(operators) != 1 or operators[0][0] not in _TESTS:
         return None
     test = operators[0]
-    return Comparison(_bare(clause[: test.start()]), test[0], _bare(clause[test.end() :]))
+    return Comparison(
+        without_conversion(clause[: test.start()]), test[0], without_conversion(clause[test.end() :])
+    )
 
 
 def _split(source: str, joint: str, *, unless: tuple[str, ...]) -> list[str]:
@@ -62,7 +64,7 @@ def _split(source: str, joint: str, *, unless: tuple[str, ...]) -> list[str]:
     return [source[start:end].strip() for start, end in zip(starts, ends, strict=True)]
 
 
-def _bare(side: str) -> str:
+def without_conversion(side: str) -> str:
     """Without the conversions that the rule form adds."""
     side = side.strip().removesuffix(".lowerAscii()")
     converted = re.fullmatch(r"(?:double|int|string)\(([^()]*)\)", side)

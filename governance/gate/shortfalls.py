@@ -13,7 +13,14 @@ from typing import Any
 from governance.actions.formats import Formats, field_in_words, format_of, shown_value
 from governance.gate import conditions
 from governance.gate.cases import Case, is_about_another_action, outcome_before_the_call
-from governance.gate.clauses import Comparison, alternatives_of, as_comparison, as_loop, clauses_of
+from governance.gate.clauses import (
+    Comparison,
+    alternatives_of,
+    as_comparison,
+    as_loop,
+    clauses_of,
+    without_conversion,
+)
 from governance.gate.conditions import ConditionFailed
 from governance.gate.field_paths import as_path
 from governance.gate.models import Rule, Total
@@ -32,6 +39,8 @@ _OPPOSITES = {
 }
 _OF_DATES = {"<=": "is after", "<": "is not before", ">=": "is before", ">": "is not after"}
 _MIRRORED = {"<=": ">=", "<": ">", ">=": "<=", ">": "<"}
+# How an offer's limit for one value of a field begins.
+_FOR_ONE_KIND = r"\(!\((double|arguments|lookups)\b"
 _PERIODS = {3600: "an hour", 86_400: "a day", 7 * 86_400: "a week"}
 
 
@@ -49,10 +58,11 @@ def shortfalls_of(case: Case, risk: str, rules: Sequence[Rule], formats: Formats
 
 def limit_in_words(total: Total, formats: Formats) -> str:
     """Such as "$200.00 a day", or "the order's amount for each order"."""
-    summed = as_path(total.sum)
+    summed = as_path(without_conversion(total.sum))
+    most = without_conversion(total.most)
     format_name = format_of(summed, formats)
-    words = _side_in_words(total.most, format_name)
-    if not (format_name or as_path(total.most)):
+    words = _side_in_words(most, format_name)
+    if not (format_name or as_path(most)):
         unit = field_in_words(summed).removeprefix("the ") if summed else "calls" if total.sum == "1" else ""
         words = f"{words} {unit}".strip()
     if total.seconds:
@@ -126,6 +136,12 @@ def _clause_in_words(clause: str, rule: Rule, values: dict[str, Any], formats: F
 def _unlike_approvals(clause: str) -> str:
     """An offer's limits on a record come from other records, so they are not quoted. Empty for any other clause."""
     paths = {tuple(path) for path in conditions.lookup_paths(clause) if len(path) > 1}
+    if record := re.match(r"lookups\.(\w+)\.all\(name,", clause):
+        return f"A field of {field_in_words(('lookups', record[1]))}"
+    if re.match(_FOR_ONE_KIND, clause):
+        arguments = [("arguments", *path) for path in conditions.argument_paths(clause)]
+        fields = [*(("lookups", *path) for path in paths), *arguments]
+        return _as_sentence(" together with ".join(map(field_in_words, fields)))
     if len(paths) == 1 and set(conditions.variables_of(clause)) <= {"lookups", "now"}:
         return _as_sentence(field_in_words(("lookups", *paths.pop())))
     if clause.startswith("arguments.all(name,"):

@@ -149,7 +149,13 @@ def _reason_for_held(verdict: Verdict) -> str:
 def _bears_on_a_rule(source: Source, proposal: Proposal, before: Evidence) -> bool:
     """Whether a field that a rule reads has changed, or a lookup has newly failed."""
     now = proposal.evidence
-    paths = [path for rule in rules_about(proposal, source) for path in rule.lookup_paths]
+    paths = [
+        path
+        for rule in rules_about(proposal, source)
+        for path in rule.lookup_paths
+        # Of a whole record, an earned rule reads only the names of the fields.
+        if len(path) > 1 or rule.earned_under is None
+    ]
     has_changed = any(value_at(before.lookups, path) != value_at(now.lookups, path) for path in paths)
     return has_changed or bool(now.problems.keys() - before.problems.keys())
 

@@ -21,6 +21,7 @@ from governance.offers.fields import (
     is_date,
     is_identifying,
     is_named_as_amount,
+    is_named_as_party,
     is_number,
 )
 from governance.offers.history import Decided, History, Whole
@@ -91,6 +92,10 @@ class Candidates:
             found += self._thresholds(path)
         return [one for one in found if one.met_by not in (0, self.all)]
 
+    def is_numeral(self, path: FieldPath) -> bool:
+        """Whether it is an amount that is written as text."""
+        return is_named_as_amount(path) and any(one.has_as_text(path) for one in self.decisions)
+
     def _possible_ties(self) -> Iterator[Condition]:
         paths = [path for path in self.columns if path[0] in ("arguments", "lookups") or path == REQUESTER]
         seen = {path: set(self.columns[path]) - {ABSENT, None, ""} for path in paths}
@@ -99,11 +104,17 @@ class Candidates:
         for left, right in combinations(paths, 2):
             is_coincidence = left[0] == right[0] and len(seen[left]) < 2
             if _are_apart(left, right) and not is_coincidence and _could_be_equal(seen[left], seen[right]):
-                yield conditions.same(left, right)
+                is_text = self.is_numeral(left) or self.is_numeral(right)
+                yield (
+                    conditions.numbers_in_order(left, "==", right)
+                    if is_text
+                    else conditions.same(left, right)
+                )
         lists = [path for path in paths if any(isinstance(one, Whole) for one in seen[path])]
         for path in lists:
             if path[0] == "arguments":
                 yield conditions.only_the_requester(path)
+                yield from (conditions.are_listed_in(path, right) for right in lists if right[0] == "lookups")
             else:
                 yield from (conditions.is_listed_in(left, path) for left in paths if left[0] != "lookups")
         measures = [path for path in self.measures if path[0] != AGE]
@@ -176,10 +187,11 @@ def _is_measure(path: FieldPath, column: list[Any]) -> bool:
     if not present or not all(map(is_number, present)):
         return False
     is_a_counter = len(present) > FEW_VALUES and present == sorted(set(present)) and path[0] == "lookups"
+    is_dense = present[-1] - present[0] < 2 * len(present)
     is_unnamed_id = max(present) >= LARGEST_MEASURE or (
-        is_a_counter and present[-1] - present[0] < 2 * len(present)
+        is_a_counter and is_dense and not is_named_as_amount(path)
     )
-    return path[0] == AGE or not (is_identifying(path) or is_unnamed_id)
+    return path[0] == AGE or not (is_identifying(path) or is_named_as_party(path) or is_unnamed_id)
 
 
 def _are_apart(left: FieldPath, right: FieldPath) -> bool:

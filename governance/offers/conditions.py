@@ -12,8 +12,8 @@ from governance.offers.fields import AGE, DATE_PATTERN, LABELS, REQUESTER, is_da
 from governance.offers.history import Decided, Whole
 from teamup.ground.text import one_line
 
-_ORDERS = {"<=": operator.le, ">=": operator.ge, ">": operator.gt}
-_WORDS = {"<=": "is at most", ">=": "is at least", ">": "is over"}
+_ORDERS = {"<=": operator.le, ">=": operator.ge, ">": operator.gt, "==": operator.eq}
+_WORDS = {"<=": "is at most", ">=": "is at least", ">": "is over", "==": "is"}
 _EMPTY = (ABSENT, None, "")
 
 
@@ -28,6 +28,8 @@ class Condition:
     tie: str = ""
     # It tells the approvals from the corrections.
     is_cut: bool = field(default=False, compare=False)
+    # It limits its second field for one value of its first.
+    is_for_one_kind: bool = False
 
 
 def same(left: FieldPath, right: FieldPath) -> Condition:
@@ -57,6 +59,29 @@ def is_listed_in(left: FieldPath, right: FieldPath) -> Condition:
         f"{written(left)} in {written(right)}",
         f"{field_in_words(left)} is among {field_in_words(right)}",
         lambda one: isinstance(one[right], Whole) and one[left] in one[right].value,
+        (left, right),
+        "in",
+    )
+
+
+def are_listed_in(left: FieldPath, right: FieldPath) -> Condition:
+    """For two lists. The first is no longer, so that repeating an entry gains little."""
+
+    def holds(one: Decided) -> bool:
+        if not (isinstance(one[left], Whole) and isinstance(one[right], Whole)):
+            return False
+        asked = one[left].value
+        listed = one[right].value
+        return 0 < len(asked) <= len(listed) and all(
+            isinstance(entry, str | int) and entry in listed for entry in asked
+        )
+
+    ours = written(left)
+    theirs = written(right)
+    return Condition(
+        f"size({ours}) > 0 && size({ours}) <= size({theirs}) && {ours}.all(entry, entry in {theirs})",
+        f"{field_in_words(left)} are among {field_in_words(right)}",
+        holds,
         (left, right),
         "in",
     )
@@ -177,6 +202,33 @@ def only_arguments(names: Collection[str]) -> Condition:
         f"arguments.all(name, name in {literal(sorted(known))})",
         "it has no argument that is new",
         lambda one: known.issuperset(one.arguments),
+    )
+
+
+def only_fields_in(lookup_name: str, names: Collection[str]) -> Condition:
+    known = frozenset(names)
+    path = ("lookups", lookup_name)
+
+    def holds(one: Decided) -> bool:
+        record = one.evidence.lookups[lookup_name]
+        return isinstance(record, dict) and known.issuperset(record)
+
+    return Condition(
+        f"{written(path)}.all(name, name in {literal(sorted(known))})",
+        f"{field_in_words(path)} has no field that is new",
+        holds,
+    )
+
+
+def only_where(path: FieldPath, value: Any, then: Condition, formats: Formats) -> Condition:
+    """A limit that holds for one kind of call."""
+    kind = among(path, [value], formats)
+    return Condition(
+        f"(!({kind.cel}) || {then.cel})",
+        f"if {kind.words}, {then.words}",
+        lambda one: not kind.holds(one) or then.holds(one),
+        (path, *then.paths),
+        is_for_one_kind=True,
     )
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from governance.actions.formats import field_in_words
+from governance.actions.formats import field_in_words, format_of
 from governance.gate.field_paths import ABSENT, FieldPath, value_at
 from governance.offers import conditions
 from governance.offers.candidates import FEW_VALUES, Candidate, Candidates, is_short
+from governance.offers.combinations import Columns, limits_on_amounts, limits_on_pairs
 from governance.offers.conditions import Condition
 from governance.offers.fields import (
     LABELS,
@@ -17,10 +18,11 @@ from governance.offers.fields import (
     is_date,
     is_identifying,
     is_instruction,
+    is_named_as_amount,
     is_named_as_recipient,
     is_number,
 )
-from governance.offers.history import Decided, Whole
+from governance.offers.history import MAX_LOOKUP_FIELDS, Decided, Whole
 from governance.reviews.always_allow import PROSE_ARGUMENTS
 
 # A tie that nearly every approval has is kept, and the odd approval is left to reviewers.
@@ -82,6 +84,7 @@ class _Encloser:
             self._pin_argument(path)
         self._pin_card()
         described = [*self._ties(), *self._ranges_of_arguments(), *self._kinds_of_records()]
+        described += [*self._combinations(described), *self._fields_of_records()]
         names = {name for one in self.approved for name in one.arguments}
         together = [*self.found.conditions, *described, conditions.only_arguments(names)]
         self.found.conditions = list(dict.fromkeys(together))
@@ -134,7 +137,9 @@ class _Encloser:
             if not (is_measure or is_identifying(path)) and _are_few(column):
                 self._keep_only(conditions.among(path, set(column), self.formats))
         elif is_measure and not self.is_steerable:
-            return
+            # A few numbers that nothing calls amounts may be three vendors, with strangers in between.
+            if _are_few(column) and not (is_named_as_amount(path) or format_of(path, self.formats)):
+                self._keep_only(conditions.among(path, set(column), self.formats))
         elif all(map(is_date, present)):
             self._keep_only(self._where_present(conditions.is_a_date(path), path))
         elif path[-1] in PROSE_ARGUMENTS and all(map(_is_text, present)) and self._prose_may_go_unpinned():
@@ -251,7 +256,8 @@ class _Encloser:
                     yield self._where_present(conditions.bounded(path, test, limit, self.formats), path)
 
     def _kinds_of_records(self) -> Iterator[Condition]:
-        tied = {path for tie in self._ties() for path in tie.paths}
+        # What caps or equals an argument may vary as that does. Any other tie may be an accident, and limits nothing.
+        tied = {tie.paths[1] for tie in self._ties() if tie.paths[0][0] == "arguments"}
         for path in self._paths("lookups"):
             column = self._column(path)
             values = set(column)
@@ -264,6 +270,35 @@ class _Encloser:
                     yield conditions.among(path, values, self.formats)
             elif values.isdisjoint((ABSENT, None)) and None in self.candidates.columns[path]:
                 yield conditions.is_not(path, None, self.formats)
+
+    def _combinations(self, described: list[Condition]) -> Iterator[Condition]:
+        pinned = [one.paths[0] for one in (*self.found.conditions, *described) if len(one.paths) == 1]
+        kinds: Columns = {}
+        amounts: Columns = {}
+        for path in dict.fromkeys(pinned):
+            column = self._column(path)
+            values = set(column)
+            if len(values) < 2 or ABSENT in values:
+                continue
+            if path not in self.candidates.measures:
+                if _are_few(column) and (path[0] == "arguments" or _says_a_kind(path, values)):
+                    kinds[path] = column
+            elif path[0] == "arguments" and all(map(is_number, values)):
+                amounts[path] = column
+        yield from limits_on_pairs(kinds, self.formats)
+        yield from limits_on_amounts(kinds, amounts, self.formats)
+
+    def _fields_of_records(self) -> Iterator[Condition]:
+        """A field that no approved record had, such as `fraud_hold`, makes a new kind of case."""
+        for lookup in self.candidates.history.lookups:
+            records = [one.evidence.lookups[lookup.name] for one in self.approved]
+            if not all(isinstance(record, dict) for record in records):
+                continue
+            counts = Counter(name for record in records for name in record)
+            # Otherwise its keys are ids, which differ each time.
+            are_few = list(counts.values()).count(1) <= MOST_NEW_VALUES * len(records)
+            if are_few and len(counts) <= MAX_LOOKUP_FIELDS:
+                yield conditions.only_fields_in(lookup.name, counts)
 
     def _range_of_record(self, path: FieldPath, column: list[Any]) -> Iterator[Condition]:
         """A number that differs each time gets room, or a dozen such would leave nothing that fits them all."""

@@ -16,7 +16,7 @@ CHECK_PASSED = ("check", "passed")
 # Before a looked-up date's path, it names that date's age in days.
 AGE = "age"
 
-DAY_PATTERN = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+DAY_PATTERN = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
 DATE_PATTERN = f"^{DAY_PATTERN}([T ][0-9:.]{{5,18}}(Z|[+-][0-9:]{{4,5}})?)?$"
 _DATE = re.compile(DATE_PATTERN)
 _IDENTIFYING = frozenset(
@@ -47,6 +47,14 @@ _INSTRUCTING = frozenset(
     )
 )
 _AMOUNTS = frozenset(("amount", "cents", "price", "total", "sum", "cost", "value", "credit", "quantity"))
+_PARTIES = frozenset(
+    (
+        *("customer", "client", "vendor", "supplier", "payee", "merchant", "user", "employee", "member"),
+        *("owner", "assignee", "recipient", "to", "from", "project", "channel", "order", "invoice", "code"),
+    )
+)
+_UNITS = frozenset(("currency", "unit"))
+_NUMERAL = re.compile(r"[0-9]{1,9}(\.[0-9]{1,6})?")
 _RECIPIENTS = frozenset(("to", "recipient", "recipients"))
 
 
@@ -95,3 +103,18 @@ def is_named_as_amount(path: FieldPath) -> bool:
 
 def is_named_as_recipient(path: FieldPath) -> bool:
     return not _RECIPIENTS.isdisjoint(_words_of(path))
+
+
+def is_named_as_party(path: FieldPath) -> bool:
+    """A number there says who or which, and not how much."""
+    return _words_of(path)[-1] in _PARTIES
+
+
+def is_named_as_unit(path: FieldPath) -> bool:
+    return not _UNITS.isdisjoint(_words_of(path))
+
+
+def amount_as_number(path: FieldPath, value: Any) -> Any:
+    """Many APIs write money as text, such as "42.50". Anything else is given back as it is."""
+    is_numeral = isinstance(value, str) and _NUMERAL.fullmatch(value)
+    return float(value) if is_numeral and _words_of(path)[-1] in _AMOUNTS else value

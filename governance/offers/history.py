@@ -15,9 +15,18 @@ from governance.actions.registry import Action, Arguments
 from governance.gate.cases import Case, Facts
 from governance.gate.conditions import argument_paths
 from governance.gate.evidence import CheckOutcome, Evidence
-from governance.gate.field_paths import ABSENT, FieldPath, leaves
+from governance.gate.field_paths import ABSENT, FieldPath, leaves, value_at
 from governance.lookups.models import Lookup
-from governance.offers.fields import AGE, CHECK_PASSED, LABELS, PRIORITY, REQUESTER, moment_of
+from governance.offers.fields import (
+    AGE,
+    CHECK_PASSED,
+    LABELS,
+    PRIORITY,
+    REQUESTER,
+    amount_as_number,
+    is_number,
+    moment_of,
+)
 from governance.proposals.models import CORRECTED, Decision, Proposal
 from governance.proposals.total_entries import IS_COUNTED
 from governance.reviews.models import Review
@@ -51,6 +60,11 @@ class Decided:
 
     def __getitem__(self, path: FieldPath) -> Any:
         return self.values.get(path, ABSENT)
+
+    def has_as_text(self, path: FieldPath) -> bool:
+        """Whether a number among its values was written as text, so that CEL has to convert it."""
+        written_values = {"arguments": self.arguments, "lookups": self.evidence.lookups}
+        return is_number(self[path]) and isinstance(value_at(written_values, path), str)
 
     @property
     def is_fine(self) -> bool:
@@ -143,10 +157,10 @@ def _values_of(
 ) -> Iterator[tuple[FieldPath, Any]]:
     for name, argument in arguments.items():
         for path, value in leaves(argument, ("arguments", name)):
-            yield path, comparable(value)
+            yield path, comparable(amount_as_number(path, value))
     for name in lookup_names:
         for path, value in leaves(evidence.lookups[name], ("lookups", name)):
-            yield path, comparable(value)
+            yield path, comparable(amount_as_number(path, value))
             if moment := moment_of(value):
                 yield (AGE, *path), (now - moment).days
     card = evidence.card

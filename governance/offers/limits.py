@@ -13,7 +13,7 @@ from governance.gate.totals import MAX_TOTALS, checked_totals
 from governance.lookups.models import Lookup
 from governance.offers.candidates import Candidates
 from governance.offers.conditions import Condition
-from governance.offers.fields import is_named_as_amount, is_number
+from governance.offers.fields import amount_as_number, is_named_as_amount, is_number
 from governance.offers.history import Decided
 
 DAY = timedelta(days=1)
@@ -34,19 +34,30 @@ def totals_for(
     amount = _amount_of(candidates, conditions, approved)
 
     def size(arguments: Any) -> float:
-        value = value_at(arguments, amount[1:]) if amount else 1
+        value = amount_as_number(amount, value_at(arguments, amount[1:])) if amount else 1
         return max(value, 0) if is_number(value) else 0
 
     busiest = max(
         _busiest_day((moment, size(arguments)) for moment, arguments in uses),
         _busiest_day((one.created_at, size(one.arguments)) for one in approved),
     )
-    daily = {"sum": written(amount) if amount else "1", "seconds": DAY_SECONDS, "most": _with_room(busiest)}
-    totals = [daily]
-    for lookup in candidates.history.lookups[: MAX_TOTALS - 1]:
+    summed = _as_number(amount, candidates) if amount else "1"
+    totals = [{"sum": summed, "seconds": DAY_SECONDS, "most": _with_room(busiest)}]
+    if amount and any(one.is_for_one_kind and one.paths[1] == amount for one in conditions):
+        # A sum that is mostly yen would leave room for any number of calls in dollars.
+        calls = max(
+            _busiest_day((moment, 1) for moment, _ in uses),
+            _busiest_day((one.created_at, 1) for one in approved),
+        )
+        totals.append({"sum": "1", "seconds": DAY_SECONDS, "most": _with_room(calls)})
+    for lookup in candidates.history.lookups[: MAX_TOTALS - len(totals)]:
         if lookup.arguments:
             totals.append(_total_for_each(lookup, candidates, conditions, approved, amount))
     return checked_totals(totals)
+
+
+def _as_number(path: FieldPath, candidates: Candidates) -> str:
+    return f"double({written(path)})" if candidates.is_numeral(path) else written(path)
 
 
 def _amount_of(
@@ -90,7 +101,7 @@ def _total_for_each(
         cap = min(caps, key=lambda path: sum(one[path] for one in approved))
         stayed_within = sum(sum(one[amount] for one in same) <= same[-1][cap] for same in records)
         if stayed_within >= NEARLY_ALL * len(records):
-            return {"sum": written(amount), "per": per, "most": written(cap)}
+            return {"sum": _as_number(amount, candidates), "per": per, "most": _as_number(cap, candidates)}
     if is_its_subject and sum(len(same) == 1 for same in records) >= NEARLY_ALL * len(records):
         return {"per": per, "most": "1"}
     busiest = max(_busiest_day((one.created_at, 1) for one in same) for same in records)

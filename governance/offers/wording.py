@@ -74,6 +74,8 @@ def _saving(offer: Offer) -> str:
 def _interest_of(condition: Condition) -> int:
     """Whose it is matters most, and then how much. 0 for what is not worth the sentence's room."""
     is_of_argument = any(path[0] == "arguments" for path in condition.paths)
+    if condition.is_for_one_kind:
+        return 1
     if condition.is_cut:
         return 4
     if condition.tie:

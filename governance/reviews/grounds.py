@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from governance.actions.formats import format_of, name_in_words, shown_value
 from governance.actions.registry import Action, Risk, find_action
 from governance.gate.cases import Share
+from governance.gate.clauses import without_conversion
 from governance.gate.conditions import ConditionFailed
 from governance.gate.field_paths import as_path
 from governance.gate.models import Rule
@@ -158,7 +159,7 @@ def _added_by(others: Sequence[ShownTotal], share: Share) -> Decimal:
 
 def _shown_total(tally: Tally, action: Action) -> ShownTotal:
     total = tally.share.total
-    format_name = format_of(as_path(total.sum), action.formats)
+    format_name = format_of(as_path(without_conversion(total.sum)), action.formats)
     words = f"{shown_value(tally.counted, format_name)} of {shown_value(tally.most, format_name)}"
     if total.seconds:
         words += " today" if total.seconds == 86_400 else f" in the last {period_in_words(total.seconds)}"

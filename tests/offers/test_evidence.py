@@ -7,6 +7,8 @@ from governance.actions.registry import Call
 from teamup.board.changes import update_work_item
 from teamup.board.models import WorkItem
 from teamup.teams.models import Seat
+from tests.support.cast import work
+from tests.support.model import call
 from tests.support.past import copy_into_history, decided
 from tests.support.shop import ANN, BOB
 
@@ -200,3 +202,24 @@ def test_a_label_that_an_agent_set_meets_no_offer(acme, office, refunds):
 
     assert refunds.desk.refund("7", 3000, card)["status"] == "held"
     assert refunds.now(labels=["refund"])["status"] == "executed"
+
+
+@pytest.mark.parametrize("name", ["vendor", "bucket"])
+def test_a_few_numbers_that_are_no_amounts_are_no_range(owner, office, shop, give, name):
+    shop.connect(owner)
+    owner.policy(bar_percent=80)
+    seat = office.seat(actions=["shop__notify"])
+
+    def pay(number, cents):
+        give(call("shop__notify", **{name: number, "cents": cents}), seat=seat)
+
+    for cents in range(100, 112):
+        pay((10_017, 48_213, 90_552)[cents % 3], cents)
+        owner.approve(owner.held()[0])
+        work()
+    (offer,) = owner.expect("POST", "rules/suggest/")["results"]
+    owner.change("rules", offer, is_enabled=True)
+    pay(48_213, 105)
+    assert owner.held() == []
+    pay(55_555, 105)
+    assert len(owner.held()) == 1
