@@ -5,21 +5,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('assembler', '0007_skill_offers'),
-        ('teamup', '0014_offers'),
+        ("assembler", "0007_skill_offers"),
+        ("teamup", "0014_offers"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='samplecompany',
-            name='history_steps_done',
-            field=models.PositiveSmallIntegerField(help_text='Empty in a sample that has no support desk.', null=True),
+            model_name="samplecompany",
+            name="history_steps_done",
+            field=models.PositiveSmallIntegerField(
+                help_text="Empty in a sample that has no support desk.", null=True
+            ),
         ),
         migrations.AddField(
-            model_name='samplecompany',
-            name='refund_seat',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='teamup.seat'),
+            model_name="samplecompany",
+            name="refund_seat",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="teamup.seat"
+            ),
         ),
     ]
