@@ -1,13 +1,17 @@
 """An admin accepts or declines a drafted rule. Only the first decision counts, and a later one is told whose."""
 
+from collections.abc import Mapping
 from uuid import UUID
 
 from django.db import transaction
 
+from governance.actions.formats import Formats
+from governance.actions.registry import find_action
 from governance.gate.models import Rule
 from governance.gate.rules import delete_rule, save_rule
 from governance.inbox.items import close_item, not_waiting
 from governance.inbox.models import InboxItem
+from governance.offers.narrowing import narrowed
 from teamup.ground.actors import Actor
 from teamup.ground.errors import Conflict
 from teamup.ground.models import Role
@@ -32,13 +36,22 @@ def lock_draft(rule_id: UUID) -> Rule:
 
 
 @transaction.atomic
-def accept_draft(*, actor: Actor, rule_id: UUID, seen_version: str = "") -> Rule:
-    """`seen_version` is the rule's `version` as this admin read it."""
+def accept_draft(
+    *, actor: Actor, rule_id: UUID, seen_version: str = "", limits: Mapping[str, object] | None = None
+) -> Rule:
+    """`seen_version` is the rule's `version` as this admin read it. `limits` are any that they have lowered."""
     actor.require(Role.ADMIN)
     rule = lock_draft(rule_id)
     if seen_version not in ("", rule.version):
         raise Conflict("Someone changed this rule after you opened it. Read it again.", code="stale_rule")
-    return save_rule(actor=actor, rule=rule, is_enabled=True)
+    changes = narrowed(rule, formats_of(rule), limits or {})
+    changes["is_enabled"] = True
+    return save_rule(actor=actor, rule=rule, **changes)
+
+
+def formats_of(rule: Rule) -> Formats:
+    action = find_action(rule.action)
+    return action.formats if action else {}
 
 
 @transaction.atomic

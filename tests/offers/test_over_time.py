@@ -153,3 +153,26 @@ def test_after_new_instructions_a_rule_returns_on_a_short_probation(owner, offic
     owner.change("seats", seat, agent={"instructions": "Be bold."})
     assert approvals_until_offered() == 8
     assert states(owner) == ["off", "in_force"]
+
+
+def test_an_offers_limits_can_be_lowered_as_it_is_accepted(owner, refunds):
+    refunds.have_been([refunds.case(cents=1000 + 100 * number) for number in range(40)])
+    refunds.offers()
+    (item,) = owner.open_items(kind="rule_draft")
+    path = f"inbox/{item['id']}/"
+    amount, daily = owner.open(path).context["limits"]
+    assert (amount.label, amount.shown) == ("The amount at most, in USD", "49")
+
+    for text in ("49.01", "NaN", "twenty", "-1", ""):
+        assert "above 0 and up to 49" in owner.submit(path, confirm="", **{amount.name: text}).text
+    owner.submit(path, confirm="", **{amount.name: "20", daily.name: "30.50"})
+
+    assert [refunds.now(cents)["status"] for cents in (2001, 2000, 1051, 1050)] == [
+        "held",
+        "executed",
+        "held",
+        "executed",
+    ]
+    page = owner.read(path)
+    assert "$30.50 a day" in page
+    assert "An admin has changed this rule" in page
