@@ -1,5 +1,6 @@
 from django import template
 
+from governance.actions.on_pages import action_on_page
 from governance.gate.models import Stop, Total
 from governance.gate.shortfalls import limit_in_words
 from governance.gate.stops import visible_stops
@@ -18,6 +19,7 @@ def stops_in_force(actor: Actor) -> list[Stop]:
     return _stops.all(actor)
 
 
-@register.filter
-def total_in_words(total: Total) -> str:
-    return limit_in_words(total, {})
+@register.simple_tag(takes_context=True)
+def total_in_words(context: template.Context, total: Total, action_name: str) -> str:
+    action = action_on_page(action_name, context)
+    return limit_in_words(total, action.formats if action else {})

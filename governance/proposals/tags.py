@@ -4,6 +4,7 @@ from typing import Any
 from django import template
 from django.template.loader import select_template
 
+from governance.actions.on_pages import action_on_page
 from governance.actions.origin import Origin
 from governance.actions.registry import Action, Arguments, find_action
 from governance.proposals import wording
@@ -56,15 +57,7 @@ def gist_in_words(context: template.Context, proposal: Proposal) -> str:
 
 
 def _outside_action_of(proposal: Proposal, context: template.Context) -> Action | None:
-    """For its formats. A page asks once for each action, however many proposals it shows."""
-    if not proposal.is_outside:
-        return None
-    # The first of these lasts for the whole page, through its includes.
-    found: Any = context.render_context.dicts[0]
-    key = ("outside action", proposal.action)
-    if key not in found:
-        found[key] = find_action(proposal.action)
-    return found[key]
+    return action_on_page(proposal.action, context) if proposal.is_outside else None
 
 
 @register.filter(name="readable")

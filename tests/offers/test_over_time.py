@@ -175,4 +175,5 @@ def test_an_offers_limits_can_be_lowered_as_it_is_accepted(owner, refunds):
     ]
     page = owner.read(path)
     assert "$30.50 a day" in page
+    assert "$30.50 a day" in owner.read("settings/rules/")
     assert "An admin has changed this rule" in page
